@@ -1,0 +1,1 @@
+"""Column-oriented batches to PyTorch tensors."""

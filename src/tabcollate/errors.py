@@ -1,0 +1,72 @@
+"""The package's exception and warning."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Hashable
+from typing import Any, Self
+
+_QUOTE_LIMIT = 60
+_REPR = reprlib.Repr()
+_REPR.maxlevel = 3
+_REPR.maxstring = _REPR.maxother = _QUOTE_LIMIT
+
+
+class CollateError(ValueError):
+    """Input that can't be collated, or an option that makes no sense.
+
+    `column` and `row` say where, and are None where unknown. Rows count from 0 in the batch.
+    """
+
+    def __init__(
+        self, message: str = "", *, column: Hashable | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.column = column
+        self.row = row
+        self._character: int | None = None
+
+    def __str__(self) -> str:
+        places = []
+        if self.column is not None:
+            places.append(f"column {self.column!r}")
+        if self.row is not None:
+            places.append(f"row {self.row}")
+        if self._character is not None:
+            places.append(f"character {self._character}")
+        message = str(self.args[0]) if self.args else ""
+        return f"{', '.join(places)}: {message}" if places else message
+
+    def _at(self, character: int) -> Self:
+        self._character = character
+        return self
+
+
+class CollateWarning(UserWarning):
+    """Values were changed or may have been misread, or parsing runs without the kernel."""
+
+
+# torch and the libraries we replace raise these built-in types, and callers catch them.
+class CollateKeyError(CollateError, KeyError):
+    """A sample lacks a key."""
+
+
+class CollateTypeError(CollateError, TypeError):
+    """A value is of a type that can't be collated."""
+
+
+class CollateRuntimeError(CollateError, RuntimeError):
+    """Shapes or lengths don't fit together."""
+
+
+def quote(value: Any) -> str:
+    """A short repr, whatever the size of the value."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return f"an integer of {value.bit_length()} bits"
+    if isinstance(value, str | bytes):
+        return repr(value[:_QUOTE_LIMIT]) + ("..." if len(value) > _QUOTE_LIMIT else "")
+    try:
+        text = _REPR.repr(value)
+    except ValueError:  # Python refuses to print a vast integer inside a list
+        text = f"a {type(value).__name__}"
+    return text if len(text) <= _QUOTE_LIMIT else text[:_QUOTE_LIMIT] + "..."
