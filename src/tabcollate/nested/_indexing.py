@@ -1,0 +1,234 @@
+"""Picking and reordering rows and sequence steps."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError
+from tabcollate.nested import _jagged
+from tabcollate.nested._axes import Rows, map_seqs
+from tabcollate.nested._errors import CollateIndexError, Path, column_of
+
+Index: TypeAlias = Tensor | NDArray[Any] | Sequence[int]
+
+
+def select_along_batch(data: Any, index: int | Index) -> Any:
+    """Take one row, dropping the batch axis."""
+    rows = Rows(data)
+    if isinstance(index, int | np.integer):
+        return rows.map(operator.itemgetter(int(index)))
+    if rows.count is None:
+        return rows.map(lambda leaf: leaf)
+    # Let torch say what a mask, a negative index or a list of indices means.
+    index = _as_index(index)
+    try:
+        places = torch.arange(rows.count, device=index.device)[index]
+    except IndexError as error:
+        raise CollateIndexError(str(error)) from error
+    if places.ndim == 0:
+        return select_along_batch(data, int(places))
+    if places.ndim == 1:
+        return _take_rows(rows, places)
+    return rows.map(lambda leaf: _pick(leaf, places))
+
+
+def select_along_seq(data: Any, index: int | Index) -> Any:
+    """Take one step of each sequence, dropping the sequence axis."""
+
+    def select(leaf: Any, _: Path) -> Any:
+        _jagged.refuse(leaf)
+        if isinstance(index, Tensor) and not isinstance(leaf, Tensor):
+            return leaf[:, index.numpy(force=True)]
+        return leaf[:, index]
+
+    return map_seqs(data, select)
+
+
+def slice_along_batch(data: Any, start: int = 0, stop: int | None = None, step: int = 1) -> Any:
+    """Take rows `start:stop:step`."""
+    part, rows = _as_slice(start, stop, step), Rows(data)
+
+    def cut(leaf: Any) -> Any:
+        if isinstance(leaf, Tensor) and (part.step < 0 or leaf.is_nested):
+            return _take(leaf, 0, _places(leaf.shape[0], part))
+        return slice_rows(leaf, part)
+
+    return rows.map(cut, operator.itemgetter(part) if part.step > 0 else None)
+
+
+def slice_along_seq(data: Any, start: int = 0, stop: int | None = None, step: int = 1) -> Any:
+    """Take steps `start:stop:step` of each sequence."""
+    part = _as_slice(start, stop, step)
+
+    def cut(leaf: Any, _: Path) -> Any:
+        if isinstance(leaf, Tensor):
+            if leaf.is_nested:
+                return _jagged.slice_each(leaf, part)
+            if part.step < 0:
+                return _take(leaf, 1, _places(leaf.shape[1], part))
+        return leaf[:, part]
+
+    return map_seqs(data, cut)
+
+
+def index_select_along_batch(data: Any, index: Index) -> Any:
+    """Take the rows at `index`, in its order."""
+    return _take_rows(Rows(data), _as_index(index))
+
+
+def index_select_along_seq(data: Any, index: Index) -> Any:
+    """Take the steps at `index`: `(K,)` for all the rows, or `(N, K)` with a line for each."""
+    places = _as_index(index)
+    if places.ndim < 2:
+        return map_seqs(data, lambda leaf, _: _take(leaf, 1, places))
+    if places.ndim > 2 or places.dtype not in (torch.int64, torch.int32):
+        raise CollateIndexError(
+            f"index must be int32 or int64, of shape (K,) or (N, K), but is {places.dtype} "
+            f"of shape {tuple(places.shape)}."
+        )
+
+    def take_each(leaf: Any, _: Path) -> Any:
+        _jagged.refuse(leaf)
+        count = leaf.shape[0]
+        if places.shape[0] not in (count, 1):
+            raise CollateIndexError(
+                f"has {count} rows but index has {places.shape[0]}. "
+                "Give one index row per sample, or a 1-D index for all."
+            )
+        if not isinstance(leaf, Tensor):
+            return leaf[np.arange(count)[:, None], places.numpy(force=True)]
+        device = leaf.device
+        return leaf[torch.arange(count, device=device).unsqueeze(1), places.to(device)]
+
+    return map_seqs(data, take_each)
+
+
+def permute_along_batch(data: Any, permutation: Index) -> Any:
+    """Put the rows in the order `permutation`."""
+    order, rows = _as_index(permutation), Rows(data)
+    if rows.count is not None and order.shape != (rows.count,):
+        raise _wrong_permutation(order, rows.shape, 0, rows.path)
+    return _take_rows(rows, order)
+
+
+def permute_along_seq(data: Any, permutation: Index) -> Any:
+    """Put the steps of each sequence in the order `permutation`."""
+    order = _as_index(permutation)
+    return map_seqs(data, lambda leaf, path: _permute_seq(leaf, order, path))
+
+
+def shuffle_along_batch(data: Any, generator: torch.Generator | None = None) -> Any:
+    """Put the rows in one random order, the same for every leaf."""
+    rows = Rows(data)
+    order = _random_order(rows.count or 0, generator)
+    return _take_rows(rows, order)
+
+
+def shuffle_along_seq(data: Any, generator: torch.Generator | None = None) -> Any:
+    """Put the steps in one random order, the same for every row and leaf."""
+    order = None
+
+    def shuffle(leaf: Any, path: Path) -> Any:
+        nonlocal order
+        if order is None:
+            _jagged.refuse(leaf)
+            order = _random_order(leaf.shape[1], generator)
+        return _permute_seq(leaf, order, path)
+
+    return map_seqs(data, shuffle)
+
+
+def slice_rows(leaf: Any, part: slice) -> Any:
+    """Slice a dense tensor, an array or any kind of list."""
+    if isinstance(leaf, Tensor | np.ndarray) or type(leaf) in (list, tuple):
+        return leaf[part]
+    return type(leaf)(list(leaf)[part])
+
+
+def _as_slice(start: int | None, stop: int | None, step: int | None) -> slice:
+    step = 1 if step is None else operator.index(step)
+    if step == 0:
+        raise CollateError("step must not be 0.")
+    return slice(start, stop, step)
+
+
+def _as_index(index: Index) -> Tensor:
+    if isinstance(index, Tensor):
+        return index
+    array = np.array(index, order="C")
+    if array.dtype.kind in "iu" or array.size == 0:
+        array = array.astype(np.int64, copy=False)
+    elif array.dtype.kind != "b":
+        raise CollateTypeError(f"indices must be integers, but found {array.dtype}.")
+    return torch.from_numpy(array)
+
+
+def _places(length: int, part: slice) -> Tensor:
+    kept = range(length)[part]
+    return torch.arange(len(kept)) * kept.step + kept.start
+
+
+def _take_rows(rows: Rows, index: Tensor) -> Any:
+    def take(leaf: Any) -> Any:
+        return _take(leaf, 0, index)
+
+    def dense(tensor: Tensor) -> Any:
+        return tensor.index_select(0, index) if tensor.is_cpu else take(tensor)
+
+    return rows.map(take, dense if index.is_cpu else None)
+
+
+def _take(leaf: Any, axis: int, index: Tensor) -> Any:
+    if isinstance(leaf, Tensor):
+        if leaf.is_nested:
+            if axis:
+                _jagged.refuse(leaf)
+            return _jagged.take(leaf, index)
+        return leaf.index_select(
+            axis, index if leaf.is_cpu and index.is_cpu else index.to(leaf.device)
+        )
+    # Going through torch holds arrays and lists to the same rules as tensors.
+    length = leaf.shape[axis] if axis else len(leaf)
+    places = torch.arange(length).index_select(0, index.cpu())
+    if isinstance(leaf, np.ndarray):
+        return leaf.take(places.numpy(), axis)
+    return type(leaf)([leaf[place] for place in places.tolist()])
+
+
+def _pick(leaf: Any, places: Tensor) -> Any:
+    """Rows by an index of two or more axes."""
+    _jagged.refuse(leaf)
+    if isinstance(leaf, Tensor):
+        return leaf[places.to(leaf.device)]
+    if isinstance(leaf, np.ndarray):
+        return leaf[places.numpy(force=True)]
+    return _take(leaf, 0, places) if places.ndim == 1 else [_pick(leaf, row) for row in places]
+
+
+def _random_order(length: int, generator: torch.Generator | None) -> Tensor:
+    device = None if generator is None else generator.device
+    return torch.randperm(length, generator=generator, device=device)
+
+
+def _permute_seq(leaf: Any, order: Tensor, path: Path) -> Any:
+    _jagged.refuse(leaf)
+    if order.shape != (leaf.shape[1],):
+        raise _wrong_permutation(order, leaf.shape, 1, path)
+    return _take(leaf, 1, order)
+
+
+def _wrong_permutation(
+    order: Tensor, shape: tuple[int, ...], axis: int, path: Path
+) -> CollateRuntimeError:
+    return CollateRuntimeError(
+        f"permutation shape ({order.shape}) is not compatible with tensor shape ({shape}). "
+        f"It needs {shape[axis]} entries, one for each place along axis {axis}.",
+        column=column_of(path),
+    )

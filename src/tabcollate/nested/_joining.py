@@ -1,0 +1,195 @@
+"""Joining several batches into one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError, quote
+from tabcollate.nested import _jagged
+from tabcollate.nested._axes import has_rows, has_seq, is_plain, row_counts
+from tabcollate.nested._containers import is_list, members
+from tabcollate.nested._errors import Path
+from tabcollate.nested._padding import pad_to
+from tabcollate.nested._tree import Visit, leaves, only_atoms, walk_together
+
+
+def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
+    """Join the rows of batches, padding other axes with `pad_value` (one, or one per key)."""
+    batches = _as_list(data)
+    if (joined := _join_flat(batches, torch.cat, 0)) is not None:
+        return joined
+    counts: list[set[int]] = []
+
+    def are_columns(lists: Sequence[Any]) -> bool:
+        if not _are_plain(lists, batches):
+            return False
+        if not counts:
+            counts.extend(map(row_counts, batches))
+        return all(len(each) in rows for each, rows in zip(lists, counts, strict=True))
+
+    def join(found: Sequence[Any], path: Path) -> Any:
+        if is_list(found[0]):
+            return type(found[0])(list(chain.from_iterable(found)))
+        if not any(map(has_rows, found)):
+            return _shared(found)
+        if any(map(_jagged.is_jagged, found)):
+            return _jagged.cat(found)
+        library = _library(found)
+        if pad_value is not None:
+            found = _pad_alike(found, pad_value, path)
+        advice = " Pass pad_value= to pad them." if pad_value is None else ""
+        return _combine(library.concatenate, found, 0, advice)
+
+    return walk_together(batches, join, are_columns)
+
+
+def cat_along_seq(data: Iterable[Any]) -> Any:
+    """Join the sequences of batches that have the same rows."""
+    batches = _as_list(data)
+    if (joined := _join_flat(batches, torch.cat, 1)) is not None:
+        return joined
+
+    def join(found: Sequence[Any], _: Path) -> Any:
+        if not any(map(has_seq, found)):
+            return _shared(found)
+        return _combine(_library(found).concatenate, found, 1)
+
+    return _join_tensors(batches, join)
+
+
+def stack_along_batch(data: Iterable[Any]) -> Any:
+    """Stack batches on a new axis 0. Lists, and other leaves that differ, become a list."""
+
+    def join(found: Sequence[Any], _: Path) -> Any:
+        if any(isinstance(leaf, Tensor | np.ndarray) for leaf in found):
+            return _combine(_library(found).stack, found, 0)
+        if not is_list(found[0]) and all(_same(found[0], leaf) for leaf in found):
+            return found[0]
+        return list(found)
+
+    return _join_tensors(_as_list(data), join, stacking=True)
+
+
+def stack_along_seq(data: Iterable[Any]) -> Any:
+    """Stack batches that have the same rows on a new axis 1."""
+
+    def join(found: Sequence[Any], _: Path) -> Any:
+        if not any(map(has_rows, found)):
+            return _shared(found)
+        return _combine(_library(found).stack, found, 1)
+
+    return _join_tensors(_as_list(data), join)
+
+
+def _as_list(data: Iterable[Any]) -> Sequence[Any]:
+    if type(data) is not list and type(data) is not tuple:
+        if isinstance(data, Mapping | Tensor | str) or not isinstance(data, Iterable):
+            raise CollateTypeError(
+                f"expected a sequence of batches but found a {type(data).__name__}. "
+                "Put the batches in a list."
+            )
+        data = list(data)
+    return data or [{}]
+
+
+def _join_flat(batches: Sequence[Any], join: Callable[..., Tensor], axis: int) -> Any:
+    """The usual batches, dicts of dense tensors that fit, without the cost of the walk."""
+    first = batches[0]
+    for batch in batches:
+        if type(batch) is not dict or len(batch) != len(first):
+            return None
+    for leaf in first.values():
+        if type(leaf) is not Tensor:
+            return None
+    try:
+        return {key: join([batch[key] for batch in batches], axis) for key in first}
+    except (IndexError, KeyError, RuntimeError, TypeError, ValueError):
+        return None  # The walk handles it, or says which key is at fault.
+
+
+def _join_tensors(batches: Sequence[Any], join: Visit, *, stacking: bool = False) -> Any:
+    def whole(lists: Sequence[Any]) -> bool:
+        # 0-D tensors have no rows to keep together, but they do stack.
+        if stacking and any(isinstance(leaf, Tensor) for leaf, _ in leaves(lists[0], only_atoms)):
+            return False
+        return _are_plain(lists, batches)
+
+    return walk_together(batches, join, whole)
+
+
+def _are_plain(lists: Sequence[Any], batches: Sequence[Any]) -> bool:
+    pairs = zip(lists, batches, strict=True)
+    return all(is_list(each) and is_plain(each, batch) for each, batch in pairs)
+
+
+def _library(found: Sequence[Any]) -> Any:
+    """torch or NumPy, whichever all the leaves belong to."""
+    if all(isinstance(leaf, Tensor) for leaf in found):
+        return torch
+    if all(isinstance(leaf, np.ndarray) for leaf in found):
+        return np
+    kinds = " and ".join(sorted({type(leaf).__name__ for leaf in found}))
+    raise CollateTypeError(f"can't join {kinds}. Give this key one type in every batch.")
+
+
+def _combine(join: Callable[..., Any], found: Sequence[Any], axis: int, advice: str = "") -> Any:
+    for leaf in found:
+        _jagged.refuse(leaf)
+    try:
+        return join(found, axis)
+    except (RuntimeError, ValueError) as error:
+        shapes = list(dict.fromkeys(tuple(leaf.shape) for leaf in found))
+        kept = {
+            shape if join.__name__ == "stack" else shape[:axis] + shape[axis + 1 :]
+            for shape in shapes
+        }
+        if len(kept) == 1:
+            raise
+        if len(set(map(len, shapes))) > 1 or not advice:
+            advice = " Make the shapes agree first."
+        raise CollateRuntimeError(f"can't join the shapes {quote(shapes)}.{advice}") from error
+
+
+def _pad_alike(found: Sequence[Any], values: Any, path: Path) -> Sequence[Any]:
+    # A batch with no rows can't know its rank or width.
+    found = [leaf for leaf in found if leaf.shape[:1] != (0,)] or found[:1]
+    if len({leaf.ndim for leaf in found}) > 1:
+        return found
+    widths = tuple(map(max, zip(*(leaf.shape[1:] for leaf in found), strict=True)))
+    return [
+        leaf if leaf.shape[1:] == widths else pad_to(leaf, (len(leaf), *widths), values, path)
+        for leaf in found
+    ]
+
+
+def _shared(found: Sequence[Any]) -> Any:
+    """The value of a leaf that has no axis to join along."""
+    for number, leaf in enumerate(found):
+        if not _same(found[0], leaf):
+            raise CollateError(
+                f"is {quote(found[0])} in batch 0 but {quote(leaf)} in batch {number}, and has "
+                "no axis to join along. Make it the same in every batch, or leave it out."
+            )
+    return found[0]
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equality that looks inside containers and takes NaN to equal NaN."""
+    if one is other:
+        return True
+    these, those = members(one), members(other)
+    if these is not None and those is not None:
+        return these.keys() == those.keys() and all(_same(these[key], those[key]) for key in these)
+    if getattr(one, "shape", ()) != getattr(other, "shape", ()):
+        return False
+    try:
+        equal = (one == other) | ((one != one) & (other != other))
+        return bool(equal.all() if hasattr(equal, "all") else equal)
+    except (TypeError, ValueError):
+        return False

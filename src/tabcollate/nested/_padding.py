@@ -1,0 +1,122 @@
+"""Making tensors longer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tabcollate.errors import CollateKeyError, CollateRuntimeError, CollateTypeError, quote
+from tabcollate.nested import _jagged
+from tabcollate.nested._axes import has_rows, is_plain, map_seqs, row_counts
+from tabcollate.nested._containers import is_list
+from tabcollate.nested._errors import Path
+from tabcollate.nested._tree import ABSENT, option_at, walk
+
+
+def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:
+    """Add `pad_size` rows of `value` (one, or one per key) at the end. Lists gain None."""
+    _check_count("pad_size", pad_size)
+    counts = row_counts(data)
+
+    def pad(leaf: Any, path: Path) -> Any:
+        if is_list(leaf):
+            return type(leaf)([*leaf, *[None] * pad_size])
+        if _jagged.is_jagged(leaf):
+            return _jagged.add_empty_rows(leaf, pad_size)
+        return _extend(leaf, 0, pad_size, value, path) if has_rows(leaf) else leaf
+
+    return walk(data, pad, lambda values: len(values) in counts and is_plain(values, data))
+
+
+def pad_along_seq(data: Any, pad_size: int, value: Any = 0.0) -> Any:
+    """Add `pad_size` steps of `value` (one, or one per key) at the end of each sequence."""
+    _check_count("pad_size", pad_size)
+    return map_seqs(data, lambda leaf, path: _extend(leaf, 1, pad_size, value, path))
+
+
+def repeat_along_seq(data: Any, repeats: int) -> Any:
+    """Tile each sequence, so that `a b` twice is `a b a b`."""
+    _check_count("repeats", repeats)
+
+    def repeat(leaf: Any, _: Path) -> Any:
+        _jagged.refuse(leaf)
+        times = (1, repeats) + (1,) * (leaf.ndim - 2)
+        return leaf.repeat(times) if isinstance(leaf, Tensor) else np.tile(leaf, times)
+
+    return map_seqs(data, repeat)
+
+
+def pad_to(leaf: Any, shape: Sequence[int], values: Any, path: Path) -> Any:
+    """A copy of a tensor or array, padded at the end of each axis."""
+    value = _value_for(leaf, values, path)
+    if isinstance(leaf, Tensor):
+        padded: Any = leaf.new_full(shape, value)
+    else:
+        padded = np.full(
+            shape,
+            value,
+            np.result_type(leaf, np.array(value)) if leaf.dtype.kind in "SU" else leaf.dtype,
+        )
+    padded[tuple(map(slice, leaf.shape))] = leaf
+    return padded
+
+
+def _check_count(name: str, count: int) -> None:
+    if count < 0:
+        raise CollateRuntimeError(f"{name} must be 0 or more, but is {count}.")
+
+
+def _extend(leaf: Any, axis: int, size: int, values: Any, path: Path) -> Any:
+    _jagged.refuse(leaf)
+    shape = list(leaf.shape)
+    shape[axis] += size
+    return pad_to(leaf, shape, values, path)
+
+
+def _value_for(leaf: Any, values: Any, path: Path) -> Any:
+    """The value to pad a leaf with, which its dtype must be able to hold."""
+    value, own = option_at(values, path)
+    if value is ABSENT:
+        raise CollateKeyError("needs padding but has no pad value. Add one for this key.")
+    if isinstance(value, Tensor | np.ndarray | np.number | np.bool_) and value.ndim == 0:
+        value = value.item()
+    kind, dtype = _kind(leaf), leaf.dtype
+    if kind not in "biufc":
+        if own and not isinstance(value, int | float):
+            return value
+        return {"O": None, "M": "NaT", "m": "NaT", "S": b""}.get(kind, "")
+    if not isinstance(value, int | float | complex):
+        raise CollateTypeError(f"the pad value must be a number, but is {quote(value)}.")
+    if kind == "b" and not own:
+        return value is True  # A number meant for the values must not mark padding as data.
+    if kind == "c":
+        return value
+    if not isinstance(value, complex):
+        library: Any = torch if isinstance(leaf, Tensor) else np
+        if kind == "f":
+            if abs(value) <= float(library.finfo(dtype).max):
+                return float(value)
+            if isinstance(value, float) and not math.isfinite(value):
+                return value
+        elif kind == "b":
+            if value in (0, 1):
+                return bool(value)
+        elif value % 1 == 0 and library.iinfo(dtype).min <= value <= library.iinfo(dtype).max:
+            return int(value)
+    raise CollateRuntimeError(
+        f"{dtype} can't hold the pad value {quote(value)}. Give one value per key, in a dict."
+    )
+
+
+def _kind(leaf: Any) -> str:
+    """NumPy's letter for the kind of dtype."""
+    if not isinstance(leaf, Tensor):
+        return str(leaf.dtype.kind)
+    if leaf.dtype == torch.bool:
+        return "b"
+    return "f" if leaf.is_floating_point() else "c" if leaf.is_complex() else "i"

@@ -1,0 +1,140 @@
+"""Cutting one batch into several."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tabcollate.errors import CollateRuntimeError
+from tabcollate.nested import _jagged
+from tabcollate.nested._axes import Rows, has_seq, is_plain
+from tabcollate.nested._errors import Path, column_of, raise_at
+from tabcollate.nested._indexing import slice_rows
+from tabcollate.nested._tree import leaves, walk_apart
+
+# From the length of an axis to the sizes of its parts.
+Plan = Callable[[int], list[int]]
+
+
+def chunk_along_batch(data: Any, chunks: int) -> tuple[Any, ...]:
+    """Cut the rows into at most `chunks` batches, sized as by `torch.chunk`."""
+    return _split(data, 0, lambda length: _chunk_sizes(length, chunks))
+
+
+def chunk_along_seq(data: Any, chunks: int) -> tuple[Any, ...]:
+    """Cut the sequences into at most `chunks` batches, sized as by `torch.chunk`."""
+    return _split(data, 1, lambda length: _chunk_sizes(length, chunks))
+
+
+def split_along_batch(data: Any, split_size_or_sections: int | Sequence[int]) -> tuple[Any, ...]:
+    """Cut the rows into batches of one size, or of each size listed."""
+    return _split(data, 0, lambda length: _split_sizes(length, split_size_or_sections))
+
+
+def split_along_seq(data: Any, split_size_or_sections: int | Sequence[int]) -> tuple[Any, ...]:
+    """Cut the sequences into batches of one length, or of each length listed."""
+    return _split(data, 1, lambda length: _split_sizes(length, split_size_or_sections))
+
+
+def _chunk_sizes(length: int, chunks: int) -> list[int]:
+    if chunks <= 0:
+        raise CollateRuntimeError(f"chunks must be at least 1, but is {chunks}.")
+    return _split_sizes(length, -(-length // chunks)) if length else [0] * chunks
+
+
+def _split_sizes(length: int, wanted: Any) -> list[int]:
+    if type(wanted) is int or getattr(wanted, "ndim", None) == 0:
+        size = operator.index(wanted)
+        if size < 0 or (size == 0 and length):
+            raise CollateRuntimeError(f"the split size must be at least 1, but is {size}.")
+        if not length:
+            return [0]
+        full, rest = divmod(length, size)
+        return [size] * full + [rest] if rest else [size] * full
+    sizes = list(map(operator.index, wanted))
+    if sum(sizes) != length or min(sizes, default=0) < 0:
+        raise CollateRuntimeError(
+            f"the sections must be 0 or more and add up to {length}, but are {sizes}."
+        )
+    return sizes
+
+
+def _split(data: Any, axis: int, plan: Plan) -> tuple[Any, ...]:
+    if type(data) is dict and (parts := _split_flat(data, axis, plan)):
+        return parts
+    return _split_seqs(data, plan) if axis else _split_rows(data, plan)
+
+
+def _split_flat(data: dict[Any, Any], axis: int, plan: Plan) -> tuple[Any, ...] | None:
+    """The usual batch, a dict of dense tensors of one length, without the cost of the walk."""
+    for leaf in data.values():
+        if type(leaf) is not Tensor:
+            return None
+    try:
+        (length,) = {leaf.shape[axis] for leaf in data.values()}
+        sizes = plan(length)
+        parts: list[dict[Any, Any]] = [{} for _ in sizes]
+        for key, leaf in data.items():
+            for part, piece in zip(parts, leaf.split_with_sizes(sizes, axis)):  # noqa: B905
+                part[key] = piece
+    except (IndexError, RuntimeError, ValueError):
+        return None  # The walk handles it, or says which key is at fault.
+    return tuple(parts)
+
+
+def _split_rows(data: Any, plan: Plan) -> tuple[Any, ...]:
+    rows = Rows(data)
+    if rows.count is None:
+        return ()
+    sizes = plan(rows.count)
+
+    def cut(leaf: Any, path: Path) -> Sequence[Any]:
+        return _cut(leaf, 0, sizes) if rows.follows(leaf, path) else [leaf] * len(sizes)
+
+    return tuple(walk_apart(data, len(sizes), cut, rows.is_column))
+
+
+def _split_seqs(data: Any, plan: Plan) -> tuple[Any, ...]:
+    def whole(values: Any) -> bool:
+        return is_plain(values, data)
+
+    for leaf, first in leaves(data, whole):
+        try:
+            if has_seq(leaf):
+                _jagged.refuse(leaf)
+                count = len(plan(leaf.shape[1]))
+                break
+        except Exception as error:
+            raise_at(error, first)
+    else:
+        return ()
+
+    def cut(leaf: Any, _: Path) -> Sequence[Any]:
+        if not has_seq(leaf):
+            return [leaf] * count
+        _jagged.refuse(leaf)
+        sizes = plan(leaf.shape[1])
+        if len(sizes) != count:
+            raise CollateRuntimeError(
+                f"gives {len(sizes)} parts but {column_of(first)!r} gives {count}. "
+                "Pad them to one length, or leave one out."
+            )
+        return _cut(leaf, 1, sizes)
+
+    return tuple(walk_apart(data, count, cut, whole))
+
+
+def _cut(leaf: Any, axis: int, sizes: list[int]) -> Sequence[Any]:
+    if isinstance(leaf, Tensor) and not leaf.is_nested:
+        return leaf.split_with_sizes(sizes, axis)
+    bounds = pairwise(accumulate(sizes, initial=0))
+    if isinstance(leaf, Tensor):
+        return [_jagged.take(leaf, torch.arange(start, stop)) for start, stop in bounds]
+    if axis:
+        return [leaf[:, start:stop] for start, stop in bounds]
+    return [slice_rows(leaf, slice(start, stop)) for start, stop in bounds]
