@@ -1,1 +1,94 @@
-"""Column-oriented batches to PyTorch tensors."""
+"""Turns column-oriented batches from Ray Data, Arrow and pandas into PyTorch tensors."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tabcollate.dataset import TableDataset
+from tabcollate.dtypes import (
+    DEFAULT_COLLATE_NUMPY_DTYPE,
+    DEFAULT_COLLATE_TORCH_DTYPE,
+    FLOAT_SENTINEL,
+    INT32_SENTINEL,
+)
+from tabcollate.errors import CollateError, CollateWarning
+from tabcollate.functions import (
+    collate_batch_to_float32_tensors,
+    collate_value_to_float32_numpy,
+    collate_value_to_float32_tensor,
+    literal_eval_data_collate_function,
+    pad_ragged_lists,
+)
+from tabcollate.kernels import backend
+from tabcollate.read.python import cell_is_nested_subsequence, row_is_list_of_nested_cells
+from tabcollate.recipes import Chain, Drop, Jagged, Keep, Pad, Recipe, Scalar, Stack
+from tabcollate.recipes.ready import (
+    chain,
+    pad,
+    pad2d,
+    pad2d8,
+    pad8,
+    track_batch,
+    track_mask,
+    track_mask2d,
+    track_mask2d8,
+    track_mask8,
+)
+from tabcollate.samples import collate
+
+if TYPE_CHECKING:
+    from tabcollate.collator import LiteralEvalFloat32Collate
+    from tabcollate.report import describe
+
+__all__ = [
+    "DEFAULT_COLLATE_NUMPY_DTYPE",
+    "DEFAULT_COLLATE_TORCH_DTYPE",
+    "FLOAT_SENTINEL",
+    "INT32_SENTINEL",
+    "Chain",
+    "CollateError",
+    "CollateWarning",
+    "Drop",
+    "Jagged",
+    "Keep",
+    "LiteralEvalFloat32Collate",
+    "Pad",
+    "Recipe",
+    "Scalar",
+    "Stack",
+    "TableDataset",
+    "backend",
+    "cell_is_nested_subsequence",
+    "chain",
+    "collate",
+    "collate_batch_to_float32_tensors",
+    "collate_value_to_float32_numpy",
+    "collate_value_to_float32_tensor",
+    "describe",
+    "literal_eval_data_collate_function",
+    "pad",
+    "pad2d",
+    "pad2d8",
+    "pad8",
+    "pad_ragged_lists",
+    "row_is_list_of_nested_cells",
+    "track_batch",
+    "track_mask",
+    "track_mask2d",
+    "track_mask2d8",
+    "track_mask8",
+]
+
+# Loaded on first use: the collator imports Ray, and the report its file readers.
+_LAZY = {"LiteralEvalFloat32Collate": "tabcollate.collator", "describe": "tabcollate.report"}
+
+if not TYPE_CHECKING:  # so that type checkers still flag a misspelled name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(_LAZY[name]), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

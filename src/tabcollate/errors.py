@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
+import re
 import reprlib
 from collections.abc import Hashable
 from typing import Any, Self
@@ -10,6 +13,11 @@ _QUOTE_LIMIT = 60
 _REPR = reprlib.Repr()
 _REPR.maxlevel = 3
 _REPR.maxstring = _REPR.maxother = _QUOTE_LIMIT
+_IN_TRACEBACK = re.compile(
+    r"^tabcollate\.errors\.\w+: "
+    r"(?:column (?P<column>'.*?'|\".*?\"|-?\d+)[,:] )?(?:row (?P<row>\d+))?",
+    re.MULTILINE,
+)
 
 
 class CollateError(ValueError):
@@ -25,6 +33,13 @@ class CollateError(ValueError):
         self.column = column
         self.row = row
         self._character: int | None = None
+        self._relayed = False
+        # A DataLoader makes a worker's error anew from its traceback, so read the place back.
+        if column is None and row is None and (found := list(_IN_TRACEBACK.finditer(str(message)))):
+            self._relayed = True
+            self.row = int(found[-1]["row"]) if found[-1]["row"] else None
+            with contextlib.suppress(SyntaxError, ValueError):
+                self.column = ast.literal_eval(found[-1]["column"] or "None")
 
     def __str__(self) -> str:
         places = []
@@ -35,7 +50,7 @@ class CollateError(ValueError):
         if self._character is not None:
             places.append(f"character {self._character}")
         message = str(self.args[0]) if self.args else ""
-        return f"{', '.join(places)}: {message}" if places else message
+        return f"{', '.join(places)}: {message}" if places and not self._relayed else message
 
     def _at(self, character: int) -> Self:
         self._character = character
@@ -57,6 +72,12 @@ class CollateTypeError(CollateError, TypeError):
 
 class CollateRuntimeError(CollateError, RuntimeError):
     """Shapes or lengths don't fit together."""
+
+
+def name_column(error: CollateError, column: Hashable | None) -> None:
+    """Lower layers know the row only. The first handler that knows the column adds it."""
+    if error.column is None:
+        error.column = column
 
 
 def quote(value: Any) -> str:

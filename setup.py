@@ -1,0 +1,34 @@
+"""Builds the optional kernel.
+
+TABCOLLATE_BACKEND=native makes a failed build an error, and =python skips the build.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+BACKEND = os.environ.get("TABCOLLATE_BACKEND", "")
+if BACKEND not in ("", "native", "python"):
+    raise SystemExit(f"TABCOLLATE_BACKEND must be 'native' or 'python', not {BACKEND!r}")
+
+SOURCES = Path("src/tabcollate/kernels/cpp")
+# Results must be bit-exact, so no fused multiply-add. Vector code is chosen at run time.
+GNU_FLAGS = ["-std=c++17", "-O3", "-g0", "-fvisibility=hidden", "-ffp-contract=off"]
+
+kernel = Extension(
+    "tabcollate.kernels._native",
+    sources=sorted(path.as_posix() for path in SOURCES.glob("*.cpp")),
+    depends=sorted(path.as_posix() for path in SOURCES.glob("*.h")),
+    language="c++",
+    extra_compile_args=["/std:c++17", "/O2"] if sys.platform == "win32" else GNU_FLAGS,
+    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    py_limited_api=True,
+    optional=BACKEND != "native",
+)
+
+if BACKEND == "python":
+    setup()
+else:
+    setup(ext_modules=[kernel], options={"bdist_wheel": {"py_limited_api": "cp311"}})

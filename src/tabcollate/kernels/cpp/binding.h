@@ -1,0 +1,115 @@
+// The little of Python's stable ABI that the kernels need.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <cstdint>
+#include <new>
+
+namespace tabcollate {
+
+// Unwinds to `guarded` once a Python exception is set.
+struct PythonError {};
+
+inline void require(bool condition, const char* message) {
+  if (condition) return;
+  PyErr_SetString(PyExc_ValueError, message);
+  throw PythonError{};
+}
+
+template <class T>
+T checked(T result) {
+  if (!result) throw PythonError{};
+  return result;
+}
+
+inline int64_t as_integer(PyObject* object) {
+  const int64_t value = PyLong_AsLongLong(checked(object));
+  if (value == -1 && PyErr_Occurred()) throw PythonError{};
+  return value;
+}
+
+template <PyObject* (*kernel)(PyObject*)>
+PyObject* guarded(PyObject*, PyObject* args) {
+  try {
+    return kernel(args);
+  } catch (const PythonError&) {
+    return nullptr;
+  } catch (const std::bad_alloc&) {
+    return PyErr_NoMemory();
+  }
+}
+
+// Owns one reference.
+class Object {
+ public:
+  explicit Object(PyObject* object) : object_(checked(object)) {}
+  Object(Object&& other) noexcept : object_(other.object_) { other.object_ = nullptr; }
+  ~Object() { Py_XDECREF(object_); }
+  PyObject* get() const { return object_; }
+
+ private:
+  PyObject* object_;
+};
+
+// A contiguous buffer, held until this goes out of scope. None is an empty one.
+class Buffer {
+ public:
+  static constexpr int kWritable = PyBUF_WRITABLE;
+
+  Buffer() = default;
+  explicit Buffer(PyObject* object, int flags = PyBUF_SIMPLE) { open(object, flags); }
+  Buffer(Buffer&& other) noexcept : view_(other.view_) { other.view_.obj = nullptr; }
+  ~Buffer() {
+    if (view_.obj) PyBuffer_Release(&view_);
+  }
+
+  void open(PyObject* object, int flags = PyBUF_SIMPLE) {
+    if (checked(object) == Py_None) return;
+    if (PyObject_GetBuffer(object, &view_, flags) != 0) throw PythonError{};
+  }
+  char* data() const { return static_cast<char*>(view_.buf); }
+  int64_t bytes() const { return view_.len; }
+  template <class T>
+  int64_t count() const {
+    return view_.len / int64_t{sizeof(T)};
+  }
+  template <class T>
+  T* aligned() const {
+    require(reinterpret_cast<uintptr_t>(view_.buf) % alignof(T) == 0, "unaligned buffer");
+    return static_cast<T*>(view_.buf);
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+// Releases the GIL for its scope, unless the work is tiny: beside a busy thread, taking the GIL
+// back costs a whole switch interval.
+class WithoutGil {
+ public:
+  static constexpr int64_t kTextBytes = 1 << 15;
+  static constexpr int64_t kCopiedBytes = 1 << 20;
+
+  explicit WithoutGil(bool worth_it) : state_(worth_it ? PyEval_SaveThread() : nullptr) {}
+  WithoutGil(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    if (state_) PyEval_RestoreThread(state_);
+  }
+
+ private:
+  PyThreadState* state_;
+};
+
+// Each is defined by its twin of the same name, or by its caller in native.py.
+PyObject* survey_text(PyObject* args);
+PyObject* parse_text(PyObject* args);
+PyObject* rebase(PyObject* args);
+PyObject* extent(PyObject* args);
+PyObject* gather(PyObject* args);
+PyObject* pad(PyObject* args);
+PyObject* arrays_to_float32(PyObject* args);
+PyObject* table_to_float32(PyObject* args);
+
+}  // namespace tabcollate

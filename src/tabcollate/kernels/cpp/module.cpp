@@ -1,0 +1,40 @@
+// The module's table of functions.
+#include "binding.h"
+#include "platform.h"
+
+namespace tabcollate {
+namespace {
+
+PyObject* use_vectors(PyObject* args) {
+  int wanted;
+  checked(PyArg_ParseTuple(args, "p", &wanted));
+  use_avx2 = wanted && processor_has_avx2();
+  return PyBool_FromLong(use_avx2);
+}
+
+#define TC_METHOD(name) {#name, guarded<name>, METH_VARARGS, nullptr}
+
+PyMethodDef methods[] = {
+    TC_METHOD(survey_text),
+    TC_METHOD(parse_text),
+    TC_METHOD(rebase),
+    TC_METHOD(extent),
+    TC_METHOD(gather),
+    TC_METHOD(pad),
+    TC_METHOD(arrays_to_float32),
+    TC_METHOD(table_to_float32),
+    TC_METHOD(use_vectors),
+    {nullptr, nullptr, 0, nullptr},
+};
+
+PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr,
+};
+
+}  // namespace
+}  // namespace tabcollate
+
+PyMODINIT_FUNC PyInit__native() {
+  tabcollate::use_avx2 = tabcollate::processor_has_avx2();
+  return PyModuleDef_Init(&tabcollate::definition);
+}

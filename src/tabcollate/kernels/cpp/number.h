@@ -1,0 +1,185 @@
+// One decimal number, converted as Python's int() or float() and then a NumPy cast would.
+#pragma once
+
+#include <charconv>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "platform.h"
+
+namespace tabcollate {
+
+// As in contract.py.
+enum Flag : uint8_t { kMissing = 1, kInexact = 2, kOverflow = 4, kFraction = 8, kRange = 16 };
+
+template <class T>
+struct Value {
+  T value;
+  uint8_t flag;
+};
+
+struct Number {
+  const char* begin;  // after the sign
+  const char* end;
+  uint64_t digits;   // valid if `fits`
+  int64_t exponent;  // of ten
+  bool fits, negative, integer;
+};
+
+inline constexpr double kPowersOfTen[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                          1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                          1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+// Wider than the error of a few double operations, and far narrower than a float's spacing.
+inline constexpr double kMargin = 0x1p-49;
+
+TC_INLINE bool is_digit(char c) { return static_cast<unsigned char>(c - '0') < 10; }
+
+TC_INLINE const char* scan_digits(const char* p, const char* end, uint64_t& digits) {
+#if !defined(__BYTE_ORDER__) || __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+  for (; end - p >= 8; p += 8) {
+    uint64_t eight = load<uint64_t>(p) ^ 0x3030303030303030;
+    if ((eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) break;
+    eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
+    eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
+    digits = digits * 100000000 + ((eight * 10000 + (eight >> 32)) & 0xFFFFFFFF);
+  }
+#endif
+  for (; p < end && is_digit(*p); ++p) digits = digits * 10 + uint64_t(*p - '0');
+  return p;
+}
+
+// Reads the longest number at p, which is before `end`. False if there is none.
+TC_INLINE bool scan_number(const char* p, const char* end, Number& n) {
+  n.negative = *p == '-';
+  p += n.negative | (*p == '+');
+  n.begin = p;
+  n.digits = 0;
+  n.exponent = 0;
+  n.integer = true;
+  p = scan_digits(p, end, n.digits);
+  int64_t count = p - n.begin;
+  if (p < end && *p == '.') {
+    const char* fraction = p + 1;
+    p = scan_digits(fraction, end, n.digits);
+    n.exponent = fraction - p;
+    count += p - fraction;
+    n.integer = false;
+  }
+  if (count == 0) return false;
+  n.fits = count <= 19;
+  if (end - p >= 2 && (*p | 32) == 'e') {
+    const char* q = p + 1 + (p[1] == '-' || p[1] == '+');
+    if (q < end && is_digit(*q)) {
+      int64_t written = 0;
+      for (; q < end && is_digit(*q); ++q) {
+        if (written < (int64_t{1} << 50)) written = written * 10 + (*q - '0');
+      }
+      n.exponent += p[1] == '-' ? -written : written;
+      n.integer = false;
+      p = q;
+    }
+  }
+  n.end = p;
+  return true;
+}
+
+// The correctly rounded magnitude, by the standard library.
+TC_NOINLINE inline double exact_magnitude(const Number& n) {
+#if defined(__cpp_lib_to_chars)  // floating-point from_chars is missing on most macOS targets
+  double value;
+  if (std::from_chars(n.begin, n.end, value).ec == std::errc{}) return value;
+#endif
+  std::string text;  // without a decimal point, so that the locale has no say
+  for (const char* p = n.begin; p < n.end && (*p | 32) != 'e'; ++p) {
+    if (*p != '.') text += *p;
+  }
+  text += 'e' + std::to_string(n.exponent);
+  return std::strtod(text.c_str(), nullptr);
+}
+
+template <class T>
+TC_INLINE T magnitude(const Number& n) {
+  if (n.fits && n.exponent >= -22 && n.exponent <= 22) {
+    const double digits = static_cast<double>(n.digits);
+    const double near =
+        n.exponent < 0 ? digits / kPowersOfTen[-n.exponent] : digits * kPowersOfTen[n.exponent];
+    // Both operands are exact, so the one operation rounds correctly.
+    if (n.digits <= uint64_t{1} << 53) return static_cast<T>(near);
+    if constexpr (std::is_same_v<T, float>) {
+      const float low = static_cast<float>(near * (1 - kMargin));
+      if (low == static_cast<float>(near * (1 + kMargin))) return low;
+    }
+  }
+  return static_cast<T>(exact_magnitude(n));
+}
+
+// An integer's magnitude. False if it takes over 64 bits.
+TC_INLINE bool integer_magnitude(const Number& n, uint64_t& out) {
+  out = n.digits;
+  return n.fits || std::from_chars(n.begin, n.end, out).ec == std::errc{};
+}
+
+// Whether a float with this many significant bits holds the integer.
+TC_INLINE bool holds(uint64_t integer, int precision) {
+  return integer == 0 || (integer >> precision) < (integer & (0 - integer));
+}
+
+TC_NOINLINE inline bool holds_vast(const Number& n, int precision) {
+  const double value = exact_magnitude(n);
+  int exponent;
+  const double scaled = std::ldexp(std::frexp(value, &exponent), precision);
+  char printed[320];
+  std::snprintf(printed, sizeof printed, "%.0f", value);
+  const std::string_view written(n.begin, size_t(n.end - n.begin));
+  return scaled == std::trunc(scaled) && written.substr(written.find_first_not_of('0')) == printed;
+}
+
+template <class T>
+TC_INLINE Value<T> convert(const Number& n, int precision) {
+  using Limits = std::numeric_limits<T>;
+  uint64_t integer;
+  if constexpr (std::is_floating_point_v<T>) {
+    const T value = magnitude<T>(n);
+    uint8_t flag = 0;
+    if (TC_UNLIKELY(value > Limits::max())) {
+      flag = kOverflow;
+    } else if (n.integer) {
+      if (value == 0) return {0, 0};  // the integer -0 has no sign
+      const bool exact =
+          integer_magnitude(n, integer) ? holds(integer, precision) : holds_vast(n, precision);
+      flag = exact ? 0 : kInexact;
+    }
+    return {value * T(1 - 2 * n.negative), flag};
+  } else if (n.integer) {
+    const uint64_t most = n.negative ? 0 - uint64_t(Limits::min()) : uint64_t(Limits::max());
+    if (!integer_magnitude(n, integer) || integer > most) return {0, kRange};
+    return {static_cast<T>(n.negative ? 0 - integer : integer), 0};
+  } else {
+    const double value = magnitude<double>(n) * (1 - 2 * n.negative);
+    const double whole = std::trunc(value);
+    // The greatest T rounds up to a power of two, which is itself out of range.
+    if (!(whole >= double(Limits::min()) && whole < double(Limits::max()))) return {0, kRange};
+    return {static_cast<T>(whole), whole == value ? uint8_t{0} : uint8_t{kFraction}};
+  }
+}
+
+template <class T>
+Value<T> missing_value() {
+  if constexpr (std::is_floating_point_v<T>) return {std::numeric_limits<T>::quiet_NaN(), 0};
+  else return {0, kMissing};
+}
+
+template <class T>
+Value<T> infinite_value(bool negative) {
+  constexpr T infinity = std::numeric_limits<T>::infinity();
+  if constexpr (std::is_floating_point_v<T>) return {negative ? -infinity : infinity, 0};
+  else return {0, kRange};
+}
+
+}  // namespace tabcollate

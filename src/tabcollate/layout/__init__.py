@@ -1,0 +1,1 @@
+"""Out of `Ragged`, into the arrays that become tensors."""

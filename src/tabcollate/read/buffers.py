@@ -1,0 +1,145 @@
+"""Arrow's buffers as NumPy arrays, with slices and nulls honoured and offsets checked."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate import kernels
+from tabcollate.kernels.contract import Array, corrupt
+from tabcollate.ragged import offsets_of
+
+_OFFSET_WIDTHS = {pa.ListType: 4, pa.MapType: 4, pa.LargeListType: 8}
+LIST_TYPES = frozenset(
+    [*_OFFSET_WIDTHS, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType]
+)
+
+
+def chunks_of(column: Any) -> list[Any]:
+    """At least one chunk, so that an empty column still shows its type."""
+    if not isinstance(column, pa.ChunkedArray):
+        return [column]
+    count = column.num_chunks
+    if count == 1:
+        return [column.chunk(0)]
+    return column.chunks if count else [column.combine_chunks()]
+
+
+def fixed_width(array: Any, dtype: np.dtype[Any], buffer: int = 1) -> Array:
+    """A view of the array's numbers. What stands at a null is arbitrary."""
+    count = len(array)
+    if not count:
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[buffer], dtype, count, array.offset * dtype.itemsize)
+
+
+def bits(array: Any, buffer: int) -> Array:
+    if not len(array):
+        return np.empty(0, bool)
+    skipped, first = divmod(array.offset, 8)
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8, offset=skipped)
+    return np.unpackbits(packed, count=first + len(array), bitorder="little")[first:].view(bool)
+
+
+def nulls(array: Any) -> Array | None:
+    return ~bits(array, 0) if array.null_count else None
+
+
+def validated(array: Any) -> Any:
+    """Arrow's own functions trust offsets, so check before calling them."""
+    try:
+        array.validate(full=True)
+    except (pa.ArrowInvalid, pa.ArrowIndexError) as error:
+        if "UTF8" not in str(error):
+            raise corrupt(None) from error
+    return array
+
+
+def checked_offsets(array: Any, width: int, limit: int) -> tuple[Array, int]:
+    """The array's offsets, counted from the first, and that first one."""
+    if not len(array):
+        return np.zeros(1, np.int64), 0
+    offsets = np.empty(len(array) + 1, np.int64)
+    row, start = kernels.rebase(array.buffers()[1], width, array.offset, limit, offsets)
+    if row >= 0:
+        raise corrupt(row)
+    return offsets, start
+
+
+def list_parts(array: Any) -> tuple[Array, Any]:
+    """The offsets and the items of any kind of list. A null list is empty."""
+    kind, items = type(array.type), array.values
+    if kind in _OFFSET_WIDTHS:
+        offsets, start = checked_offsets(array, _OFFSET_WIDTHS[kind], len(items))
+    elif kind is pa.FixedSizeListType:
+        offsets = np.arange(len(array) + 1, dtype=np.int64) * array.type.list_size
+        start = array.offset * array.type.list_size
+    else:
+        return _view_parts(array)
+    count = int(offsets[-1])
+    if count != len(items):
+        items = items.slice(start, count)
+    null = nulls(array)
+    if null is None:
+        return offsets, items
+    lengths = offsets[1:] - offsets[:-1]
+    if lengths[null].any():  # a null row can span real values
+        validated(items)
+        items = items.filter(np.repeat(~null, lengths)) if kind is pa.MapType else array.flatten()
+    return offsets_of(lengths * ~null), items
+
+
+def _view_parts(array: Any) -> tuple[Array, Any]:
+    dtype = np.dtype(np.int32 if type(array.type) is pa.ListViewType else np.int64)
+    starts, sizes = (fixed_width(array, dtype, buffer).astype(np.int64) for buffer in (1, 2))
+    wrong = (starts < 0) | (sizes < 0) | (sizes > len(array.values) - starts)
+    if wrong.any():
+        raise corrupt(int(wrong.argmax()))
+    validated(array.values)
+    null = nulls(array)
+    return offsets_of(sizes if null is None else sizes * ~null), array.flatten()
+
+
+def encoded_parts(array: Any) -> tuple[Any, Array]:
+    """The entries that a dictionary or run-end array uses, and each row's place among them."""
+    if type(array.type) is pa.RunEndEncodedType:
+        validated(array)
+        ends = array.run_ends.to_numpy()
+        places = np.searchsorted(ends, np.arange(len(array)) + array.offset, side="right")
+        first = int(places[0]) if len(places) else 0
+        return array.values[first : first + len(np.unique(places))], places - first
+    entries = array.dictionary
+    indices = fixed_width(array, np.dtype(array.type.index_type.to_pandas_dtype())).astype(np.int64)
+    null = nulls(array)
+    wrong = (indices < 0) | (indices >= len(entries))
+    if null is not None:
+        wrong &= ~null
+        indices[null] = -1
+    if wrong.any():
+        raise corrupt(int(wrong.argmax()))
+    # In order of first use, so that an error names the first bad row.
+    encoded = pa.array(indices, mask=null).dictionary_encode(null_encoding="encode")
+    return without_views(validated(entries)).take(encoded.dictionary), encoded.indices.to_numpy()
+
+
+def without_views(array: Any) -> Any:
+    """Most of Arrow's functions don't take view types."""
+    plain = _plain_type(array.type)
+    return array if plain == array.type else validated(array).cast(plain)
+
+
+def _plain_type(kind: Any) -> Any:
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_plain_type(field.type)) for field in kind])
+    if type(kind) in (pa.ListType, pa.LargeListType, pa.FixedSizeListType):
+        field = kind.value_field.with_type(_plain_type(kind.value_type))
+        if type(kind) is pa.LargeListType:
+            return pa.large_list(field)
+        return pa.list_(field, getattr(kind, "list_size", -1))
+    return kind

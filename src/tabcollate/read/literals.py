@@ -1,0 +1,110 @@
+"""The last resort for a short cell: Python's own syntax. Nothing is executed."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+from fractions import Fraction
+from typing import Any
+
+from tabcollate.kernels.words import Word, classify
+
+_MAX_CHARACTERS = 1 << 16  # a syntax tree takes about a hundred times the text's memory
+_MAX_ITEMS = 1 << 20  # that a range() or a shape may stand for
+# Python would print a warning about these.
+_WARNS = re.compile(r"\\|[\d.](?:and|else|for|if|in|is|not|or)")
+_BLANK = re.compile(r"\s+")
+_PLAIN_WORDS = (Word.MISSING, Word.TRUE, Word.FALSE, Word.INFINITY)
+
+
+def respell_literal(text: str) -> str | None:
+    """The cell as plain lists of decimal numbers, or None."""
+    if len(text) > _MAX_CHARACTERS or _WARNS.search(text):
+        return None
+    try:
+        return _Speller().spell(_syntax_tree(text.strip()))
+    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
+        return None
+
+
+def _syntax_tree(text: str) -> ast.expr:
+    for _ in range(8):
+        try:
+            return ast.parse(text, mode="eval").body
+        except SystemError:  # CPython 3.11 shares a depth counter between parsing threads
+            continue
+    return ast.parse(text, mode="eval").body
+
+
+class _Speller:
+    def __init__(self) -> None:
+        self.budget = _MAX_ITEMS
+
+    def spell(self, node: ast.expr) -> str:
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            return f"[{','.join(map(self.spell, node.elts))}]"
+        if isinstance(node, ast.Call):
+            return self._call(node)
+        if (
+            isinstance(node, ast.Name | ast.Attribute)
+            and classify(ast.unparse(node)) in _PLAIN_WORDS
+        ):
+            return ast.unparse(node)
+        if isinstance(node, ast.UnaryOp) and classify(ast.unparse(node)) is Word.MINUS_INFINITY:
+            return "-inf"
+        value = ast.literal_eval(node)
+        if isinstance(value, str | bytes):
+            # Python joins '1' '2' into '12', but NumPy prints two strings that way.
+            if (node.end_col_offset or 0) - node.col_offset > len(value) + 3:
+                raise ValueError
+            return _quoted(value if isinstance(value, str) else value.decode("ascii"))
+        if value is not None and not isinstance(value, int | float):
+            raise ValueError
+        return repr(value).replace("inf", "1e999")
+
+    def _call(self, node: ast.Call) -> str:
+        name, arguments = ast.unparse(node.func), node.args
+        keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+        if name == "range" and not keywords:
+            numbers = range(*map(ast.literal_eval, arguments))
+            self._spend(len(numbers))
+            return str(list(numbers))
+        if name == "Fraction" and len(arguments) == 2 and not keywords:
+            ratio = Fraction(*(int(ast.unparse(argument)) for argument in arguments))
+            return repr(ratio.numerator if ratio.denominator == 1 else float(ratio))
+        if name == "float" and len(arguments) == 1 and not keywords:
+            return repr(float(ast.literal_eval(arguments[0])))
+        if name == "np.timedelta64" and arguments:
+            return self.spell(arguments[0])
+        if name == "array" and arguments and isinstance(getattr(arguments[0], "value", 0), str):
+            return self.spell(arguments[1]) if len(arguments) == 2 else "[]"  # array.array
+        if classify(name) is Word.WRAPPER and len(arguments) == 1:
+            text = self.spell(arguments[0])
+            shape = keywords.get("shape") or keywords.get("size")
+            return self._empty(ast.literal_eval(shape)) if shape and text == "[]" else text
+        if name.isidentifier() and name[0].isupper() and keywords and not arguments:
+            return f"[{','.join(map(self.spell, keywords.values()))}]"  # a named tuple
+        raise ValueError
+
+    def _empty(self, shape: Any) -> str:
+        """An array without values still has lists, down to its first axis of size 0."""
+        outer = shape[: list(shape).index(0)]
+        self._spend(math.prod(map(abs, outer)))
+        text = "[]"
+        for size in reversed(outer):
+            text = f"[{','.join([text] * size)}]"
+        return text
+
+    def _spend(self, items: int) -> None:
+        self.budget -= items
+        if self.budget < 0:
+            raise ValueError
+
+
+def _quoted(text: str) -> str:
+    """NumPy casts a string as int() or float() would, and they allow underscores."""
+    text = _BLANK.sub(" ", text).strip()
+    if text and classify(text) not in _PLAIN_WORDS:
+        float(text)
+    return text.replace("_", "") if text[-1:].isdigit() else text or "None"

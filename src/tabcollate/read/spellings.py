@@ -1,0 +1,93 @@
+"""Rewrites rare spellings as text that the kernel reads, so that there is one number parser."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from tabcollate.kernels.contract import Fault, Problem
+from tabcollate.kernels.twin_grammar import NUMBER
+from tabcollate.read.faults import bad_sparse, too_sparse
+from tabcollate.read.literals import respell_literal
+
+if TYPE_CHECKING:
+    from tabcollate.read.reader import Reader
+
+_INVISIBLE = re.compile("[\ufeff\u00a0\u2000-\u200b\u202f\u3000]")
+# torch's parameters, and Postgres's array constructor and index bounds.
+_PREFIX = re.compile(r"\s*+(?:Parameter containing:|ARRAY(?=\[)|(?:\[-?\d+:-?\d+\])++=)")
+_SPARSE = re.compile(
+    r"(?<![\w.])(?P<name>SparseVector)?\(\s*+(?P<size>\d{1,30}),\s*+(?:"
+    r"\[(?P<indices>[\d,\s]*+)\],\s*+\[(?P<values>[^\[\]()]*+)\]|\{(?P<pairs>[^{}()]*+)\}"
+    r")\s*+\)",
+    re.ASCII,
+)
+_VALUE = re.compile(rf"{NUMBER.pattern}|[+-]?(?:nan|inf|infinity)", re.IGNORECASE)
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+
+
+def respell(text: str, fault: Fault) -> str | None:
+    """One step nearer to the kernel's grammar, or None if no rule applies."""
+    row, position, problem, _ = fault
+    if problem == Problem.TOO_DEEP:
+        return None
+    # These keep the length, so that a later fault has the right position.
+    plain = text if text.isascii() else _INVISIBLE.sub(" ", text).replace("\u2212", "-")
+    if prefix := _PREFIX.match(plain):
+        plain = " " * prefix.end() + plain[prefix.end() :]
+    if plain == text and _may_be_sparse(text, position):
+        plain = _SPARSE.sub(lambda match: _dense(match, row), _NUMPY_SCALAR.sub(r"\1", text))
+    return plain if plain != text else respell_literal(text)
+
+
+def _may_be_sparse(text: str, position: int) -> bool:
+    return text.startswith("SparseVector", position) or text[position - 1 : position] == "("
+
+
+def check_sparse_sizes(cells: Iterable[tuple[int, str]], reader: Reader) -> None:
+    """Refuses before any vector is written out."""
+    total, largest = 0, (0, 0)
+    for row, text in cells:
+        for match in _SPARSE.finditer(text) if "(" in text else ():
+            if _is_vector(match):
+                total += int(match["size"])
+                largest = max(largest, (int(match["size"]), -row))
+    # Each zero takes two bytes of text, whatever the dtype.
+    if total * max(reader.target.parse_dtype.itemsize, 2) > reader.max_bytes:
+        raise too_sparse(largest[0], -largest[1], reader.max_bytes)
+
+
+def _is_vector(match: re.Match[str]) -> bool:
+    """Python prints a tuple with spaces. Spark does not, and its values are always floats."""
+    if match["name"] or match["values"] is None:
+        return bool(match["name"])
+    values = _split(match["values"])
+    if " " not in match[0]:
+        return True
+    floats = not any(value.lstrip("+-").isdigit() for value in values)
+    return floats and len(values) == len(_split(match["indices"]))
+
+
+def _split(text: str) -> list[str]:
+    return [piece.strip() for piece in re.split("[,:]", text)] if text.strip() else []
+
+
+def _dense(match: re.Match[str], row: int) -> str:
+    if not _is_vector(match):
+        return match[0]
+    if match["pairs"] is None:
+        indices, values = _split(match["indices"]), _split(match["values"])
+    else:
+        pairs = _split(match["pairs"])
+        indices, values = pairs[::2], pairs[1::2]
+    size = int(match["size"])
+    places = [int(index) for index in indices if index.isdecimal() and len(index) <= 30]
+    sound = len(set(places)) == len(indices) == len(values) and max(places, default=-1) < size
+    if not sound or not all(map(_VALUE.fullmatch, values)):
+        raise bad_sparse(row)
+    pieces, done = ["["], 0
+    for place, value in sorted(zip(places, values, strict=True)):
+        pieces += ["0," * (place - done), value, ","]
+        done = place + 1
+    return "".join([*pieces, "0," * (size - done), "]"])

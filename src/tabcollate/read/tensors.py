@@ -1,0 +1,144 @@
+"""Arrow extension types whose storage alone would be misread: tensors and pickled objects."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.errors import CollateError
+from tabcollate.kernels.contract import Array, corrupt
+from tabcollate.ragged import Ragged, offsets_of
+from tabcollate.read import buffers
+
+if TYPE_CHECKING:
+    from tabcollate.read.reader import Reader
+
+_FIXED = ("ray.data.arrow_tensor", "ray.data.arrow_tensor_v2", "arrow.fixed_shape_tensor")
+_VARIABLE = ("ray.data.arrow_variable_shaped_tensor", "arrow.variable_shape_tensor")
+NAMES = frozenset(_FIXED + _VARIABLE)
+PICKLED = "ray.data.arrow_pickled_object"
+_LOAD_RAY = "Import ray.data before reading the data, so that Ray registers the type."
+
+
+class Unregistered(pa.ExtensionType):  # type: ignore[misc]
+    """Stands for one of these types in data that was read while Ray was not loaded."""
+
+    def __init__(self, storage: Any, name: str, metadata: bytes) -> None:
+        self.metadata = metadata
+        super().__init__(storage, name)
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return self.metadata
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage: Any, metadata: bytes) -> Self:
+        # Arrow calls this whenever it remakes the Python object, and does not pass the name.
+        name, _, own = metadata.partition(b"\n")
+        return cls(storage, name.decode(), name + b"\n" + own)
+
+    @classmethod
+    def of(cls, field: Any) -> Self | None:
+        metadata = field.metadata or {}
+        name = metadata.get(b"ARROW:extension:name", b"")
+        if isinstance(field.type, pa.BaseExtensionType) or name.decode("latin-1") not in {
+            *NAMES,
+            PICKLED,
+        }:
+            return None
+        own = metadata.get(b"ARROW:extension:metadata", b"")
+        return cls.__arrow_ext_deserialize__(field.type, name + b"\n" + own)
+
+    @property
+    def shape(self) -> list[int]:
+        try:
+            return [int(size) for size in json.loads(self.metadata.partition(b"\n")[2])]
+        except (ValueError, TypeError):
+            raise CollateError(f"the shape of Ray's tensors can't be read. {_LOAD_RAY}") from None
+
+
+def pickled_objects(array: Any) -> list[Any]:
+    """Only the registered type unpickles. A name alone is no reason to."""
+    if isinstance(array.type, Unregistered):
+        raise CollateError(f"the column holds pickled objects. {_LOAD_RAY}")
+    return list(buffers.validated(array).to_pylist())
+
+
+class Parts(NamedTuple):
+    items: Any  # of all tensors, flat and in row-major order
+    shapes: Array  # one row for each tensor; zeros for a null
+    present: Array
+
+
+def tensor_parts(array: Any) -> Parts:
+    storage, kind = array.storage, array.type
+    null = buffers.nulls(storage)
+    present = np.ones(len(array), bool) if null is None else ~null
+    if kind.extension_name in _FIXED:
+        offsets, items = buffers.list_parts(storage)
+        shapes = present[:, None] * np.array(kind.shape, np.int64)
+    else:
+        if "permutation" in str(kind):
+            raise CollateError(
+                "variable-shape tensors with a permutation can't be read. Apply it first."
+            )
+        fields = dict(zip((field.name for field in storage.type), storage.flatten(), strict=True))
+        offsets, items = buffers.list_parts(fields["data"])
+        shapes, present = _shapes(fields["shape"])
+    counts = shapes.prod(axis=1, dtype=np.float64) * present
+    wrong = (counts != offsets[1:] - offsets[:-1]) | (shapes < 0).any(axis=1)
+    if wrong.any():
+        raise corrupt(int(wrong.argmax()))
+    if order := getattr(kind, "permutation", None):
+        places = np.arange(len(items)).reshape(int(present.sum()), *kind.shape)
+        items = items.take(places.transpose(0, *(axis + 1 for axis in order)).ravel())
+        shapes = shapes[:, order]
+    return Parts(items, shapes, present)
+
+
+def _shapes(column: Any) -> tuple[Array, Array]:
+    offsets, sizes = buffers.list_parts(column)
+    ranks = offsets[1:] - offsets[:-1]
+    present, rank = ranks > 0, int(ranks.max(initial=1))
+    if sizes.null_count or (ranks[present] != rank).any():
+        raise corrupt(None)
+    shapes = np.zeros((len(ranks), rank), np.int64)
+    shapes[present] = sizes.to_numpy().reshape(-1, rank)
+    return shapes, present
+
+
+def read_tensors(array: Any, reader: Reader, depth: int) -> Ragged:
+    items, shapes, present = tensor_parts(array)
+    if array.type.extension_name in _VARIABLE:
+        return reader.read_lists(items, depth, levels_of(shapes, reader.max_bytes))
+    order = getattr(array.type, "permutation", None) or range(shapes.shape[1])
+    shape = [array.type.shape[axis] for axis in order]
+    rows = reader.read_lists(items, depth, (offsets_of(present * math.prod(shape)),))
+    if not shape:
+        return rows.items() if present.all() else rows
+    if rows.rank > 1:  # text that spells lists
+        return reader.read_lists(items, depth, levels_of(shapes, reader.max_bytes))
+    if present.all():
+        return rows.items().reshaped(len(present), *shape)
+    inner = rows.items().reshaped(int(present.sum()) * shape[0], *shape[1:])
+    return inner.under(offsets_of(shapes[:, 0]), shape[0])
+
+
+def levels_of(shapes: Array, max_bytes: int) -> list[Array]:
+    """The offsets of arrays with these shapes, one row of sizes each."""
+    # An array without items can still claim any number of empty lists.
+    claimed = np.cumprod(shapes, axis=1, dtype=np.float64)
+    empty = claimed.max(axis=1, initial=0) * (claimed[:, -1] == 0)
+    if empty.sum() * 8 > max_bytes:
+        raise CollateError(
+            "an array has no values but a vast shape. Mend or remove the row.",
+            row=int(empty.argmax()),
+        )
+    levels, lists = [], np.ones(len(shapes), np.int64)
+    for sizes in shapes.T:
+        levels.append(offsets_of(np.repeat(sizes, lists)))
+        lists = lists * sizes
+    return levels

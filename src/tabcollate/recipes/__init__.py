@@ -1,0 +1,8 @@
+"""What to do with a column."""
+
+from tabcollate.recipes.base import Drop, Keep, Recipe
+from tabcollate.recipes.chained import Chain, Jagged
+from tabcollate.recipes.dense import Scalar, Stack
+from tabcollate.recipes.padded import Pad
+
+__all__ = ["Chain", "Drop", "Jagged", "Keep", "Pad", "Recipe", "Scalar", "Stack"]

@@ -1,0 +1,256 @@
+"""Walks the samples' containers side by side, as torch's `default_collate` does."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+from collections.abc import Mapping, MutableMapping, MutableSequence, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch.utils.data import default_collate
+
+from tabcollate.errors import (
+    CollateError,
+    CollateKeyError,
+    CollateRuntimeError,
+    CollateTypeError,
+    name_column,
+    quote,
+)
+from tabcollate.read.column import TEXT
+from tabcollate.read.python import Kind, kind_of
+from tabcollate.recipes import Chain, Drop, Keep, Stack, ready
+from tabcollate.recipes.base import MAIN, Outputs, put_outputs
+from tabcollate.samples.field import collate_field
+from tabcollate.wrapped import Wrapped, unwrap_cells
+
+_MAX_DEPTH = 100
+_AS_TORCH_BRAIN = (ready.pad, ready.pad8, ready.pad2d, ready.pad2d8, ready.chain)
+_NUMBERS = (Kind.FLOAT, Kind.INTEGER, Kind.EXACT)
+
+
+def collate(batch: Sequence[Any]) -> Any:
+    """Collates samples as `default_collate` does, and wrapped fields by their recipes.
+
+    Each field keeps its dtype, unless its recipe names one.
+    """
+    samples = batch.to_pylist() if isinstance(batch, pa.Table) else batch
+    if not len(samples):
+        raise CollateError("the batch is empty. Pass at least one sample.")
+    return _only(_collate(samples, None, 0), None)
+
+
+def _collate(items: Sequence[Any], path: Any, depth: int, inherited: bool = False) -> Outputs:
+    try:
+        if depth > _MAX_DEPTH:
+            raise CollateError(f"samples are nested over {_MAX_DEPTH} deep. Flatten them.")
+        if Wrapped in set(map(type, items)):
+            return _wrapped(items, path, depth, inherited)
+        if isinstance(items[0], Mapping):
+            return {MAIN: _mapping(items, path, depth, None)}
+        if isinstance(items[0], Sequence) and not isinstance(items[0], str | bytes):
+            return {MAIN: _sequence(items, path, depth, None)}
+        return {MAIN: _leaf(items)}
+    except CollateError as error:
+        name_column(error, path)
+        raise
+
+
+def _wrapped(items: Sequence[Any], path: Any, depth: int, inherited: bool) -> Outputs:
+    wrapper, objects = unwrap_cells(items)
+    recipe = wrapper.recipe
+    first = next((each for each in objects if each is not None and not _is_empty(each)), objects[0])
+    if type(first) is Wrapped:
+        return _collate(objects, path, depth + 1)
+    if isinstance(recipe, Keep | Drop):
+        return recipe._apply(path, objects, None)  # type: ignore[arg-type]
+    if isinstance(first, Mapping) and not isinstance(recipe, Stack):
+        return {MAIN: _mapping(objects, path, depth, wrapper)}
+    # Under torch_brain's recipes, and as mere members, scalars and text stay what they are.
+    reads_labels = getattr(recipe, "vocabulary", None) is not None
+    if not isinstance(first, np.ndarray | torch.Tensor) or _is_text(first):
+        lenient = recipe in _AS_TORCH_BRAIN or (inherited and not reads_labels)
+        if (
+            lenient
+            and isinstance(recipe, Chain)
+            and _is_text(first)
+            and not isinstance(first, TEXT)
+        ):
+            return {MAIN: [text for each in objects for text in _texts(each)]}
+        if lenient and _is_text(first):
+            return {MAIN: objects}
+        if _has_members(first):
+            return {MAIN: _sequence(objects, path, depth, wrapper)}
+    if (
+        (inherited or recipe in _AS_TORCH_BRAIN)
+        and not reads_labels
+        and all(map(_is_scalar, objects))
+    ):
+        return collate_field(None, objects, path)
+    return collate_field(recipe, objects, path)
+
+
+def _is_empty(value: Any) -> bool:
+    return isinstance(value, list | tuple) and not value
+
+
+def _is_scalar(value: Any) -> bool:
+    return kind_of(type(value)) in _NUMBERS or getattr(value, "ndim", None) == 0
+
+
+def _is_text(value: Any) -> bool:
+    """Text, or a flat list of it."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "UST"
+    if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
+        return bool(value) and all(isinstance(each, TEXT) for each in value)
+    return isinstance(value, TEXT)
+
+
+def _texts(value: Any) -> Any:
+    return (
+        value.tolist()
+        if isinstance(value, np.ndarray)
+        else [value]
+        if isinstance(value, TEXT)
+        else value or ()
+    )
+
+
+def _has_members(value: Any, depth: int = 0) -> bool:
+    """Whether a sequence passes its recipe on. A plain list of numbers is data instead."""
+    if kind_of(type(value)) is not Kind.LIST or depth > _MAX_DEPTH:
+        return False
+    if hasattr(value, "_fields"):
+        return True
+    kinds = set(map(kind_of, set(map(type, value))))
+    if kinds <= {*_NUMBERS, Kind.NONE} or kinds <= {Kind.TEXT, Kind.NONE}:
+        return False
+    return (Kind.TEXT in kinds and Kind.LIST not in kinds) or any(
+        isinstance(each, Mapping | Wrapped)
+        or getattr(each, "ndim", 0) > 0
+        or _has_members(each, depth + 1)
+        for each in value
+    )
+
+
+def _mapping(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Any:
+    first = items[0]
+    for row, item in enumerate(items):
+        if type(item) is not dict and not isinstance(item, Mapping):
+            raise _unlike(item, "a mapping", row)
+    # torch goes by the first sample's keys. Under a recipe no key is dropped.
+    keys = first if wrapper is None else dict.fromkeys(key for item in items for key in item)
+    result: dict[Any, Any] = {}
+    for key in keys:
+        inner = key if path is None else f"{path}.{key}"
+        rows: Sequence[int] = range(len(items))
+        if wrapper is not None and wrapper.allow_missing_keys:
+            rows = [row for row in rows if key in items[row]]
+        try:
+            members = [items[row][key] for row in rows]
+        except KeyError:
+            raise CollateKeyError(
+                "the sample lacks this key. "
+                "Add it, or wrap the dict in chain(..., allow_missing_keys=True).",
+                column=inner,
+                row=next(row for row in rows if key not in items[row]),
+            ) from None
+        try:
+            put_outputs(result, key, _members(members, inner, depth, wrapper))
+        except CollateError as error:
+            error.row = None if error.row is None else rows[error.row]
+            raise
+    if type(first) is not dict:
+        with contextlib.suppress(TypeError):  # the type may not take its items this way
+            if not isinstance(first, MutableMapping):
+                return type(first)(result)
+            clone = copy.copy(first)  # which keeps such things as a default factory
+            for key in first.keys() - result.keys():
+                del clone[key]
+            clone.update(result)
+            return clone
+    return result
+
+
+def _sequence(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Any:
+    first = items[0]
+    for row, item in enumerate(items):
+        if not hasattr(item, "__len__") or not hasattr(first, "__len__"):
+            raise _unlike(item if hasattr(first, "__len__") else first, "a sequence", row)
+        if len(item) != len(first):
+            raise CollateRuntimeError(
+                f"this list has {len(item)} members, but the first sample's has {len(first)}. "
+                "Lists are "
+                "collated by position and should be of equal size. "
+                "To pad numbers, wrap them in pad().",
+                row=row,
+            )
+    fields = getattr(first, "_fields", None) if isinstance(first, tuple) else None
+    members = []
+    for place, column in enumerate(zip(*items, strict=True)):
+        inner = f"[{place}]" if fields is None else f".{fields[place]}"
+        inner = inner.lstrip(".") if path is None else f"{path}{inner}"
+        members.append(_only(_members(column, inner, depth, wrapper), inner))
+    if fields is not None:
+        return type(first)(*members)
+    if not isinstance(first, tuple):
+        with contextlib.suppress(TypeError):  # as above
+            if not isinstance(first, MutableSequence):
+                return type(first)(members)
+            clone = copy.copy(first)
+            for place, member in enumerate(members):
+                clone[place] = member
+            return clone
+    return members
+
+
+def _members(members: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Outputs:
+    if wrapper is None:
+        return _collate(members, path, depth + 1)
+    return _collate(
+        list(map(wrapper.member, members)), path, depth + 1, type(members[0]) is not Wrapped
+    )
+
+
+def _only(outputs: Outputs, path: Any) -> Any:
+    if outputs.keys() - {MAIN}:
+        flags = " and ".join(flag for flag in outputs if flag)
+        raise CollateError(f"{flags} need keys of their own. Put the field in a dict.", column=path)
+    return outputs.get(MAIN)
+
+
+def _leaf(items: Sequence[Any]) -> Any:
+    first = items[0]
+    if isinstance(first, np.ndarray):  # torch refuses negative strides
+        items = [a.copy() if min(getattr(a, "strides", ()), default=0) < 0 else a for a in items]
+    try:
+        return default_collate(items)  # type: ignore[arg-type]
+    except (RuntimeError, TypeError, ValueError, OverflowError) as error:
+        cls = CollateTypeError if isinstance(error, TypeError) else CollateRuntimeError
+        shape = getattr(first, "shape", ())
+        for row, item in enumerate(items):
+            if getattr(item, "shape", ()) != shape and hasattr(item, "shape"):
+                raise CollateRuntimeError(
+                    f"this sample has shape {tuple(item.shape)}, but the first has {tuple(shape)}. "
+                    "Wrap the field in pad() or chain().",
+                    row=row,
+                ) from error
+        row = next((row for row, item in enumerate(items) if type(item) is not type(first)), 0)
+        raise cls(
+            f"{quote(items[row])} can't be collated: {str(error)[:200]}. "
+            "Convert it, or wrap it in a "
+            "recipe such as Keep().",
+            row=row,
+        ) from error
+
+
+def _unlike(item: Any, expected: str, row: int) -> CollateError:
+    return CollateTypeError(
+        f"expected {expected}, as in other samples, but found {quote(item)}. "
+        "Make the samples alike.",
+        row=row,
+    )
