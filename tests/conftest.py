@@ -17,3 +17,32 @@ def data_dir():
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("TABCOLLATE_TEST_DATA is not set")
     return Path(path).resolve()
+
+
+# Later filters win. Ray's own noise is ignored, but never a warning from or about the collator.
+RAY_WARNINGS = pytest.mark.filterwarnings(
+    r"ignore:::ray(\..*)?$",
+    "ignore::ResourceWarning",  # Ray leaves log files and process handles to the collector.
+    "error::tabcollate.CollateWarning",
+    "error:.*collate_fn",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "local_ray" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.ray)
+        if item.get_closest_marker("ray"):
+            item.add_marker(RAY_WARNINGS, append=False)
+    # Last, so that no other test runs beside the shared Ray's threads and scratch home.
+    items.sort(key=lambda item: "local_ray" in getattr(item, "fixturenames", ()))
+
+
+@pytest.fixture(scope="session")
+def local_ray():
+    """One Ray on loopback, shared by the tests that ask for it."""
+    from examples.local_ray import local_ray
+
+    with local_ray():
+        yield

@@ -1,0 +1,50 @@
+"""Start a Ray that keeps to this machine."""
+
+import os
+import site
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import ray
+from ray._private import ray_constants
+
+
+@contextmanager
+def offline_settings() -> Iterator[None]:
+    """Keep any Ray that is started in this block on loopback and out of the home directory."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        # Without this file Ray queries cloud metadata addresses, even with usage stats off.
+        Path(home, "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
+        settings = {
+            "HOME": home,
+            "USERPROFILE": home,
+            "PYTHONUSERBASE": site.getuserbase(),  # Workers still find `pip install --user`.
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # A cluster would report that stats are off.
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this means loopback only.
+        }
+        if sys.platform != "win32":
+            settings["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+        # This process read the loopback setting when it imported Ray.
+        loopback = patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False)
+        with patch.dict(os.environ, settings), loopback:
+            yield
+
+
+@contextmanager
+def local_ray(num_cpus: int = 4) -> Iterator[None]:
+    """Run a new Ray for the length of the block, whatever RAY_ADDRESS says.
+
+    `num_cpus` is Ray's count of slots, which may exceed the machine's cores. Two Ray Train
+    workers take two, and reading their data needs the others.
+    """
+    with offline_settings():
+        ray.init(address="local", num_cpus=num_cpus, include_dashboard=False)
+        try:
+            yield
+        finally:
+            ray.shutdown()
