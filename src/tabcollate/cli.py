@@ -1,0 +1,63 @@
+"""The `tabcollate` command."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from tabcollate.errors import CollateError
+from tabcollate.report import describe
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Gives the exit status: 0 with a report, 1 for a file that can't be read."""
+    options = _parser().parse_args(argv)
+    try:
+        report = describe(options.file, rows=options.rows, encoding=options.encoding, progress=True)
+    except CollateError as error:
+        print(f"tabcollate: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("tabcollate: the file doesn't fit in memory. Use --rows.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    text = json.dumps(report.to_dict(), indent=2, allow_nan=False) if options.json else str(report)
+    # In the code's strings, an escape means the same as the character that the terminal lacks.
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:  # as after `| head`; Python would complain again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tabcollate", description="Tools for turning tables into PyTorch tensors."
+    )
+    command = parser.add_subparsers(dest="command", required=True).add_parser(
+        "describe",
+        help="report what a file's columns hold, and how to collate them",
+        description="Report what a file's columns hold, and print code that collates them.",
+    )
+    command.add_argument(
+        "file", metavar="FILE", help="Parquet (a file or a folder), CSV, TSV or JSON Lines"
+    )
+    command.add_argument("--json", action="store_true", help="print the report as JSON")
+    command.add_argument(
+        "--rows", type=_count, metavar="N", help="read only the first N rows (default: all)"
+    )
+    command.add_argument(
+        "--encoding", metavar="NAME", help="of a text file, such as cp1252 (default: worked out)"
+    )
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)

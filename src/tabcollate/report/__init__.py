@@ -1,0 +1,28 @@
+"""Looks at data before it is collated, and suggests a routing."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tabcollate.report.findings import BadCell, ColumnReport, Lengths
+from tabcollate.report.report import Report
+from tabcollate.report.source import load
+from tabcollate.report.walk import describe_columns
+
+__all__ = ["BadCell", "ColumnReport", "Lengths", "Report", "describe"]
+
+
+def describe(
+    data: Any, *, rows: int | None = None, encoding: str | None = None, progress: bool = False
+) -> Report:
+    """Reports what each column holds, and how to collate it. A bad cell is reported, not raised.
+
+    Args:
+        data: A batch, a Ray dataset, or the path of a Parquet, CSV, TSV or JSON Lines file.
+        rows: Looks at only the first so many. By default all, but 10,000 of a Ray dataset.
+        encoding: Of a text file. By default it is worked out.
+        progress: Whether a long read shows a bar, if standard error is a terminal.
+    """
+    source = load(data, rows, encoding, progress)
+    count, columns = describe_columns(source.data)
+    return Report(columns, count, source.sampled, tuple(source.notes), source.data)

@@ -1,0 +1,86 @@
+"""Looks at single cells of a column, whatever holds it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.errors import CollateError
+from tabcollate.kernels.contract import MAX_DEPTH, Array
+from tabcollate.kernels.words import Word, classify
+from tabcollate.read import buffers
+from tabcollate.read.column import ARROW, TEXT, Column
+from tabcollate.read.export import to_list
+from tabcollate.read.python import Kind, as_builtin, kind_of
+from tabcollate.read.text import TEXT_WIDTHS
+
+_PROBED = 200
+_LONGEST_WORD = 64
+
+
+def take(column: Column, rows: Array) -> Column:
+    """`rows` ascend."""
+    if isinstance(column, list):
+        return [column[row] for row in rows.tolist()]
+    if not isinstance(column, ARROW):
+        return column[rows]
+    # Arrow's own take joins all chunks first, and doesn't know every type.
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
+    slices = (column[int(run[0]) : int(run[-1]) + 1] for run in runs)
+    return pa.chunked_array([c for each in slices for c in buffers.chunks_of(each)], column.type)
+
+
+def cells_of(column: Column) -> list[Any]:
+    """A cell that has no Python value gives its bytes, or a placeholder."""
+    try:
+        return to_list(column)
+    except (CollateError, ValueError):
+        if getattr(column.type, "id", None) in TEXT_WIDTHS:
+            return [cell.as_buffer().to_pybytes() if cell.is_valid else None for cell in column]
+        if len(column) == 1:
+            return [Ellipsis]
+        half = len(column) // 2
+        return cells_of(column[:half]) + cells_of(column[half:])
+
+
+def spread(rows: Array) -> Array:
+    """A few of the rows, from all over."""
+    if len(rows) <= _PROBED:
+        return rows
+    # Even steps could keep hitting one phase of a pattern.
+    return np.sort(np.random.default_rng(0).choice(rows, _PROBED, replace=False))
+
+
+def as_text(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return cell
+    return str(cell, "utf-8", "replace") if isinstance(cell, TEXT) else None
+
+
+def is_missing(cell: Any) -> bool:
+    if (text := as_text(cell)) is not None:
+        text = text.strip()
+        return not text or (len(text) < _LONGEST_WORD and classify(text) is Word.MISSING)
+    kind = kind_of(type(cell))
+    return kind in (Kind.NONE, Kind.ABSENT) or (kind in (Kind.FLOAT, Kind.TIME) and cell != cell)
+
+
+def leaves(cells: Sequence[Any], depth: int = 0) -> Iterator[Any]:
+    """What the cells hold, at any depth. It ends, but may be vast: take only some."""
+    for cell in cells:
+        kind = kind_of(type(cell))
+        if depth > MAX_DEPTH:
+            yield cell
+        elif kind is Kind.LIST:
+            yield from leaves(cell, depth + 1)
+        elif kind is Kind.ARRAY:
+            yield from leaves(cell.flat, depth + 1)
+        elif kind is Kind.TENSOR and not cell.is_meta and not cell.is_sparse:
+            yield from cell.flatten()[:1].tolist()
+        elif kind is Kind.FOREIGN:
+            yield from leaves([as_builtin(cell)], depth + 1)
+        else:
+            yield cell

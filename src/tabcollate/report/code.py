@@ -1,0 +1,64 @@
+"""The suggested routing as code to paste."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tabcollate.report.escapes import printable
+from tabcollate.report.findings import ColumnReport
+
+_WIDTH = 100
+
+
+def routing_code(columns: Sequence[ColumnReport]) -> str:
+    entries, names, rest = [], {"LiteralEvalFloat32Collate"}, ""
+    uses_torch = False
+    for column in columns:
+        key = _literal(column.name)
+        if key is None:
+            entries += _comment(f"{column.name} has a name that code can't spell. Rename it.")
+            names.add("Drop")
+            rest = ", rest=Drop()"
+            continue
+        # Whoever pastes this must see that a column of numbers is left out.
+        if (cell := column.bad_cell) is not None:
+            place = "" if cell.row is None else f"Row {cell.row} holds {cell.cell}. "
+            entries += _comment(place + " ".join(column.notes))
+        entries.append(f"    {key}: {column.recipe!r},")
+        names.add(type(column.recipe).__name__)
+        uses_torch |= "torch." in repr(column.recipe)
+    return "\n".join(
+        [
+            *["import torch"] * uses_torch,
+            f"from tabcollate import {', '.join(sorted(names))}",
+            "",
+            "columns = {",
+            *entries,
+            "}",
+            f"collate = LiteralEvalFloat32Collate(columns=columns{rest})",
+        ]
+    )
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(
+        printable(text), _WIDTH, initial_indent="    # ", subsequent_indent="    # "
+    )
+
+
+def _literal(name: Any) -> str | None:
+    """Code for a key that equals the name, if there is any."""
+    if isinstance(name, np.number | np.bool_):
+        name = name.item()
+    if isinstance(name, tuple):
+        parts = [part for part in map(_literal, name) if part is not None]
+        return f"({', '.join(parts)}{',' * (len(parts) == 1)})" if len(parts) == len(name) else None
+    for cls in (str, bytes, bool, int, float, type(None)):
+        if isinstance(name, cls) and (not isinstance(name, float) or math.isfinite(name)):
+            return cls.__repr__(name)  # not a subclass's own
+    return None

@@ -1,0 +1,65 @@
+"""Tells a few recurring labels, which get a vocabulary, from free text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import torch
+
+from tabcollate.dtypes import INT64
+from tabcollate.errors import CollateError
+from tabcollate.ragged import Ragged
+from tabcollate.read.column import Column
+from tabcollate.read.label_text import split_labels
+from tabcollate.read.reader import Reader
+from tabcollate.report.bad_cells import try_read
+from tabcollate.report.cells import is_missing, leaves
+
+_MOST_LABELS = 100  # they are printed as code
+_MOST_CHARACTERS = 32
+_MOST_WORDS = 3
+
+
+def read_as_labels(column: Column, present: list[Any]) -> tuple[Ragged, dict[str, Any]] | None:
+    """The codes and the options that give them, from the cells that aren't missing."""
+    seen = _count_labels(present)
+    if seen is None or not 2 <= len(seen) <= seen.total() / 2:
+        return None
+    labels = sorted(seen)
+    codes = {label: code for code, label in enumerate(labels)}
+    ragged = try_read(column, Reader(INT64, codes=codes))
+    if isinstance(ragged, Ragged) and ragged.rank:  # as Pad would read it
+        ragged = try_read(column, Reader(INT64, codes=codes, expects_lists=True))
+    if not isinstance(ragged, Ragged):
+        return None
+    other = len(labels)
+    fill = other if ragged.missing().any() else None
+    return ragged, {"dtype": torch.int64, "vocabulary": labels, "unknown": other, "fill": fill}
+
+
+def _count_labels(cells: list[Any]) -> Counter[str] | None:
+    seen: Counter[str] = Counter()
+    for cell in cells:
+        if isinstance(cell, str) and cell not in seen:
+            try:
+                split = split_labels(cell, lambda label: False, expects_lists=False)
+            except CollateError:
+                return None
+            cell = cell if split is None else split
+        for label in leaves([cell]):
+            if isinstance(label, str) and label in seen:
+                seen[label] += 1
+            elif not is_missing(label):
+                if not _is_label(label) or len(seen) == _MOST_LABELS:
+                    return None
+                seen[str(label)] = 1
+    return seen
+
+
+def _is_label(value: Any) -> bool:
+    return (
+        isinstance(value, str)
+        and len(value) <= _MOST_CHARACTERS
+        and len(value.split()) <= _MOST_WORDS
+    )

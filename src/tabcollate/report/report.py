@@ -1,0 +1,71 @@
+"""The report on all columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tabcollate.recipes import Recipe
+from tabcollate.report import render
+from tabcollate.report.code import routing_code
+from tabcollate.report.findings import ColumnReport
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Report(Mapping[Any, ColumnReport]):
+    """What `describe` found, by the name of a column or field. It prints as a table.
+
+    Attributes:
+        rows: How many rows were looked at.
+        sampled: Whether there are more.
+        notes: What had to be done to read the file.
+        data: Those rows, as a batch.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[ColumnReport],
+        rows: int,
+        sampled: bool,
+        notes: tuple[str, ...],
+        data: Any,
+    ) -> None:
+        self._columns = {column.name: column for column in columns}
+        self.rows, self.sampled, self.notes, self.data = rows, sampled, notes, data
+
+    def __getitem__(self, name: Any) -> ColumnReport:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    @property
+    def columns(self) -> dict[Any, Recipe]:
+        """The suggested routing, for `LiteralEvalFloat32Collate(columns=...)`."""
+        return {name: column.recipe for name, column in self.items()}
+
+    @property
+    def code(self) -> str:
+        """Python that makes a collator with the suggested routing."""
+        return routing_code(list(self.values()))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `tabcollate describe --json` prints it."""
+        return render.as_dict(self)
+
+    def plot(self) -> Figure:
+        """Draws a histogram of lengths for each axis of each list column. Needs matplotlib."""
+        from tabcollate.report.plot import plot_lengths
+
+        return plot_lengths(list(self.values()))
+
+    def __repr__(self) -> str:
+        return render.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return render.as_html(self)

@@ -1,0 +1,123 @@
+"""Describes one column that has no fields."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tabcollate.errors import CollateError
+from tabcollate.ragged import Ragged
+from tabcollate.read.column import TEXT, Column, Whole
+from tabcollate.recipes import Drop
+from tabcollate.report import bad_cells, shape
+from tabcollate.report.cells import cells_of, is_missing, spread, take
+from tabcollate.report.findings import BadCell, ColumnReport
+from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
+from tabcollate.report.labels import read_as_labels
+from tabcollate.report.layouts import choose_layout
+from tabcollate.report.numbers import choose_dtype
+
+# Spellings that are not a failed attempt at numbers.
+_NOT_NUMBERS = {
+    WORDS: "Text is dropped. Keep() passes it through, and vocabulary= codes labels.",
+    "time": "Times written as text are dropped. Have the file's reader parse them, then use "
+    "Scalar(dtype=torch.int64).",
+    "JSON object": "Objects written as text are dropped. Decode them first, as with json.loads.",
+    "bytes": "Bytes are dropped. If they are raw numbers, use Pad(frombuffer=...).",
+}
+_MOSTLY = 0.9
+
+
+def survey(
+    name: Any, column: Column, read: Ragged | CollateError, taken: Container[Any]
+) -> ColumnReport:
+    """`read` is the column as float64, or its refusal. `taken` has the keys of all outputs."""
+    blank = ColumnReport(name=name, type=type_name(column))
+    if isinstance(read, Ragged):
+        report = _numbers(blank, column, read, taken)
+        if doubtful := bad_cells.doubtful_cell(column, read):
+            return _held_back(report, doubtful, "Dropped, as it is ambiguous. If these are lists")
+        return report
+    if isinstance(column, Whole):
+        return replace(blank, notes=("One value, not a column, is dropped.",))
+    return _refused(blank, column, read, taken)
+
+
+def _measured(report: ColumnReport, column: Column, ragged: Ragged) -> tuple[ColumnReport, Any]:
+    """Also gives the rows that are not missing."""
+    missing = shape.missing_rows(column, ragged)
+    return replace(
+        report,
+        rank=ragged.rank,
+        lengths=shape.lengths_per_axis(ragged, missing),
+        missing=float(missing.mean()) if len(missing) else 0.0,
+        padding=shape.padding_share(ragged),
+    ), np.flatnonzero(~missing)
+
+
+def _numbers(
+    report: ColumnReport, column: Column, ragged: Ragged, taken: Container[Any]
+) -> ColumnReport:
+    report, present = _measured(report, column, ragged)
+    is_whole = isinstance(column, Whole)
+    probes = [column.value] if is_whole else cells_of(take(column, spread(present)))
+    sort = sort_of(column, probes)
+    loss, options = choose_dtype(report.name, column, ragged, sort)
+    report = replace(report, spelling=spelling_of(probes), loss=loss)
+    if sort.name == "unknown" and not ragged.rank and not len(present):
+        return replace(report, notes=("It has no values, and is dropped.",))
+    if options is None:
+        return replace(report, notes=("No dtype holds these numbers exactly. It is dropped.",))
+    recipe, notes = choose_layout(report.name, ragged, report.lengths, options, taken)
+    if ragged.rank and (holes := int(ragged.missing().sum())):
+        notes.append(f"Values missing inside its lists: {holes:,}.")
+    if ragged.rank and report.spelling in ("number", "separated"):
+        longer = np.flatnonzero(ragged.lengths() > 1)
+        if 0 < len(longer) <= (1 - _MOSTLY) * len(present):
+            notes.append(f"Most rows hold one number, but row {longer[0]} holds a list. Check it.")
+    return replace(report, recipe=recipe, notes=tuple(notes))
+
+
+def _refused(
+    report: ColumnReport, column: Column, refusal: CollateError, taken: Container[Any]
+) -> ColumnReport:
+    cells = cells_of(column)
+    missing = np.fromiter(map(is_missing, cells), bool, len(cells))
+    present = np.flatnonzero(~missing)
+    probed = spread(present).tolist()
+    probes = [cells[row] for row in probed]
+    spelling = spelling_of(probes)
+    if spelling == WORDS and any(isinstance(p, TEXT) and not isinstance(p, str) for p in probes):
+        spelling = "bytes"
+    report = replace(report, spelling=spelling, missing=float(missing.mean()) if cells else 0.0)
+    # An empty list reads as numbers, and says nothing.
+    reads = [bad_cells.try_read(column[row : row + 1]) for row in probed]
+    votes = [isinstance(r, Ragged) for r in reads if not isinstance(r, Ragged) or r.values.size]
+    mostly_numbers = 2 * sum(votes) >= len(votes)
+
+    may_be_labels = not mostly_numbers and spelling not in ("time", "JSON object")
+    if may_be_labels and (labels := read_as_labels(column, [cells[row] for row in present])):
+        codes, options = labels
+        report, _ = _measured(report, column, codes)
+        recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
+        return replace(report, recipe=recipe, notes=tuple(notes))
+    if not mostly_numbers and spelling in _NOT_NUMBERS:
+        first = bad_cells.sift(column, refusal).first if any(votes) else None
+        return replace(report, bad_cell=first, notes=(_NOT_NUMBERS[spelling],))
+
+    first, count, good = bad_cells.sift(column, refusal)
+    rest = take(column, good)
+    if not missing[good].all() and isinstance(read := bad_cells.try_read(rest), Ragged):
+        report = replace(_numbers(report, rest, read, taken), missing=report.missing)
+    counted = f"{count:,}{' or more' * (count >= bad_cells.MOST_COUNTED)} bad cell"
+    why = f"Dropped for {counted}{'s' * (count > 1)}" if count else "Dropped, as it can't be read"
+    return _held_back(report, first, f"{why}. Once it is mended")
+
+
+def _held_back(report: ColumnReport, cell: BadCell, why: str) -> ColumnReport:
+    """Drops the column, and tells the recipe that it would have had."""
+    then = "describe it again" if isinstance(report.recipe, Drop) else f"use {report.recipe!r}"
+    return replace(report, bad_cell=cell, recipe=Drop(), notes=(f"{why}, {then}.",))
