@@ -1,0 +1,94 @@
+"""Reorders and drops bytes."""
+
+from __future__ import annotations
+
+import functools
+from argparse import Namespace
+from collections.abc import Callable
+
+import numpy as np
+import numpy.typing as npt
+import torch
+
+from tabcollate.byteformer._options import Section
+from tabcollate.byteformer._random import fixed_permutation
+from tabcollate.byteformer._rows import Batch, Rows, copy_rows, map_samples
+from tabcollate.errors import CollateError
+
+Shuffle = Callable[[torch.Tensor], torch.Tensor]
+
+
+def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
+    """Reorders each 1-D sample.
+
+    Options under `image_augmentation.shuffle_bytes`: `enable`, `mode`, `stride`, `window_size`.
+    """
+    options = Section(opts, "image_augmentation.shuffle_bytes")
+    if not options.flag("enable"):
+        return copy_rows(batch)
+    shuffle = _MODES[options.choice("mode", "reverse", _MODES)](options)
+    return map_samples(batch, lambda sample: shuffle(_check_flat(sample)))
+
+
+def apply_mask_positions(batch: Batch, opts: Namespace) -> Rows:
+    """Keeps a fraction of each flattened sample, at positions that depend only on its length.
+
+    Options under `image_augmentation.mask_positions`: `enable`, `keep_frac`.
+    """
+    options = Section(opts, "image_augmentation.mask_positions")
+    if not options.flag("enable"):
+        return copy_rows(batch)
+    fraction = options.fraction("keep_frac", 0.5)
+    return map_samples(batch, lambda x: x.flatten()[torch.from_numpy(_kept(x.numel(), fraction))])
+
+
+@functools.lru_cache(maxsize=4)  # uncompressed files of one image size all have one length
+def _kept(length: int, fraction: float) -> npt.NDArray[np.intp]:
+    mask = np.zeros(length, bool)
+    mask[fixed_permutation(length)[: int(fraction * length)].numpy()] = True
+    return np.flatnonzero(mask)
+
+
+def _check_flat(sample: torch.Tensor) -> torch.Tensor:
+    if sample.ndim != 1:
+        raise CollateError(
+            f"expected a 1-D sample but found shape {list(sample.shape)}. "
+            "Enable image_augmentation.pil_save, or flatten it."
+        )
+    return sample
+
+
+def _by_stride(options: Section) -> Shuffle:
+    stride = options.integer("stride", 1024, 1)
+
+    def shuffle(sample: torch.Tensor) -> torch.Tensor:
+        length = len(sample)
+        width = max(1, min(stride, length))
+        # Read a table of positions by columns. Its last row may run past the end.
+        order = torch.arange(length + -length % width).reshape(-1, width).T.flatten()
+        return sample[order[order < length]]
+
+    return shuffle
+
+
+def _by_window(options: Section) -> Shuffle:
+    size = options.integer("window_size", 1024, 1)
+    order = functools.cache(lambda: torch.randperm(size))  # once per batch, if a window fits
+
+    def shuffle(sample: torch.Tensor) -> torch.Tensor:
+        result = sample.clone()
+        if end := len(sample) - len(sample) % size:
+            result[:end] = sample[:end].reshape(-1, size)[:, order()].flatten()
+        return result
+
+    return shuffle
+
+
+# Each makes the shuffle for one batch.
+_MODES: dict[str, Callable[[Section], Shuffle]] = {
+    "reverse": lambda _: lambda sample: sample.flip(0),
+    "random_shuffle": lambda _: lambda sample: sample[torch.randperm(len(sample))],
+    "cyclic_half_length": lambda _: lambda sample: sample.roll(len(sample) // 2),
+    "stride": _by_stride,
+    "window_shuffle": _by_window,
+}
