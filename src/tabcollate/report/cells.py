@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,13 +13,14 @@ from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.kernels.words import Word, classify
 from tabcollate.read import buffers
-from tabcollate.read.column import ARROW, TEXT, Column
+from tabcollate.read.column import ARROW, Column
 from tabcollate.read.export import to_list
 from tabcollate.read.python import Kind, as_builtin, kind_of
 from tabcollate.read.text import TEXT_WIDTHS
 
 _PROBED = 200
-_LONGEST_WORD = 64
+_LONGEST_WORD = 16  # that says missing
+_BYTES = (bytes, bytearray, memoryview)
 
 
 def take(column: Column, rows: Array) -> Column:
@@ -27,7 +29,10 @@ def take(column: Column, rows: Array) -> Column:
         return [column[row] for row in rows.tolist()]
     if not isinstance(column, ARROW):
         return column[rows]
-    # Arrow's own take joins all chunks first, and doesn't know every type.
+    # Arrow's own take may join all chunks first, and doesn't know every type.
+    if len(rows) > _PROBED:
+        with contextlib.suppress(pa.ArrowException):
+            return column.take(rows)
     runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
     slices = (column[int(run[0]) : int(run[-1]) + 1] for run in runs)
     return pa.chunked_array([c for each in slices for c in buffers.chunks_of(each)], column.type)
@@ -57,7 +62,7 @@ def spread(rows: Array) -> Array:
 def as_text(cell: Any) -> str | None:
     if isinstance(cell, str):
         return cell
-    return str(cell, "utf-8", "replace") if isinstance(cell, TEXT) else None
+    return str(cell, "utf-8", "replace") if isinstance(cell, _BYTES) else None
 
 
 def is_missing(cell: Any) -> bool:
@@ -66,6 +71,13 @@ def is_missing(cell: Any) -> bool:
         return not text or (len(text) < _LONGEST_WORD and classify(text) is Word.MISSING)
     kind = kind_of(type(cell))
     return kind in (Kind.NONE, Kind.ABSENT) or (kind in (Kind.FLOAT, Kind.TIME) and cell != cell)
+
+
+def missing_among(cells: list[Any]) -> Array:
+    """Judges each distinct string once."""
+    words = set(filter(is_missing, {cell for cell in cells if type(cell) is str}))
+    marks = [cell in words if type(cell) is str else is_missing(cell) for cell in cells]
+    return np.array(marks, bool)
 
 
 def leaves(cells: Sequence[Any], depth: int = 0) -> Iterator[Any]:

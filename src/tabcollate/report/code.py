@@ -27,7 +27,7 @@ def routing_code(columns: Sequence[ColumnReport]) -> str:
             continue
         # Whoever pastes this must see that a column of numbers is left out.
         if (cell := column.bad_cell) is not None:
-            place = "" if cell.row is None else f"Row {cell.row} holds {cell.cell}. "
+            place = "" if cell.cell is None else f"Row {cell.row} holds {cell.cell}. "
             entries += _comment(place + " ".join(column.notes))
         entries.append(f"    {key}: {column.recipe!r},")
         names.add(type(column.recipe).__name__)
@@ -58,7 +58,8 @@ def _literal(name: Any) -> str | None:
     if isinstance(name, tuple):
         parts = [part for part in map(_literal, name) if part is not None]
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})" if len(parts) == len(name) else None
+    cls: Any
     for cls in (str, bytes, bool, int, float, type(None)):
         if isinstance(name, cls) and (not isinstance(name, float) or math.isfinite(name)):
-            return cls.__repr__(name)  # not a subclass's own
+            return str(cls.__repr__(name))  # not a subclass's own
     return None

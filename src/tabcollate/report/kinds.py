@@ -59,7 +59,7 @@ def type_name(column: Column) -> str:
     if isinstance(column, ARROW):
         return re.sub(r"(?<=list<)\w+: ", "", str(column.type))
     if isinstance(column, Whole | Mapping):
-        return type(getattr(column, "value", column)).__name__
+        return type(getattr(column, "value", column)).__name__.removesuffix("Type")
     if isinstance(column, np.ndarray) and column.dtype != object:
         name = {"U": "str", "S": "bytes"}.get(column.dtype.kind, str(column.dtype))
         return name + (str(list(column.shape[1:])) if column.ndim > 1 else "")

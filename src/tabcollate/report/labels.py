@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 import torch
@@ -19,17 +20,21 @@ from tabcollate.report.cells import is_missing, leaves
 _MOST_LABELS = 100  # they are printed as code
 _MOST_CHARACTERS = 32
 _MOST_WORDS = 3
+_LIST_SPELLINGS = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
 
 
-def read_as_labels(column: Column, present: list[Any]) -> tuple[Ragged, dict[str, Any]] | None:
+def read_as_labels(
+    column: Column, present: list[Any], spelling: str | None
+) -> tuple[Ragged, dict[str, Any]] | None:
     """The codes and the options that give them, from the cells that aren't missing."""
-    seen = _count_labels(present)
+    lists = spelling in _LIST_SPELLINGS
+    seen = _count_labels(present, lists)
     if seen is None or not 2 <= len(seen) <= seen.total() / 2:
         return None
     labels = sorted(seen)
     codes = {label: code for code, label in enumerate(labels)}
-    ragged = try_read(column, Reader(INT64, codes=codes))
-    if isinstance(ragged, Ragged) and ragged.rank:  # as Pad would read it
+    ragged = try_read(column, Reader(INT64, codes=codes, expects_lists=lists))
+    if isinstance(ragged, Ragged) and ragged.rank and not lists:  # as Pad would read it
         ragged = try_read(column, Reader(INT64, codes=codes, expects_lists=True))
     if not isinstance(ragged, Ragged):
         return None
@@ -38,22 +43,24 @@ def read_as_labels(column: Column, present: list[Any]) -> tuple[Ragged, dict[str
     return ragged, {"dtype": torch.int64, "vocabulary": labels, "unknown": other, "fill": fill}
 
 
-def _count_labels(cells: list[Any]) -> Counter[str] | None:
+def _count_labels(cells: list[Any], lists: bool) -> Counter[str] | None:
     seen: Counter[str] = Counter()
-    for cell in cells:
-        if isinstance(cell, str) and cell not in seen:
+    texts = Counter(cell for cell in cells if isinstance(cell, str))
+    others = ((cell, 1) for cell in cells if not isinstance(cell, str))
+    for cell, count in chain(texts.items(), others):
+        if isinstance(cell, str):
             try:
-                split = split_labels(cell, lambda label: False, expects_lists=False)
+                split = split_labels(cell, lambda label: False, lists)
             except CollateError:
                 return None
             cell = cell if split is None else split
         for label in leaves([cell]):
             if isinstance(label, str) and label in seen:
-                seen[label] += 1
+                seen[label] += count
             elif not is_missing(label):
                 if not _is_label(label) or len(seen) == _MOST_LABELS:
                     return None
-                seen[str(label)] = 1
+                seen[str(label)] = count
     return seen
 
 

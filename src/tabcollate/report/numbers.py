@@ -45,7 +45,7 @@ def choose_dtype(name: Any, column: Column, doubles: Ragged, sort: Sort) -> Choi
 
     if sort.name == "bool" and values.size and not absent.any() and np.isin(values, (0, 1)).all():
         return Choice(loss, {"dtype": torch.bool})
-    counts = whole and sort.name == "integer" and not absent.any()
+    counts = whole and sort.name == "integer" and (large or not absent.any())
     if sort.name == "time" or counts or (once_integers and values.size) or (whole and damage):
         # A declared unit survives Parquet, which stores seconds as milliseconds.
         readers = [Reader(INT64, time_unit=sort.time_unit), Reader(INT64)]

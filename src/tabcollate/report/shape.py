@@ -10,7 +10,7 @@ from tabcollate.kernels.contract import Array
 from tabcollate.ragged import Ragged
 from tabcollate.read import buffers
 from tabcollate.read.column import ARROW, Column, Whole
-from tabcollate.report.cells import cells_of, is_missing, take
+from tabcollate.report.cells import cells_of, missing_among, take
 from tabcollate.report.findings import Lengths
 
 
@@ -24,7 +24,7 @@ def missing_rows(column: Column, ragged: Ragged) -> Array:
         return np.asarray(column.is_null().to_numpy(zero_copy_only=False))
     missing: Array = ragged.lengths() == 0
     empty = np.flatnonzero(missing)
-    missing[empty] = list(map(is_missing, cells_of(take(column, empty))))
+    missing[empty] = missing_among(cells_of(take(column, empty)))
     return missing
 
 

@@ -7,12 +7,13 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.read.batch import TableBatch, as_batch
+from tabcollate.read.batch import RowsBatch, TableBatch, as_batch
 from tabcollate.read.column import Column, Whole, as_column
 from tabcollate.report.files import read_file
 from tabcollate.wrapped import Wrapped
@@ -50,6 +51,8 @@ def load(data: Any, rows: int | None, encoding: str | None, progress: bool) -> S
 
 def _head(data: Any, rows: int, notes: list[str]) -> Source:
     batch = as_batch(data)
+    if isinstance(batch, RowsBatch):
+        return Source(list(islice(data, rows)), len(data) > rows, notes)
     if isinstance(batch, TableBatch):
         return Source(batch.table.slice(0, rows), batch.table.num_rows > rows, notes)
     batch.check_lengths(range(len(batch.names)))

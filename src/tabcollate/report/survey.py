@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from tabcollate.ragged import Ragged
 from tabcollate.read.column import TEXT, Column, Whole
 from tabcollate.recipes import Drop
 from tabcollate.report import bad_cells, shape
-from tabcollate.report.cells import cells_of, is_missing, spread, take
+from tabcollate.report.cells import cells_of, missing_among, spread, take
 from tabcollate.report.findings import BadCell, ColumnReport
 from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
 from tabcollate.report.labels import read_as_labels
@@ -85,7 +86,7 @@ def _refused(
     report: ColumnReport, column: Column, refusal: CollateError, taken: Container[Any]
 ) -> ColumnReport:
     cells = cells_of(column)
-    missing = np.fromiter(map(is_missing, cells), bool, len(cells))
+    missing = missing_among(cells)
     present = np.flatnonzero(~missing)
     probed = spread(present).tolist()
     probes = [cells[row] for row in probed]
@@ -99,7 +100,9 @@ def _refused(
     mostly_numbers = 2 * sum(votes) >= len(votes)
 
     may_be_labels = not mostly_numbers and spelling not in ("time", "JSON object")
-    if may_be_labels and (labels := read_as_labels(column, [cells[row] for row in present])):
+    if may_be_labels and (
+        labels := read_as_labels(column, list(compress(cells, ~missing)), spelling)
+    ):
         codes, options = labels
         report, _ = _measured(report, column, codes)
         recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabcollate.engine import _unwrap
-from tabcollate.errors import CollateError, name_column
+from tabcollate.errors import CollateError
 from tabcollate.options import Options
 from tabcollate.plan import Routes, make_plan
 from tabcollate.ragged import Ragged
@@ -38,14 +38,16 @@ def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
     batch = as_batch(data)
     plan = make_plan(batch.names, batch.sources, Routes({}, None), Options())
     batch.check_lengths(plan.used)
-    found, wrappers = [], {}
+    found: list[_Leaf] = []
+    wrappers = {}
     for step in plan.steps:
         try:
             value, wrapper = _unwrap(batch.value(step.index_), None)
             column = as_column(value)
         except CollateError as error:
-            name_column(error, step.name)
-            raise
+            error.column = None
+            found.append(_dropped(step.name, Whole(None), "It can't be read.", error))
+            continue
         leaves = list(_leaves(step.name, column))
         names = Counter(leaf.name for leaf in leaves if leaf.name != step.name)
         others = {*batch.names, *(leaf.name for leaf in found)} if names else set()
@@ -55,7 +57,7 @@ def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
         wrappers.update({leaf.name: wrapper for leaf in leaves if wrapper is not None})
 
     taken = {leaf.name for leaf in found}
-    reports, rows = [], 0
+    reports, rows = [], len(data) if isinstance(data, list | tuple) else 0
     for name, column, report in found:
         read = None if report else try_read(column)
         if isinstance(read, Ragged) or not isinstance(column, Whole | Mapping):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+import re
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -11,9 +13,13 @@ from typing import Any
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.report.files.header import find_header, is_comment, records, width_of
+from tabcollate.report.files.header import find_header, is_comment, is_value, records, width_of
 
+# How much is searched for the header.
 _HEAD_LINES = 5000
+_HEAD_CHARACTERS = 1 << 20
+_FEWEST_HEAD_LINES = 10
+_TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
 _CHUNK_ROWS = 8192
 _LARGEST_CELL = 2**31 - 1
 _LIMIT_LOCK = threading.Lock()  # the csv module has one limit for the whole process
@@ -31,7 +37,11 @@ def read_delimited(
 
 
 def _read(lines: Iterator[str], rows: int | None, usual: str, notes: list[str]) -> pa.Table:
-    head = list(islice(lines, _HEAD_LINES))
+    head, size = [], 0
+    for line in islice(lines, _HEAD_LINES):
+        head.append(line)
+        if (size := size + len(line)) > _HEAD_CHARACTERS and len(head) > _FEWEST_HEAD_LINES:
+            break
     start, delimiter, _ = find_header(head, usual)
     body = _Rows(chain(head[start:], lines), delimiter, start)
     chunks: list[list[Any]] = [[] for _ in body.names]
@@ -46,16 +56,22 @@ def _read(lines: Iterator[str], rows: int | None, usual: str, notes: list[str]) 
     if start:
         notes.append(f"The header is on line {start + 1}.")
     names = [name.strip() for name in body.names]
+    if names != body.names or (delimiter + " " in head[start] and '"' not in head[start]):
+        notes.append("Spaces around names, and after delimiters, were removed.")
+    if any(map(is_value, names)):
+        notes.append(f"Line {start + 1} was taken for the header, though it holds numbers.")
     if head[start].startswith("# "):
         names[0] = names[0].removeprefix("# ")
     if body.skipped:
         notes.append(f"Blank rows, comments and repeated headers left out: {body.skipped:,}.")
     columns = [pa.chunked_array(each, pa.string()) for each in chunks]
+    if any(len(each) > 1 and _TOTAL.fullmatch(each[-1].as_py() or "") for each in columns[:2]):
+        notes.append("The last row looks like a row of totals, and was read as data. Check it.")
     kept = [i for i, column in enumerate(columns) if names[i] or column.null_count < len(column)]
-    for place, index in enumerate(kept):
-        if names[index] in names[:index] and names[index] in (names[i] for i in kept[:place]):
+    for name, count in Counter(names[i] for i in kept).most_common(1):
+        if count > 1:
             raise CollateError(
-                f"line {start + 1} names several columns {quote(names[index])}. Rename one."
+                f"line {start + 1} names {count} columns {quote(name)}. Rename them."
             )
     return pa.table([columns[i] for i in kept], names=[names[i] for i in kept])
 

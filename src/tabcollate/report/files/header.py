@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.twin_grammar import NUMBER
+from tabcollate.report.files.text import COMMENT_MARKS
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLES = 30  # lines that are neither blank nor comments
 _ROWS_COMPARED = 20
 _SEP = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)  # Excel's hint
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _LIST = re.compile(r"[\[({]+\s*[-+.]?\d.*[,\s]|\[[-+.\d]*\]$", re.DOTALL)
 
 
@@ -29,7 +31,7 @@ def records(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
 
 
 def is_comment(text: str) -> bool:
-    return text.lstrip().startswith(("#", "//"))
+    return text.lstrip().startswith(COMMENT_MARKS)
 
 
 def width_of(cells: list[str]) -> int:
@@ -56,7 +58,7 @@ def _rows(lines: list[str], start: int, delimiter: str) -> Iterator[list[str]]:
     return (cells for cells in records(islice(lines, start, None), delimiter) if width_of(cells))
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell.strip()) or _LIST.match(cell[:200]))
 
 
@@ -65,7 +67,7 @@ def _is_data(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.strip()]
     if filled == list(map(str, range(len(filled)))):
         return False
-    values = [cell for cell in filled if _is_value(cell)]
+    values = [cell for cell in filled if is_value(cell)]
     return len(values) == len(filled) or not all(cell.strip().isdigit() for cell in values)
 
 
@@ -82,11 +84,20 @@ def _find(lines: list[str], delimiter: str) -> Header | None:
         rows = [row for row in rows if len(row) >= width or not is_comment(row[0])]
         fits = sum(width_of(row) <= width <= len(row) for row in rows)
         # Below a title, a line with a number in it is more likely a row.
-        is_row = _is_data(names) or (titles > 0 and _is_value(names[0]))
+        numbers = [name for name in names if is_value(name) and not _YEAR.fullmatch(name)]
+        is_row = _is_data(names) or (titles > 0 and bool(numbers))
+        # And lines of words may be the cells of one column.
+        stands_out = not titles or (
+            fits > 0
+            and (
+                not lines[number - 1].strip(delimiter + " \t\r\n")
+                or any(is_value(cell) for row in rows for cell in row)
+            )
+        )
         if width > 1 and 2 * fits >= len(rows) and not _is_title(lines, number, delimiter):
-            if not is_row and (fits or not titles):
+            if not is_row and stands_out:
                 return Header(number, delimiter, fits)
-            if is_row and (not titles or _is_value(names[0])):
+            if is_row and (not titles or width > 2 or is_value(names[0])):
                 return None
         titles += 1
         if titles > _MOST_TITLES:
@@ -100,7 +111,7 @@ def _is_commented_header(lines: list[str], number: int, delimiter: str) -> bool:
     if is_comment(following):
         return False
     names, row = (next(records([line], delimiter)) for line in (lines[number], following))
-    return len(names) == len(row) and (_is_data(row) or _is_value(row[0]))
+    return len(names) == len(row) and (_is_data(row) or is_value(row[0]))
 
 
 def _is_title(lines: list[str], number: int, delimiter: str) -> bool:
@@ -108,12 +119,12 @@ def _is_title(lines: list[str], number: int, delimiter: str) -> bool:
     for gap in range(number + 1, min(number + 4, len(lines))):
         if not lines[gap].strip(delimiter + " \t\r\n"):
             above = list(_rows(lines[:gap], number, delimiter))
-            names, *rows = [*islice(_rows(lines, gap, delimiter), _ROWS_COMPARED), []]
-            rows = rows[:-1]
-            if not rows or any(map(_is_value, names)) or not all(names[: width_of(names)]):
+            below = _rows(lines, gap, delimiter)
+            names, rows = next(below, []), list(islice(below, _ROWS_COMPARED))
+            if not rows or any(map(is_value, names)) or not all(names[: width_of(names)]):
                 return False
             return len(above) == 1 and any(
-                all(place < len(row) and _is_value(row[place]) for row in rows)
+                all(place < len(row) and is_value(row[place]) for row in rows)
                 for place in range(width_of(names))
             )
     return False

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tabcollate.errors import CollateError, quote
+from tabcollate.report.files.text import COMMENT_MARKS
 
 _REMEDY = "JSON Lines has one object on each line."
 
@@ -15,7 +16,7 @@ def read_json_lines(lines: Iterator[str], rows: int | None) -> dict[str, list[An
     records: list[dict[str, Any]] = []
     for number, line in enumerate(lines, 1):
         text = line.strip()
-        if not text or text.startswith(("#", "//")):
+        if not text or text.startswith(COMMENT_MARKS):
             continue
         try:
             record = json.loads(text)

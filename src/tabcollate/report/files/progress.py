@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tqdm import tqdm  # type: ignore[import-untyped]
+from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
 DELAY = 1.0  # seconds; a shorter read shows nothing
 

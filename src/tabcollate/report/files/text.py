@@ -15,9 +15,9 @@ import pyarrow as pa
 from tabcollate.errors import CollateError, quote
 from tabcollate.report.files.progress import progress_bar
 
+COMMENT_MARKS = ("#", "//", "```")
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 _START = 1 << 16
-_UTF8 = "utf-8-sig"
 _WESTERN = "cp1252"
 _GIVE = "Give the right one with --encoding, or encoding= in Python."
 
@@ -40,15 +40,15 @@ class TextFile:
         encoding = self._encoding
         if encoding is None:
             try:
-                if b"\0" not in self.start:  # as UTF-16 has
-                    return self._parse(parse, _UTF8)
+                if not _is_wide(self.start):
+                    return self._parse(parse, "utf-8")
                 encoding = _guess(self.start)
             except UnicodeDecodeError as error:
                 encoding = _guess(error.object)
-            notes[:] = [f"Decoded as {encoding}, which is a guess."]
+            sure = encoding.startswith("utf")
+            notes[:] = [f"Decoded as {encoding}{'' if sure else ', which is a guess'}."]
         try:
-            "".encode(encoding)
-            return self._parse(parse, codecs.lookup(encoding).name.replace("utf-8-sig", "utf-8"))
+            return self._parse(parse, encoding)
         except LookupError:
             raise CollateError(f"there is no encoding {quote(encoding)}. {_GIVE}") from None
         except UnicodeError:
@@ -65,14 +65,19 @@ class TextFile:
             def lines() -> Iterator[str]:
                 while block := text.readlines(_START):
                     bar.update(raw.tell() - bar.n)
-                    # Files that were joined have a byte-order mark at each seam.
+                    # A byte-order mark starts a file, and each part of files that were joined.
                     yield from (line.removeprefix("\ufeff") for line in block)
 
             return parse(lines())
 
 
+def _is_wide(sample: bytes) -> bool:
+    """UTF-16 is full of NULs, and may still be valid UTF-8."""
+    return sample.count(0) > len(sample) / 8
+
+
 def _guess(sample: bytes) -> str:
-    if b"\0" not in sample and b"\n" in sample[:-1]:  # don't cut a character in two
+    if 0 not in sample and b"\n" in sample[:-1]:  # don't cut a character in two
         sample = sample[: sample.rindex(b"\n") + 1]
     matches = charset_normalizer.from_bytes(sample, cp_exclusion=["utf_8", "ascii"])
     best = matches.best()

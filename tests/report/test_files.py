@@ -1,0 +1,186 @@
+import csv
+import gzip
+import io
+import json
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from tabcollate import CollateError, LiteralEvalFloat32Collate, describe
+from tabcollate.report.files import progress
+
+CLEAN = {
+    "id": ["9007199254740993", None, "007"],
+    "größe": ["1.5", "2", "3"],
+    "xs": ["[1, 2]", "[[3 4]\n [5 6]]", "[]"],
+    "note": ["# café; a, b", 'say "hi"', "x"],
+}
+
+
+def spell(columns=CLEAN, **options):
+    text = io.StringIO()
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    csv.writer(text, **{"lineterminator": "\n", **options}).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return describe(tmp_path / name, **options)
+
+    return read
+
+
+SAVED = {
+    "clean": spell(),
+    "semicolons": spell(delimiter=";"),
+    "tabs": spell(delimiter="\t"),
+    "pipes": spell(delimiter="|"),
+    "all quoted": spell(quoting=csv.QUOTE_ALL),
+    "crlf": spell(lineterminator="\r\n"),
+    "doubled cr": spell(lineterminator="\r\r\n"),
+    "trailing delimiters": spell(lineterminator=",,\n"),
+    "blank rows": "\n" + spell() + "\n,,,\n  \n",
+    "title": "Sales, by month\n\n" + spell(),
+    "title without a gap": "Sales\n" + spell(delimiter=";"),
+    "padded title": "Sales,,,\nRows:,3,,\n,,,\n" + spell(),
+    "comments": '# an "open quote\n# a,b,c,d\n' + spell() + "# the end\n",
+    "commented header": "# " + spell(),
+    "sep line": "sep=;\n" + spell(delimiter=";"),
+    "joined with an empty file": spell() + "\ufeff" + spell().partition("\n")[0],
+    **{name: spell().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32")},
+    "cp1252": spell().encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, how):
+    assert read(SAVED[how]).data.to_pydict() == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a;b\n1;[1, 2]\n2;[3, 4]\n", {"a": ["1", "2"], "b": ["[1, 2]", "[3, 4]"]}),
+        ("tags\na;b\nc;d\ne;f\n", {"tags": ["a;b", "c;d", "e;f"]}),
+        ("xs\n1|2\n3|4\n", {"xs": ["1|2", "3|4"]}),
+        ('x\n1\n""\n\n2\n', {"x": ["1", None, "2"]}),
+        ("Title\n\nx\n1\n2\n", {"x": ["1", "2"]}),
+        ("Sales, 2024\n\na,b\n1,2\n", {"a": ["1"], "b": ["2"]}),
+        ("a,b\n\nx,oops\ny,z\n", {"a": ["x", "y"], "b": ["oops", "z"]}),
+        (",a\n0,5\n", {"": ["0"], "a": ["5"]}),
+        ("#,a\n1,5\n", {"#": ["1"], "a": ["5"]}),
+        ("0,1\n5,6\n", {"0": ["5"], "1": ["6"]}),
+        ("GDP\n\nland,2020,2021\nx,1,2\n", {"land": ["x"], "2020": ["1"], "2021": ["2"]}),
+        ("a,b\n#f00,1\n", {"a": ["#f00"], "b": ["1"]}),
+        ("a,b\n", {"a": [], "b": []}),
+    ],
+)
+def test_the_header_is_found(read, text, expected):
+    assert read(text).data.to_pydict() == expected
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "Москва и область"), ("shift_jis", "東京のお客様です")]
+)
+def test_other_encodings_are_guessed_and_can_be_given(read, encoding, word):
+    content = ("n,place\n" + f"1,{word}\n" * 20).encode(encoding)
+    guessed, given = read(content), read(content, encoding=encoding)
+    assert guessed.data["place"][0].as_py() == given.data["place"][0].as_py() == word
+    assert ("guess" in guessed.notes[0], given.notes) == (True, ())
+
+
+def test_an_accent_far_into_the_file(read):
+    report = read(("n,place\n" + "1,Oslo\n" * 30_000 + "2,Zürich\n").encode("cp1252"))
+    assert (report.rows, report.data["place"][-1].as_py()) == (30_001, "Zürich")
+
+
+def test_what_was_done_to_read_it_is_told(read):
+    assert read("Title\n\na; b\nx; 1\n;\nTotal; 1\n").notes == (
+        "The delimiter is ';'.",
+        "The header is on line 3.",
+        "Spaces around names, and after delimiters, were removed.",
+        "Blank rows, comments and repeated headers left out: 1.",
+        "The last row looks like a row of totals, and was read as data. Check it.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "", "empty"),
+        ("a.csv", "a,b\n1,2\n3,[4, 5]\n", "line 3 has 3 cells"),
+        ("a.csv", 'a,b\n1,"x\ny"\n3\n', "line 4 has 1 cell"),
+        ("a.csv", "a,b\nx,3,4\ny,5,6\nz,7,8\n", "line 2 has 3 cells"),
+        ("a.csv", 'a,b\n1,2\n3,"[4\n5,6\n', "line 3 has a stray or unclosed quote"),
+        ("a.csv", "1.5,2\n3,4\n", "column names"),
+        ("a.csv", "a,a\n1,2\n", "2 columns 'a'"),
+        ("a.csv", b"PK\x03\x04....", "Excel"),
+        ("a.csv", bytes(range(256)) * 9, "not text"),
+        ("a.csv.gz", "a,b\n", "zlib"),
+        ("a.parquet", "a,b\n1,2\n", "Parquet"),
+        ("a.jsonl", "\n", "empty"),
+        ("a.jsonl", '{"a": 1}\n{"a": \n', "line 2"),
+        ("a.json", '[{"a": 1}]', "not an object"),
+        ("a.jsonl", "[" * 100_000, "line 1"),
+    ],
+    ids=lambda value: repr(value)[:24],
+)
+def test_what_cannot_be_read_gets_one_line_with_the_cause(read, name, content, cause):
+    with pytest.raises(CollateError, match=cause) as caught:
+        read(content, name)
+    assert name in str(caught.value)
+    assert str(caught.value).isprintable()
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "no-such", "hex"])
+def test_a_wrong_encoding_is_named(read, encoding):
+    with pytest.raises(CollateError, match=f"{encoding}.*--encoding"):
+        read(spell(), encoding=encoding)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.TSV", "a.jsonl", "a.jsonl.gz", "a.csv.gz"])
+def test_ids_and_vast_cells_survive(read, name):
+    columns = {"id": [2**64 - 1, None, 2**53 + 1], "xs": [[0.5] * 500_000, [], [1.5]]}
+    text = spell(columns, delimiter="\t" if "TSV" in name else ",")
+    if "json" in name:
+        rows = zip(*columns.values(), strict=True)
+        text = "\ufeff" + "\r\n\r\n".join(json.dumps({"id": id_, "xs": xs}) for id_, xs in rows)
+    limit = csv.field_size_limit()
+    report = read(gzip.compress(text.encode()) if name.endswith("gz") else text, name)
+    out = LiteralEvalFloat32Collate(columns=report.columns)(report.data)
+    assert out["id"].tolist() == [2**64 - 1, 0, 2**53 + 1]
+    assert (out["xs"].shape, csv.field_size_limit()) == ((3, 500_000), limit)
+
+
+def test_json_cells_may_be_mixed_or_absent(read):
+    report = read('{"a": 1}\n{"a": "oops", "b": [1]}\n{"a": 2}\n', "no-suffix")
+    assert (report["a"].bad_cell.row, report["b"].missing) == (1, 2 / 3)
+
+
+def test_rows_stops_before_a_broken_line(read):
+    assert read("a,b\n" + "1,2\n" * 50 + "3\n", rows=5).rows == 5
+    assert read('{"a": 1}\n' * 9 + "{", "a.jsonl", rows=5).sampled
+
+
+def test_a_folder_of_parquet_files(tmp_path):
+    table = pa.table({"x": [1.5] * 6, "day": [1, 2] * 3})
+    pyarrow.parquet.write_to_dataset(table, tmp_path, partition_cols=["day"])
+    assert (list(describe(tmp_path)), describe(tmp_path).rows) == (["x", "day"], 6)
+    assert describe(tmp_path, rows=4).rows == 4
+
+
+@pytest.mark.parametrize(("terminal", "wanted"), [(True, True), (True, False), (False, True)])
+def test_the_bar_shows_only_on_a_terminal(read, monkeypatch, terminal, wanted):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return terminal
+
+    monkeypatch.setattr(progress, "DELAY", 0)
+    monkeypatch.setattr(sys, "stderr", Screen())
+    read(spell(), progress=wanted)
+    assert ("Reading" in sys.stderr.getvalue()) == (terminal and wanted)

@@ -1,0 +1,57 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tabcollate import describe
+from tabcollate.cli import main
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text('größe,xs\n1.5,"[1, 2]"\ninf,[3]\nnan,[x]\n', encoding="utf-8")
+    return str(path)
+
+
+def test_it_prints_the_report_even_with_a_bad_cell(path, capsys):
+    assert main(["describe", path]) == 0
+    assert capsys.readouterr() == (f"{describe(path)}\n", "")
+
+
+def test_json_and_rows(path, capsys):
+    assert main(["describe", path, "--json", "--rows", "2"]) == 0
+    printed = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    assert printed == describe(path, rows=2).to_dict()
+    assert (printed["rows"], printed["sampled"]) == (2, True)
+
+
+def test_encoding(path, capsys):
+    assert main(["describe", path, "--encoding", "ascii"]) == 1
+    assert "not in the encoding ascii" in capsys.readouterr().err
+
+
+def test_a_missing_file_gets_one_line(tmp_path, capsys):
+    assert main(["describe", str(tmp_path / "a\nb.csv"), "--json"]) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert "no such file" in err
+
+
+@pytest.mark.parametrize("arguments", [[], ["describe"], ["describe", "a.csv", "--rows", "0"]])
+def test_wrong_usage(arguments, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert "usage: tabcollate" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_code_can_be_pasted_from_a_terminal_without_unicode(path):
+    command = [sys.executable, "-m", "tabcollate", "describe", path]
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    printed = subprocess.check_output(command, env=environment).decode("ascii")
+    pasted = {}
+    exec(printed[printed.index("from tabcollate") :], pasted)
+    assert list(pasted["columns"]) == ["größe", "xs"]
