@@ -19,7 +19,7 @@ def parse_text(cells: Cells, dtype: np.dtype[Any], precision: int) -> Parsed:
     if corrupt_row >= 0:
         raise corrupt(corrupt_row)
     rows = len(cells) if isinstance(cells, list) else cells[0]
-    most = size // 2 + rows
+    most = size // 2 + rows + 8  # vector code writes eight values at a time
     value_room = min(most, int(value_count * _HEADROOM) + _SMALL)
     list_room = min(most, int(list_count * _HEADROOM) + _SMALL)
     while True:

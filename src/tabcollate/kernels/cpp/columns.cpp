@@ -84,12 +84,19 @@ class Output {
     for (int64_t i = 0; i < breadth; ++i) columns[size_t(column + i)].cast(row, height, tile[i]);
     const int64_t width = int64_t(columns.size());
     float* out = out_ + (done_ + row) * width + column;
-    for (int64_t r = 0; r < height; ++r, out += width) {
-      if (breadth == kTileColumns) {
-        for (int64_t i = 0; i < kTileColumns; ++i) out[i] = tile[i][r];
-      } else {
-        for (int64_t i = 0; i < breadth; ++i) out[i] = tile[i][r];
+    int64_t r = 0;
+#if TC_HAS_AVX2  // SSE is enough here, and every such processor has it
+    for (; breadth == kTileColumns && r + 4 <= height; r += 4) {
+      for (int64_t i = 0; i < kTileColumns; i += 4) {
+        __m128 square[4];
+        for (int k = 0; k < 4; ++k) square[k] = _mm_loadu_ps(&tile[i + k][r]);
+        _MM_TRANSPOSE4_PS(square[0], square[1], square[2], square[3]);
+        for (int k = 0; k < 4; ++k) _mm_storeu_ps(out + (r + k) * width + i, square[k]);
       }
+    }
+#endif
+    for (; r < height; ++r) {
+      for (int64_t i = 0; i < breadth; ++i) out[r * width + i] = tile[i][r];
     }
   }
 };

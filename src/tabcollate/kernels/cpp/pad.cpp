@@ -1,27 +1,42 @@
 // Lays ragged values out in a box. Values are opaque bytes, so one loop serves every dtype.
 #include <algorithm>
 
+#include "avx2.h"
 #include "binding.h"
-#include "platform.h"
 
 namespace tabcollate {
 namespace {
 
 constexpr int kMaxLevels = 64;
 constexpr int64_t kPatternBytes = 2048;
+constexpr int64_t kShortRowBytes = 1024;
 
 struct Level {
   const int64_t* offsets;
   int64_t items;   // in the level below
   int64_t width;   // of this axis in the box
   int64_t stride;  // bytes of one item in the box
+
+  bool holds(int64_t from, int64_t to) const {
+    return from >= 0 && from <= to && to <= items && to - from <= width;
+  }
 };
+
+// All ones, then all zeros: a window on it masks the first bytes of a row.
+struct Step {
+  char bytes[2 * kShortRowBytes] = {};
+
+  constexpr Step() {
+    for (int64_t i = 0; i < kShortRowBytes; ++i) bytes[i] = char(-1);
+  }
+};
+[[maybe_unused]] constexpr Step kStep;
 
 struct Box {
   Level levels[kMaxLevels];
   int last;
   bool left;
-  const char* values;
+  const char *values, *values_end, *out_end;
   char pattern[kPatternBytes];  // the pad value, repeated
 
   void fill(char* out, int64_t bytes) const {
@@ -30,13 +45,40 @@ struct Box {
     }
   }
 
+#if TC_HAS_AVX2
+  // Writes innermost lists in whole vectors, so that no branch depends on a list's length. What
+  // spills past one list is overwritten by the next. Returns the first list that is left.
+  TC_AVX2 int64_t write_short(const Level level, int64_t first, int64_t stop, char* out) const {
+    using namespace avx2;
+    const int64_t row_bytes = level.width * level.stride, reach = (row_bytes + 31) / 32 * 32;
+    const Vector padding = load32(pattern);
+    for (; first < stop && out_end - out >= reach; ++first, out += row_bytes) {
+      const int64_t from = level.offsets[first], to = level.offsets[first + 1];
+      if (!level.holds(from, to)) break;
+      const char* source = values + from * level.stride;
+      if (values_end - source < reach) break;
+      const char* mask = kStep.bytes + kShortRowBytes - (to - from) * level.stride;
+      for (int64_t at = 0; at < reach; at += 32) {
+        store32(out + at, _mm256_blendv_epi8(padding, load32(source + at), load32(mask + at)));
+      }
+    }
+    return first;
+  }
+#endif
+
   // Writes the lists `first` to `stop` of a level, side by side. False if offsets are corrupt.
   bool write(int depth, int64_t first, int64_t stop, char* out) const {
     const Level level = levels[depth];
     const int64_t row_bytes = level.width * level.stride;
-    for (int64_t i = first; i < stop; ++i, out += row_bytes) {
+    int64_t i = first;
+#if TC_HAS_AVX2
+    if (use_avx2 && depth == last && !left && row_bytes <= kShortRowBytes) {
+      i = write_short(level, first, stop, out);
+    }
+#endif
+    for (out += (i - first) * row_bytes; i < stop; ++i, out += row_bytes) {
       const int64_t from = level.offsets[i], to = level.offsets[i + 1];
-      if (from < 0 || to < from || to > level.items || to - from > level.width) return false;
+      if (!level.holds(from, to)) return false;
       const int64_t used = (to - from) * level.stride;
       char* data = left ? out + row_bytes - used : out;
       if (depth < last) {
@@ -69,6 +111,8 @@ PyObject* pad(PyObject* args) {
   box.last = int(count) - 1;
   box.left = left;
   box.values = values.data();
+  box.values_end = values.data() + values.bytes();
+  box.out_end = out.data() + out.bytes();
   std::memcpy(box.pattern, value, size_t(value_size));
   for (int64_t filled = value_size; filled < kPatternBytes; filled *= 2) {
     std::memcpy(box.pattern + filled, box.pattern, size_t(filled));

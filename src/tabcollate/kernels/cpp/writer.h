@@ -32,16 +32,18 @@ struct Writer {
     if (index < offset_room[depth]) offsets[depth][index] = count[depth + 1];
   }
 
+  TC_INLINE void set(int64_t index, Value<T> item) {
+    if (index >= value_room) return;
+    values[index] = item.value;
+    if (TC_UNLIKELY(item.flag)) {
+      flags[index] = item.flag;
+      flagged = true;
+    }
+  }
+
   // A number beside lists is a list of one.
   TC_INLINE void put(int depth, Value<T> item) {
-    const int64_t index = count[rank]++;
-    if (index < value_room) {
-      values[index] = item.value;
-      if (TC_UNLIKELY(item.flag)) {
-        flags[index] = item.flag;
-        flagged = true;
-      }
-    }
+    set(count[rank]++, item);
     for (int level = rank - 1; level >= depth; --level) close_list(level);
   }
 
