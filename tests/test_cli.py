@@ -28,6 +28,17 @@ def test_json_and_rows(path, capsys):
     assert (printed["rows"], printed["sampled"]) == (2, True)
 
 
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_how_a_file_was_saved_shows_only_on_standard_error(tmp_path, capsys, options):
+    printed = []
+    for text in ("a,b\n1,2\n", "Title\n\na;b\n1;2\n"):
+        (tmp_path / "a.csv").write_text(text)
+        assert main(["describe", str(tmp_path / "a.csv"), *options]) == 0
+        printed.append(capsys.readouterr())
+    assert printed[0].out == printed[1].out
+    assert "The header is on line 3." in printed[1].err
+
+
 def test_encoding(path, capsys):
     assert main(["describe", path, "--encoding", "ascii"]) == 1
     assert "not in the encoding ascii" in capsys.readouterr().err

@@ -25,6 +25,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    # Standard output is then the same, however the file was saved.
+    for note in report.notes:
+        print(f"tabcollate: {note}", file=sys.stderr)
+    report.notes = ()
     text = json.dumps(report.to_dict(), indent=2, allow_nan=False) if options.json else str(report)
     # In the code's strings, an escape means the same as the character that the terminal lacks.
     encoding = sys.stdout.encoding or "utf-8"

@@ -139,7 +139,7 @@ def test_senseless_options_are_refused(options):
 def test_the_plain_form_is_fixed():
     plain = describe({"x": ["[1.5]", "[2, 3]", "[x]", None]}).to_dict()
     assert json.loads(json.dumps(plain, allow_nan=False)) == plain
-    assert list(plain) == ["rows", "sampled", "notes", "columns", "code"]
+    assert list(plain) == ["rows", "sampled", "columns", "code"]
     (column,) = plain["columns"]
     assert "found 'x'" in column["bad_cell"].pop("problem")
     assert column == {

@@ -59,7 +59,7 @@ def _draw(axes: Axes, lengths: Lengths) -> None:
         axes.set_ylim(bottom=0.5)
     else:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    axes.set_xlim(edges[0] - step, edges[-1] + step)
+    axes.set_xlim(max(edges[0] - step, -0.9 * step), edges[-1] + step)
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(xlabel="length", ylabel="lists")
     axes.spines[["top", "right"]].set_visible(False)

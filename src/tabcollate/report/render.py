@@ -61,7 +61,6 @@ def as_dict(report: Report) -> dict[str, Any]:
     return {
         "rows": report.rows,
         "sampled": report.sampled,
-        "notes": list(report.notes),
         "columns": [
             {
                 "name": str(column.name),
