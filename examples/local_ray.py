@@ -1,5 +1,6 @@
 """Start a Ray that keeps to this machine."""
 
+import logging
 import os
 import site
 import sys
@@ -10,7 +11,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 import ray
+import ray.data
 from ray._private import ray_constants
+
+QUIET = {
+    "RAY_DATA_LOG_LEVEL": "ERROR",
+    "RAY_TRAIN_ENABLE_PRINT_PATCH": "0",  # It shows each print twice.
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+}
 
 
 @contextmanager
@@ -42,8 +50,21 @@ def local_ray(num_cpus: int = 4) -> Iterator[None]:
     `num_cpus` is Ray's count of slots, which may exceed the machine's cores. Two Ray Train
     workers take two, and reading their data needs the others.
     """
-    with offline_settings():
-        ray.init(address="local", num_cpus=num_cpus, include_dashboard=False)
+
+    def quieten():  # Local, so that Ray sends workers the function and not this file's name.
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        # Ray Train would say every second that it can't reach the dashboard.
+        logging.getLogger("ray.train.v2._internal.execution.controller").setLevel(logging.ERROR)
+
+    with offline_settings(), patch.dict(os.environ, QUIET):
+        quieten()
+        ray.data.DataContext.get_current().enable_progress_bars = False
+        ray.init(
+            address="local",
+            num_cpus=num_cpus,
+            include_dashboard=False,
+            runtime_env={"worker_process_setup_hook": quieten},
+        )
         try:
             yield
         finally:
