@@ -1,0 +1,93 @@
+"""Runs epochs on a head and two nodes, and saves what arrived for test_cluster.py to judge.
+
+It is a program because a process can join only one Ray at a time.
+"""
+
+import sys
+import uuid
+from pathlib import Path
+
+import ray
+import ray.train.torch
+import torch
+from ray.cluster_utils import Cluster
+
+from examples.local_ray import offline_settings
+from tabcollate import LiteralEvalFloat32Collate, Pad, Scalar
+
+COLLATE = LiteralEvalFloat32Collate(
+    columns={"row": Scalar(dtype=torch.int64), "ids": Pad(dtype=torch.int64, value=-1, length=48)}
+)
+
+
+def this_node():
+    return ray.get_runtime_context().get_node_id()
+
+
+def shuffled(folder, log):
+    """Each call of parse leaves a file in `log` that is named after its node."""
+    log.mkdir()
+
+    def parse(batch):
+        (log / f"{this_node()}.{uuid.uuid4()}").touch()
+        return COLLATE.parse(batch)
+
+    files = sorted(map(str, folder.glob("*.csv")))
+    dataset = ray.data.read_csv(files, override_num_blocks=len(files))
+    parsed = dataset.map_batches(parse, batch_format="pyarrow", batch_size=None)
+    return parsed.random_shuffle(seed=0).materialize()
+
+
+def holder_of_last_block(dataset):
+    *_, bundle = dataset.iter_internal_ref_bundles()
+    (place,) = ray.experimental.get_object_locations(bundle.block_refs[-1:]).values()
+    (node_id,) = place["node_ids"]
+    return node_id
+
+
+def train_loop(config):
+    shard = ray.train.get_dataset_shard("train")
+    seen = list(shard.iter_torch_batches(batch_size=100, collate_fn=COLLATE))
+    rank = ray.train.get_context().get_world_rank()
+    torch.save({"node": this_node(), "batches": seen}, config["folder"] / f"worker{rank}.pt")
+
+
+def run(cluster, folder):
+    nodes = {node.node_id: node for node in (cluster.add_node(num_cpus=1) for _ in range(2))}
+    cluster.connect()
+
+    epoch, doomed = shuffled(folder, folder / "whole"), shuffled(folder, folder / "killed")
+    whole = list(epoch.iter_torch_batches(batch_size=100, collate_fn=COLLATE))
+    torch.save(whole, folder / "whole.pt")
+
+    ray.train.torch.TorchTrainer(
+        train_loop,
+        train_loop_config={"folder": folder},
+        datasets={"train": epoch},
+        scaling_config=ray.train.ScalingConfig(num_workers=2, placement_strategy="STRICT_SPREAD"),
+        run_config=ray.train.RunConfig(storage_path=str(folder)),
+    ).fit()
+
+    victim, seen = nodes[holder_of_last_block(doomed)], []
+    for batch in doomed.iter_torch_batches(batch_size=100, collate_fn=COLLATE, prefetch_batches=0):
+        seen.append(batch)
+        if len(seen) == 1:
+            cluster.remove_node(victim, allow_graceful=False)
+    torch.save(seen, folder / "killed.pt")
+
+
+if __name__ == "__main__":
+    with offline_settings():
+        settings = {
+            "health_check_period_ms": 500,  # Notice a death quickly.
+            "health_check_initial_delay_ms": 0,
+            "max_direct_call_object_size": 4096,  # Else the driver keeps copies of small blocks.
+        }
+        # The head runs no task, so all the data lives on the nodes.
+        head = {"num_cpus": 0, "include_dashboard": False, "_system_config": settings}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            run(cluster, Path(sys.argv[1]))
+        finally:
+            ray.shutdown()
+            cluster.shutdown()
