@@ -70,7 +70,8 @@ class Target:
         return target_of, (self.torch,)
 
     def tensor(self, values: Array) -> torch.Tensor:
-        tensor = torch.from_numpy(values)
+        # NumPy has two equal uint64 dtypes, and torch takes only one.
+        tensor = torch.from_numpy(values if self.is_float else values.view(self.carrier))
         return tensor.to(self.torch) if self.narrow else tensor
 
     def scalar(self, value: Any, option: str) -> Array:

@@ -20,7 +20,7 @@ from tabcollate.read.names import field_name, find_column, no_such_column
 from tabcollate.recipes import Drop, Recipe, Stack
 from tabcollate.recipes.base import MAIN, Outputs, put_outputs
 from tabcollate.recipes.default import default_array
-from tabcollate.wrapped import Wrapped, unwrap_cells
+from tabcollate.wrapped import unwrap
 
 # Makes the tensor of a column that has no recipe, from its name and its value.
 Hook: TypeAlias = Callable[[Any, Any], Any]
@@ -121,7 +121,7 @@ class _Run:
 
     def column(self, name: Any, value: Any, recipe: Recipe | None) -> None:
         try:
-            value, recipe = _unwrap(value, recipe)
+            value, recipe = unwrap(value, recipe)
             fields = split_fields(as_column(value)) if name in self.plan.parents else None
             if not fields:
                 try:
@@ -149,15 +149,3 @@ class _Run:
             put_outputs(self.result, name, {MAIN: self.engine.tensor(array)})
         elif not isinstance(recipe, Drop):
             self.put(name, recipe._apply(name, as_column(value), options))
-
-
-def _unwrap(value: Any, recipe: Recipe | None) -> tuple[Any, Recipe | None]:
-    """A wrapper on the column, or on its cells, decides over the routing. The innermost wins."""
-    while True:
-        if type(value) is Wrapped:
-            value, recipe = value.obj, value.recipe
-        elif isinstance(value, list | tuple) and Wrapped in set(map(type, value)):
-            first, value = unwrap_cells(value)
-            recipe = first.recipe
-        else:
-            return value, recipe

@@ -20,7 +20,7 @@ from tabcollate.read.export import to_arrow, to_list
 from tabcollate.read.labels import cell_labels
 from tabcollate.read.reader import Reader
 from tabcollate.read.text import TEXT_WIDTHS
-from tabcollate.recipes import Drop, Recipe, Stack
+from tabcollate.recipes import Drop, Recipe, Scalar, Stack
 from tabcollate.recipes.default import default_reader
 from tabcollate.recipes.rows import SequenceRecipe
 from tabcollate.recipes.values import TensorRecipe
@@ -82,6 +82,8 @@ def _parse(name: Any, column: Column, arrow: Any, recipe: Recipe | None, options
     ragged = reader.column(column)
     if isinstance(recipe, SequenceRecipe):
         ragged = recipe._at_rank(ragged, column, reader)
+    elif not isinstance(recipe, Scalar) and ragged.rank == 0 and ragged.missing().all():
+        return pa.nulls(len(ragged))  # other blocks may hold lists, and null unifies with any type
     report_loss(ragged, name, column, reader, options)  # later it could not be seen
     return _to_arrow(ragged)
 

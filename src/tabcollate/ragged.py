@@ -63,6 +63,16 @@ class Ragged:
             item = parent_of(item, offsets)
         return item
 
+    def odd_row(self, box: Sequence[int], first_level: int = 0) -> int | None:
+        """A row that keeps the lists from filling `box`: the first of an unusual length."""
+        for level in range(first_level, len(self.offsets)):
+            lengths = np.diff(self.offsets[level])
+            if (lengths != box[level]).any():
+                sizes, firsts, counts = np.unique(lengths, return_index=True, return_counts=True)
+                usual = sizes[np.lexsort((firsts, -counts, sizes == 0))[0]]
+                return self.row_of(int((lengths != usual).argmax()), level)
+        return None
+
     def reshaped(self, *shape: int) -> Ragged:
         flags = None if self.flags is None else self.flags.reshape(shape)
         return Ragged(self.values.reshape(shape), self.offsets, flags, self.fresh, self.widths)

@@ -41,3 +41,15 @@ def unwrap_cells(cells: Sequence[Any]) -> tuple[Wrapped, list[Any]]:
             continue
         raise CollateError(f"{problem}. Wrap every sample alike.", row=row)
     return first, [None if cell is None else cell.obj for cell in cells]
+
+
+def unwrap(value: Any, recipe: Any) -> tuple[Any, Any]:
+    """A wrapper on the column, or on its cells, decides over the routing. The innermost wins."""
+    while True:
+        if type(value) is Wrapped:
+            value, recipe = value.obj, value.recipe
+        elif isinstance(value, list | tuple) and Wrapped in set(map(type, value)):
+            first, value = unwrap_cells(value)
+            recipe = first.recipe
+        else:
+            return value, recipe

@@ -146,7 +146,7 @@ class Parser:
         separator = ""
         self.skip_space()
         while not self.take(closer):
-            if level + 1 == self.out.rank and (used := self.run(separator)):
+            if level + 1 >= self.out.rank and (used := self.run(separator)):
                 separator = used
             else:
                 self.item(level + 1, nesting + 1, closer)

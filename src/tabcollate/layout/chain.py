@@ -6,18 +6,17 @@ import numpy as np
 
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.kernels.contract import Array
-from tabcollate.layout.pad import first_short_row, own_values
+from tabcollate.layout.pad import own_values
 from tabcollate.ragged import Ragged
 
 
 def chain(ragged: Ragged) -> Array:
     """The rows' items must all have one shape, since nothing would mark padding."""
     box = ragged.box()[1:] if len(ragged.offsets) > 1 else []
-    row = first_short_row(ragged, [0, *box]) if box else None
+    row = ragged.odd_row([0, *box], first_level=1)
     if row is not None:
         raise CollateRuntimeError(
-            "only the first axis may differ, "
-            f"but this row's inner lists are short of {tuple(box)}. "
+            "only the first axis may differ, but this row's inner lists differ from others. "
             "Use Pad(), or cut them to one length with max_length=(None, ...).",
             row=row,
         )

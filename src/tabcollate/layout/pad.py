@@ -43,7 +43,7 @@ def pad(
         raise CollateError(
             f"rows differ in length, and {target.name} has no default pad value. "
             "Give one, as in Pad(value=0).",
-            row=first_short_row(ragged, box),
+            row=ragged.odd_row(box),
         )
     out = np.empty(shape, values.dtype)
     kernels.pad(np.ascontiguousarray(values), ragged.offsets, box, value, left, out)
@@ -58,14 +58,6 @@ def pad_marks(ragged: Ragged, box: list[int], marks: Array | None, left: bool) -
     out = np.empty((len(ragged), *box, *marks.shape[1:]), bool)
     kernels.pad(np.ascontiguousarray(marks), offsets, box, b"\0", left, out)
     return out
-
-
-def first_short_row(ragged: Ragged, box: list[int]) -> int | None:
-    for level, (offsets, width) in enumerate(zip(ragged.offsets, box, strict=True)):
-        short = np.diff(offsets) < width
-        if short.any():
-            return ragged.row_of(int(short.argmax()), level)
-    return None
 
 
 def _too_much(ragged: Ragged, shape: tuple[int, ...], size: int, max_bytes: int) -> CollateError:

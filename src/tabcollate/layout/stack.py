@@ -8,7 +8,6 @@ import numpy as np
 
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.kernels.contract import Array
-from tabcollate.layout.pad import first_short_row
 from tabcollate.ragged import Ragged
 
 
@@ -20,9 +19,9 @@ def as_matrix(ragged: Ragged, fill: Array | None) -> Array:
         return ragged.values.reshape(len(ragged), width)
     lengths = ragged.lengths()
     present = np.flatnonzero(lengths) if fill is not None else np.arange(len(lengths))
-    row = first_short_row(ragged.take(present), box)
+    row = ragged.take(present).odd_row(box)
     if row is not None:
-        row = _odd_row(lengths, present, int(present[row]))
+        row = int(present[row])
         remedy = "Give fill= for missing rows" if lengths[row] == 0 else "Mend the row"
         raise CollateRuntimeError(
             f"Stack needs lists of one shape, but this row, of length {lengths[row]}, differs from "
@@ -32,11 +31,3 @@ def as_matrix(ragged: Ragged, fill: Array | None) -> Array:
     out = np.full((len(ragged), width), fill, ragged.values.dtype)
     out[present] = ragged.values.reshape(len(present), width)
     return out
-
-
-def _odd_row(lengths: Array, rows: Array, otherwise: int) -> int:
-    """The first row whose length is not the most common one."""
-    sizes, firsts, counts = np.unique(lengths[rows], return_index=True, return_counts=True)
-    usual = sizes[np.lexsort((firsts, -counts, sizes == 0))[0]]
-    odd = rows[lengths[rows] != usual]
-    return int(odd[0]) if len(odd) else otherwise

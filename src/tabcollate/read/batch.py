@@ -18,6 +18,7 @@ from tabcollate.kernels.contract import NO_SOURCE, SOURCE_CODES, Array
 from tabcollate.read.arrow import NUMBER_DTYPES
 from tabcollate.read.buffers import chunks_of
 from tabcollate.read.column import TEXT, Whole, from_pandas, package_of
+from tabcollate.read.names import field_name
 from tabcollate.read.reader import Reader
 from tabcollate.read.tensors import Unregistered
 from tabcollate.wrapped import Wrapped
@@ -123,37 +124,33 @@ class ColumnsBatch(Batch):
         return type(value[0] if isinstance(value, list | tuple) and value else value) is Wrapped
 
     def check_lengths(self, indices: Sequence[int]) -> None:
-        if len(indices) < 2:
-            return
-        values, sources = self._values, self.sources
-        lengths = [
-            len(values[i]) if sources[i] != NO_SOURCE else _length(values[i]) for i in indices
-        ]
-        if len(set(lengths) - {None}) > 1:
-            sized = [(i, n) for i, n in zip(indices, lengths, strict=True) if n is not None]
-            first, expected = sized[0]
-            index, found = next(pair for pair in sized if pair[1] != expected)
-            raise different_lengths(self.names[index], found, self.names[first], expected)
+        lengths: dict[int, Any] = {}  # the first column of each
+        for index in indices:
+            value = self._values[index]
+            if type(value) is list or (type(value) is np.ndarray and value.ndim):
+                lengths.setdefault(len(value), self.names[index])
+            elif len(indices) > 1 or not isinstance(value, TEXT):
+                _note_lengths(self.names[index], value, lengths)
+        if len(lengths) > 1:
+            (expected, first), (found, name), *_ = lengths.items()
+            raise CollateError(
+                f"it has {found} rows, but column {first!r} has {expected}. "
+                "Give all columns the same length.",
+                column=name,
+            )
 
 
-def different_lengths(name: Any, rows: int, other: Any, other_rows: int) -> CollateError:
-    return CollateError(
-        f"it has {rows} rows, but column {other!r} has {other_rows}. "
-        "Give all columns the same length.",
-        column=name,
-    )
-
-
-def _length(value: Any) -> int | None:
-    """None for a bare scalar, and for what the readers will refuse."""
+def _note_lengths(name: Any, value: Any, lengths: dict[int, Any]) -> None:
     while isinstance(value, Wrapped):
         value = value.obj
+    if isinstance(value, Mapping):
+        for key, field in value.items():
+            _note_lengths(field_name(name, key), field, lengths)
+        return
+    # A bare scalar has no length, and bad text is refused when it is read.
     with contextlib.suppress(TypeError, CollateError):
-        if isinstance(value, Mapping):
-            lengths = set(map(_length, value.values())) - {None}
-            return lengths.pop() if len(lengths) == 1 else None
-        return len(Reader(FLOAT64).column(Whole(value)) if isinstance(value, TEXT) else value)
-    return None
+        rows = Reader(FLOAT64).column(Whole(value)) if isinstance(value, TEXT) else value
+        lengths.setdefault(len(rows), name)
 
 
 class FrameBatch(ColumnsBatch):

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
 
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.read import buffers, tensors
 from tabcollate.read.column import ARROW, Column, Whole, as_column
+
+_PLAIN_TYPES = frozenset([type(None), bool, int, float, str, bytes])
 
 
 def to_list(column: Column) -> list[Any]:
@@ -104,22 +108,28 @@ def to_arrow(column: Column) -> Any:
             return _numpy_to_arrow(column)
         if isinstance(column, Whole):
             return None
-        cells = to_list(column)
-        # Arrow would drop the mask of a masked array, and takes only one axis.
-        cells = [cell.tolist() if _needs_lists(cell) else cell for cell in cells]
-        if any(isinstance(cell, set | frozenset) for cell in cells):
+        cells = _for_arrow(to_list(column), 0)
+        # Given a date first, Arrow would cut the time off a later datetime.
+        if {datetime.date, datetime.datetime} <= set(map(type, cells)):
             return None
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         return None
 
 
-def _needs_lists(cell: Any) -> bool:
-    return (
-        isinstance(cell, np.ma.MaskedArray)
-        or getattr(cell, "ndim", 1) > 1
-        or hasattr(cell, "is_meta")
-    )
+def _for_arrow(cell: Any, depth: int) -> Any:
+    """Arrow would drop masks and nanoseconds, take sets for lists, and refuse a second axis."""
+    if depth > MAX_DEPTH + 1 or isinstance(cell, set | frozenset):
+        raise TypeError
+    if type(cell) is np.ndarray and cell.ndim == 1 and cell.dtype.kind in "iuf":
+        return cell
+    if isinstance(cell, np.ndarray | torch.Tensor):
+        cell = cell.tolist() if cell.ndim == 0 else to_list(as_column(cell))
+    if isinstance(cell, Mapping):
+        return {key: _for_arrow(value, depth + 1) for key, value in cell.items()}
+    if isinstance(cell, list | tuple) and not set(map(type, cell)) <= _PLAIN_TYPES:
+        return [_for_arrow(item, depth + 1) for item in cell]
+    return None if type(cell).__name__ == "NaTType" else getattr(cell, "asm8", cell)
 
 
 def _numpy_to_arrow(column: Array) -> Any:

@@ -45,6 +45,10 @@ def too_sparse(size: int, row: int, limit: int) -> CollateError:
     )
 
 
+def too_many_lists(row: int) -> CollateError:
+    return CollateError("an array has no values but a vast shape. Mend or remove the row.", row=row)
+
+
 def bad_sparse(row: int) -> CollateError:
     return CollateError(
         "a sparse vector needs a size, and one distinct index below it for each value. "

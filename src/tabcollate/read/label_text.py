@@ -15,14 +15,14 @@ from tabcollate.read.text_errors import explain
 
 _QUOTED = re.compile(r"""b?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""", re.DOTALL)
 _UNQUOTED = re.compile(r"[^,\[\]{}()]*[^,\[\]{}()\s]")
-_ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U000[0-9a-f]{5}|[\\'\"nrt])")
+_ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[\\'\"nrt])")
 _OPENS = re.compile(r"\s*+(?:[\[{(]|([\w.]++)\()")
 
 
 class _Tree:
     """A sink that builds nested lists."""
 
-    rank = -1  # no runs of numbers
+    rank = MAX_NESTING  # never reached, so there are no runs of numbers
 
     def __init__(self) -> None:
         self.begin_row()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 import re
-from fractions import Fraction
 from typing import Any
 
 from tabcollate.kernels.words import Word, classify
@@ -70,9 +69,6 @@ class _Speller:
             numbers = range(*map(ast.literal_eval, arguments))
             self._spend(len(numbers))
             return str(list(numbers))
-        if name == "Fraction" and len(arguments) == 2 and not keywords:
-            ratio = Fraction(*(int(ast.unparse(argument)) for argument in arguments))
-            return repr(ratio.numerator if ratio.denominator == 1 else float(ratio))
         if name == "float" and len(arguments) == 1 and not keywords:
             return repr(float(ast.literal_eval(arguments[0])))
         if name == "np.timedelta64" and arguments:

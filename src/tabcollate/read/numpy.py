@@ -9,18 +9,24 @@ import numpy as np
 
 from tabcollate.kernels.contract import Array
 from tabcollate.ragged import Ragged
-from tabcollate.read.faults import HasFields, not_a_number
+from tabcollate.read.faults import HasFields, not_a_number, too_many_lists
 from tabcollate.read.labels import read_labels
 from tabcollate.read.times import read_times
 
 if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
 
+_FEW = 1 << 24  # bytes of offsets, which are allowed under any limit
+
 
 def read_numpy(array: Array, reader: Reader, depth: int) -> Ragged:
     kind = array.dtype.kind
     if array.dtype.names:
         raise HasFields
+    if not array.size and math.prod(filter(None, array.shape[:-1])) * 8 > max(
+        reader.max_bytes, _FEW
+    ):
+        raise too_many_lists(0)
     missing = None
     if type(array) is not np.ndarray:
         missing = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None

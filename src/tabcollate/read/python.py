@@ -253,6 +253,8 @@ def _read_mappings(items: list[Any], reader: Reader, depth: int) -> Ragged:
 
 
 def _refuse(items: list[Any], reader: Reader, depth: int) -> Ragged:
+    if isinstance(items[0], np.void) and items[0].dtype.names:
+        raise HasFields
     raise not_a_number(
         complex(items[0]) if isinstance(items[0], np.complexfloating) else items[0], 0
     )

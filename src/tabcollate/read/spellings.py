@@ -14,12 +14,16 @@ from tabcollate.read.literals import respell_literal
 if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
 
-_INVISIBLE = re.compile("[\ufeff\u00a0\u2000-\u200b\u202f\u3000]")
+_LOOKALIKES = {"\u2212": "-"} | dict.fromkeys(
+    map(chr, [0xFEFF, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000]), " "
+)
+_BYTES = re.compile(r"\bb(?=['\"])")
+_FRACTION = re.compile(r"\bFraction\((-?\d{1,300}), ?([1-9]\d{0,299})\)")
 # torch's parameters, and Postgres's array constructor and index bounds.
 _PREFIX = re.compile(r"\s*+(?:Parameter containing:|ARRAY(?=\[)|(?:\[-?\d+:-?\d+\])++=)")
 _SPARSE = re.compile(
     r"(?<![\w.])(?P<name>SparseVector)?\(\s*+(?P<size>\d{1,30}),\s*+(?:"
-    r"\[(?P<indices>[\d,\s]*+)\],\s*+\[(?P<values>[^\[\]()]*+)\]|\{(?P<pairs>[^{}()]*+)\}"
+    r"\[(?P<indices>[-\d,\s]*+)\],\s*+\[(?P<values>[^\[\]()]*+)\]|\{(?P<pairs>[^{}()]*+)\}"
     r")\s*+\)",
     re.ASCII,
 )
@@ -33,23 +37,34 @@ def respell(text: str, fault: Fault) -> str | None:
     if problem == Problem.TOO_DEEP:
         return None
     # These keep the length, so that a later fault has the right position.
-    plain = text if text.isascii() else _INVISIBLE.sub(" ", text).replace("\u2212", "-")
+    plain = text
+    for lookalike, character in () if text.isascii() else _LOOKALIKES.items():
+        plain = plain.replace(lookalike, character)
+    if text.startswith(("b'", 'b"'), position):
+        plain = _BYTES.sub(" ", plain)
     if prefix := _PREFIX.match(plain):
         plain = " " * prefix.end() + plain[prefix.end() :]
     if plain == text and _may_be_sparse(text, position):
         plain = _SPARSE.sub(lambda match: _dense(match, row), _NUMPY_SCALAR.sub(r"\1", text))
+    if plain == text and text.startswith("Fraction", position):
+        plain = _FRACTION.sub(_quotient, text)
     return plain if plain != text else respell_literal(text)
 
 
+def _quotient(match: re.Match[str]) -> str:
+    return match[1] if match[2] == "1" else repr(int(match[1]) / int(match[2]))
+
+
 def _may_be_sparse(text: str, position: int) -> bool:
-    return text.startswith("SparseVector", position) or text[position - 1 : position] == "("
+    opens = text.startswith("SparseVector", position) or text[position - 1 : position] == "("
+    return opens and ")" in text
 
 
 def check_sparse_sizes(cells: Iterable[tuple[int, str]], reader: Reader) -> None:
     """Refuses before any vector is written out."""
     total, largest = 0, (0, 0)
     for row, text in cells:
-        for match in _SPARSE.finditer(text) if "(" in text else ():
+        for match in _SPARSE.finditer(text) if ")" in text else ():
             if _is_vector(match):
                 total += int(match["size"])
                 largest = max(largest, (int(match["size"]), -row))

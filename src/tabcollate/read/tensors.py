@@ -13,6 +13,7 @@ from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array, corrupt
 from tabcollate.ragged import Ragged, offsets_of
 from tabcollate.read import buffers
+from tabcollate.read.faults import too_many_lists
 
 if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
@@ -92,6 +93,10 @@ def tensor_parts(array: Any) -> Parts:
     wrong = (counts != offsets[1:] - offsets[:-1]) | (shapes < 0).any(axis=1)
     if wrong.any():
         raise corrupt(int(wrong.argmax()))
+    if pa.types.is_fixed_size_binary(items.type) and kind.extension_name.startswith("ray."):
+        # Ray stores NumPy's strings as they lie in memory, in UTF-32.
+        texts = buffers.fixed_width(items, np.dtype(f"U{items.type.byte_width // 4}"))
+        items = pa.array(texts.tolist(), pa.large_string())
     if order := getattr(kind, "permutation", None):
         places = np.arange(len(items)).reshape(int(present.sum()), *kind.shape)
         items = items.take(places.transpose(0, *(axis + 1 for axis in order)).ravel())
@@ -133,10 +138,7 @@ def levels_of(shapes: Array, max_bytes: int) -> list[Array]:
     claimed = np.cumprod(shapes, axis=1, dtype=np.float64)
     empty = claimed.max(axis=1, initial=0) * (claimed[:, -1] == 0)
     if empty.sum() * 8 > max_bytes:
-        raise CollateError(
-            "an array has no values but a vast shape. Mend or remove the row.",
-            row=int(empty.argmax()),
-        )
+        raise too_many_lists(int(empty.argmax()))
     levels, lists = [], np.ones(len(shapes), np.int64)
     for sizes in shapes.T:
         levels.append(offsets_of(np.repeat(sizes, lists)))

@@ -16,6 +16,7 @@ from tabcollate.ragged import Ragged, interleave
 from tabcollate.read.buffers import without_views
 from tabcollate.read.spellings import check_sparse_sizes, respell
 from tabcollate.read.text_errors import explain
+from tabcollate.read.times import parse_iso
 
 if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
@@ -79,11 +80,12 @@ def _read_rare(
     """Rewrites the cells that the kernel left in a spelling that it knows, and reads just those."""
     rows = [fault[0] for fault in faults]
     check_sparse_sizes(((row, _cell(cells, row)) for row in rows), reader)
-    texts: list[str] = []
+    texts: list[Any] = []
     for fault in faults:
         text = _cell(cells, fault[0])
-        plain = respell(text, fault)
-        if plain is None or plain == text:
+        time = parse_iso(text) if reader.time_unit else None
+        plain = respell(text, fault) if time is None else time
+        if plain is None or (time is None and plain == text):
             reader.read_part(texts, depth, rows.__getitem__)  # an earlier row may be at fault
             raise explain(text, fault)
         texts.append(plain)

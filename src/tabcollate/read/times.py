@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,23 @@ _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
     for place, unit in enumerate(["ms", "us", "ns", "ps", "fs", "as"])
 }
 _INT64_MAX = 2**63 - 1
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d(?:[T ][\d:]{5,8}(?:\.\d{6}(\d{1,3}))?[-+.:\dZ]{0,13})?)(?: UTC)?"
+)
+
+
+def parse_iso(text: str) -> Any:
+    """A date or time in ISO 8601, or None. CSV readers differ on whether they parse these."""
+    match = _ISO.fullmatch(text.strip())
+    try:
+        time = _as_numpy(datetime.datetime.fromisoformat(match[1] if match else ""))
+    except ValueError:
+        return None
+    nanoseconds = int(((match and match[2]) or "").ljust(3, "0"))
+    if not nanoseconds:
+        return time
+    count = int(time.astype(np.int64)) * 1000 + nanoseconds
+    return np.datetime64(count, "ns") if abs(count) <= _INT64_MAX else None
 
 
 def read_time_objects(items: list[Any], reader: Reader, depth: int) -> Ragged:
@@ -30,7 +48,15 @@ def read_time_objects(items: list[Any], reader: Reader, depth: int) -> Ragged:
     for row, time in enumerate(times):
         if type(time) is not type(times[0]):
             raise CollateError("dates and durations are mixed. Give each its own column.", row=row)
-    return read_times(np.array(times), None, reader)
+    joined = np.array(times)
+    for row, time in enumerate(times):
+        if time.dtype != joined.dtype and joined[row].astype(time.dtype) != time and time == time:
+            raise CollateError(
+                f"{time} is out of range for {joined.dtype}, the finest unit in the column. "
+                "Give its times one unit.",
+                row=row,
+            )
+    return read_times(joined, None, reader)
 
 
 def _as_numpy(item: Any) -> Any:

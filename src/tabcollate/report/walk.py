@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabcollate.engine import _unwrap
 from tabcollate.errors import CollateError
 from tabcollate.options import Options
 from tabcollate.plan import Routes, make_plan
@@ -23,6 +22,7 @@ from tabcollate.report.bad_cells import bad_cell, try_read
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import type_name
 from tabcollate.report.survey import survey
+from tabcollate.wrapped import unwrap
 
 _MOST_KEYS = 1000  # splitting dicts takes rows times keys
 
@@ -42,7 +42,7 @@ def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
     wrappers = {}
     for step in plan.steps:
         try:
-            value, wrapper = _unwrap(batch.value(step.index_), None)
+            value, wrapper = unwrap(batch.value(step.index_), None)
             column = as_column(value)
         except CollateError as error:
             error.column = None

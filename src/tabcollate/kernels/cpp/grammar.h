@@ -135,7 +135,7 @@ class Parser {
   // Reads as many plain numbers as the vector code can. It only saves time.
   TC_INLINE bool run([[maybe_unused]] int level, [[maybe_unused]] char& separator) {
 #if TC_HAS_AVX2
-    if (!use_avx2 || level + 1 != out_.rank || end_ - p_ < 8) return false;
+    if (!use_avx2 || level + 1 < out_.rank || end_ - p_ < 8) return false;
     if (!(is_digit(p_[*p_ == '-']))) return false;
     const char expected = separator ? separator : last_separator_;
     const int64_t count = avx2::read_run(p_, end_, limit_, expected, out_);

@@ -1,0 +1,130 @@
+"""The other kernels against their twins, and against buffers that lie."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tabcollate import CollateError
+from tabcollate.kernels import _native, native_text, twin, twin_text
+from tabcollate.kernels.contract import FLOAT32_SOURCES
+from tabcollate.ragged import offsets_of
+
+seeds = st.integers(0, 2**32).map(np.random.default_rng)
+wild = st.integers(-3, 12) | st.sampled_from([-(2**31), 2**31 - 1])
+wilder = wild | st.sampled_from([-(2**63), 2**63 - 1, 2**62])
+
+
+@pytest.fixture(autouse=True, scope="module", params=[False, True], ids=["portable", "vectors"])
+def _vectors(request):
+    _native.use_vectors(request.param)
+    yield
+    _native.use_vectors(True)
+
+
+@given(
+    seeds, st.sampled_from("?efd"), st.integers(1, 3), st.booleans(), st.sampled_from([(), (3,)])
+)
+def test_pad_agrees(rng, dtype, levels, left, trailing):
+    rows = count = rng.integers(0, 6)
+    offsets, widths = [], []
+    for level in range(levels):
+        lengths = rng.integers(0, rng.choice([2, 9, 300 if level == levels - 1 else 4]), count)
+        offsets.append(offsets_of(lengths))
+        widths.append(int(lengths.max(initial=0) + rng.integers(2)))
+        count = lengths.sum()
+        assert _native.extent(offsets[-1]) == twin.extent(offsets[-1]) == lengths.max(initial=0)
+    values = rng.integers(0, 3, (count, *trailing)).astype(dtype)
+    outs = [np.empty((rows, *widths, *trailing), dtype) for _ in range(2)]
+    for kernels, out in zip((_native, twin), outs, strict=True):
+        kernels.pad(values, tuple(offsets), widths, np.array(7, dtype).tobytes(), left, out)
+    np.testing.assert_array_equal(*outs)
+
+
+@given(seeds)
+def test_gather_agrees(rng):
+    values, starts = rng.normal(size=(20, 2)), rng.integers(0, 15, 6)
+    offsets = offsets_of(rng.integers(0, 6, 6))
+    outs = [np.empty((offsets[-1], 2)) for _ in range(2)]
+    for kernels, out in zip((_native, twin), outs, strict=True):
+        kernels.gather(values, 16, starts, offsets, out)
+    np.testing.assert_array_equal(*outs)
+
+
+@given(seeds, st.booleans(), st.sampled_from([0, 1, 7, 300]))
+def test_float32_casts_agree(rng, stacked, rows):
+    sources = bytes(rng.integers(0, len(FLOAT32_SOURCES), rng.integers(1, 20)).tolist())
+    sizes = [100, 100, 100, 2**24 + 2, 1e18]
+    with np.errstate(all="ignore"):
+        arrays = [
+            (rng.uniform(-1, 1, rows + 1) * rng.choice(sizes) ** (1 + 2 * (code == 9))).astype(
+                FLOAT32_SOURCES[code]
+            )
+            for code in sources
+        ]
+    columns = [pa.array(array, mask=rng.random(rows + 1) < 0.1) for array in arrays]
+    table = pa.table({str(i): pa.chunked_array([c[1:4], c[4:]]) for i, c in enumerate(columns)})
+    indices = tuple(range(len(sources)))
+    shape = (rows, len(sources)) if stacked else (len(sources), rows)
+    for kernels in (_native, twin):
+        for expected, cast in [
+            (
+                [a[1:] for a in arrays],
+                lambda *rest, k=kernels: k.arrays_to_float32([a[1:] for a in arrays], *rest),
+            ),
+            (
+                [c.to_numpy() for c in table.columns],
+                lambda *rest, k=kernels: k.table_to_float32(table, indices, *rest),
+            ),
+        ]:
+            out = np.empty(shape, np.float32)
+            doubtful = cast(sources, out, stacked)
+            for i, column in enumerate(out.T if stacked else out):
+                limit = 3.4e38 if arrays[i].dtype.kind == "f" else 2**24
+                if i in doubtful:
+                    assert (np.abs(arrays[i].astype(float)) >= limit).any()
+                else:
+                    assert not (np.abs(expected[i].astype(float)) > limit).any()
+                    np.testing.assert_array_equal(column, expected[i].astype(np.float32))
+
+
+@given(st.lists(wild, min_size=1, max_size=6), st.sampled_from([4, 8]), st.integers(0, 2))
+def test_rebase_agrees_on_the_first_corrupt_row(offsets, width, first):
+    source = np.array(offsets, f"i{width}").tobytes()
+    outs = [np.zeros(max(len(offsets) - 1, 1), np.int64) for _ in range(2)]
+    status = _native.rebase(source, width, first, 10, outs[0])
+    assert status == twin.rebase(source, width, first, 10, outs[1])
+    assert status[0] >= 0 or outs[0].tolist() == outs[1].tolist()
+
+
+@given(
+    st.lists(wild, max_size=12), st.sampled_from([4, 8, 16]), st.integers(0, 3), st.integers(0, 1)
+)
+def test_parsers_agree_on_corrupt_text_arrays(index, width, rows, offset):
+    index = np.array(index, "i8" if width == 8 else "i4").view(np.uint8)
+    source = (
+        rows,
+        offset,
+        width,
+        [None, index, np.frombuffer(b"[1, 2]\xff\xfe34", np.uint8).copy()],
+    )
+    results = []
+    for backend in (native_text, twin_text):
+        try:
+            results.append(backend.parse_text(source, np.dtype("f4"), 24).values.tobytes())
+        except CollateError as error:
+            results.append(error.row)
+    assert results[0] == results[1]
+
+
+@given(st.lists(wilder, min_size=3, max_size=3), st.booleans())
+def test_pad_and_gather_refuse_offsets_that_point_outside(numbers, left):
+    offsets, values = np.array(numbers, np.int64), np.ones(6, np.float32)
+    sound = 0 <= numbers[0] <= numbers[1] <= numbers[2] <= 6
+    if not sound:
+        with pytest.raises(ValueError, match="corrupt"):
+            _native.pad(values, (offsets,), [8], b"\0" * 4, left, np.empty((2, 8), np.float32))
+    if not all(0 <= start <= 4 for start in numbers):
+        with pytest.raises(ValueError, match="corrupt"):
+            _native.gather(values, 4, offsets, np.arange(4) * 2, np.empty(6, np.float32))

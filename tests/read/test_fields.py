@@ -1,0 +1,106 @@
+"""Structs, dicts and maps."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import torch
+from helpers import nan, objects, outputs, same
+
+from tabcollate import CollateError, Drop, Keep, LiteralEvalFloat32Collate, Pad, Scalar, Stack
+
+USERS = [
+    {"age": 30, "name": "a", "at": {"x": [1, 2]}},
+    None,
+    {"age": None, "name": "b", "at": {"x": [3]}},
+]
+HOLDERS = [
+    list,
+    objects,
+    pa.array,
+    pd.Series,
+    pl.Series,
+    lambda rows: pa.chunked_array([pa.array([rows[0], *rows])[1:2], pa.array(rows)[1:]]),
+]
+
+
+def lists(tensors):
+    return {
+        key: value if isinstance(value, list) else value.nan_to_num(-9).tolist()
+        for key, value in tensors.items()
+    }
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_fields_flatten_and_can_be_routed(holder):
+    batch = {"user": holder(USERS)}
+    assert lists(LiteralEvalFloat32Collate(columns={"user.name": Drop()})(batch)) == {
+        "user.age": [[30], [-9], [-9]],
+        "user.at.x": [[1, 2], [-9, -9], [3, -9]],
+    }
+    covered = LiteralEvalFloat32Collate(columns={"user": Pad(lengths=True), "user.name": Keep()})
+    assert lists(covered(batch)) == {
+        "user.age": [[30], [0], [0]],
+        "user.age_lengths": [1, 0, 0],
+        "user.name": ["a", None, "b"],
+        "user.at.x": [[1, 2], [0, 0], [3, 0]],
+        "user.at.x_lengths": [2, 0, 1],
+    }
+    only = LiteralEvalFloat32Collate(columns={"user.at.x": Pad()}, rest=Drop())
+    assert list(only(batch)) == ["user.at.x"]
+    with pytest.raises(CollateError) as caught:
+        LiteralEvalFloat32Collate()(batch)
+    assert (caught.value.column, caught.value.row) == ("user.name", 0)
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_fields_inside_lists(holder):
+    events = [[{"id": 1, "t": [5]}, None], None, [{"id": 2, "t": [6, 7]}]]
+    assert lists(outputs(holder(events))) == {
+        "x.id": [[1, -9], [-9, -9], [2, -9]],
+        "x.t": [[[5, -9], [-9, -9]], [[-9, -9]] * 2, [[6, 7], [-9, -9]]],
+    }
+
+
+def test_maps_give_keys_and_values():
+    column = pa.array([[], [("a", 1.5), ("b", 2)], None], pa.map_(pa.string(), pa.float32()))[1:]
+    collate = LiteralEvalFloat32Collate(columns={"m.key": Pad(vocabulary=["b", "a"], value=-1)})
+    assert lists(collate({"m": column})) == {
+        "m.key": [[1, 0], [-1, -1]],
+        "m.value": [[1.5, 2], [-9, -9]],
+    }
+
+
+def test_records_and_nested_mappings_of_columns():
+    records = np.array([(1, 2.5)], [("a", "i4"), ("b", "f8")])
+    for column in (records, list(records), {"a": [1], "b": [2.5]}):
+        assert lists(outputs(column)) == {"x.a": [[1]], "x.b": [[2.5]]}
+
+
+def test_a_field_that_some_dicts_lack_is_missing():
+    same(outputs([{"a": 1}, {"b": 2}], Scalar())["x.b"], [nan, 2])
+
+
+def test_stack_takes_fields_and_whole_structs():
+    batch = pa.table({"p": [{"a": 1, "b": 2}], "q": [{"a": 3, "b": 4}]})
+    collate = LiteralEvalFloat32Collate(columns={"m": Stack(["q.b", "p"], dtype=torch.int8)})
+    assert lists(collate(batch)) == {"m": [[4, 1, 2]], "q.a": [[3]]}
+
+
+def test_keep_leaves_a_struct_whole():
+    assert outputs(pa.array(USERS), Keep()) == {"x": USERS}
+
+
+@pytest.mark.parametrize(
+    ("batch", "columns", "words"),
+    [
+        ({"user": USERS}, {"user.agee": Scalar(), "user.name": Drop()}, "Did you mean 'user.age'"),
+        ({"a": [{"b": 1}], "a.b": [2]}, {}, "two outputs"),
+        ({"a": [{"b": 1}, 5]}, {}, "row 1: expected a dict"),
+        ({"a": {"b": [1, 2], "c": [1]}}, {}, "same length"),
+    ],
+)
+def test_refusals(batch, columns, words):
+    with pytest.raises(CollateError, match=words):
+        LiteralEvalFloat32Collate(columns=columns)(batch)

@@ -1,0 +1,97 @@
+"""Vocabularies."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import torch
+from helpers import naive_pad, objects, one, refusal, same
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tabcollate import Chain, Pad, Scalar
+
+int64 = torch.int64
+CITIES = ["Oslo", "New York", "NA", "a,b"]
+
+
+@pytest.mark.parametrize("holder", [list, objects, pa.array, pd.Series, pd.Categorical, pl.Series])
+def test_labels_give_their_codes(holder):
+    column = holder(["New York", None, "NA", "", "Paris, Texas", "[UNK]", "a,b"])
+    recipe = Scalar(dtype=int64, vocabulary=CITIES, unknown=9, fill=-1)
+    same(one(column, recipe), [1, -1, 2, -1, 9, 9, 3], int64)
+    error = refusal(column, Scalar(vocabulary=CITIES))
+    assert error.row == 4
+    assert "'Paris, Texas'" in str(error)
+    assert "unknown=" in str(error)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        ["New York", "Oslo"],
+        np.array(["New York", "Oslo"]),
+        "['New York', 'Oslo']",
+        '["New York","Oslo"]',
+        "['New York' 'Oslo']",
+        "array(['New York', 'Oslo'], dtype='<U8')",
+        "[np.str_('New York'), np.str_('Oslo')]",
+        '{"New York",Oslo}',
+        "[New York, Oslo]",
+        "WrappedArray(New York, Oslo)",
+        "New York|Oslo",
+        "New York, Oslo",
+        b"('New York', 'Oslo')",
+    ],
+    ids=str,
+)
+def test_lists_of_labels_and_their_text(cell):
+    same(
+        one([cell, "a,b", "[]", None], Pad(vocabulary=CITIES, value=-1)),
+        [[1, 0], [3, -1], [-1, -1], [-1, -1]],
+    )
+
+
+@given(
+    st.lists(
+        st.lists(st.lists(st.text(min_size=1), min_size=1), min_size=1), min_size=1, max_size=3
+    )
+)
+def test_any_label_survives_printing(rows):
+    labels = list(dict.fromkeys(label for row in rows for inner in row for label in inner))
+    expected = naive_pad([[list(map(labels.index, inner)) for inner in row] for row in rows], 0)
+    for column in (rows, pa.array(rows), list(map(str, rows)), list(map(json.dumps, rows))):
+        same(one(column, Pad(vocabulary=labels)), expected)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [[30, 10]],
+        np.array([[30, 10]]),
+        pa.array([[30.0, 10.0]]),
+        ["[30, 10]"],
+        ["[30 10]"],
+        ["30 10"],
+    ],
+    ids=str,
+)
+def test_numbers_as_labels(column):
+    same(one(column, Chain(vocabulary={10: 5, 30: 2**40 + 1}, dtype=int64)), [2**40 + 1, 5])
+
+
+def test_an_unseen_label_names_its_first_row():
+    assert refusal(np.array([1, 9, 5]), Scalar(vocabulary=[1])).row == 1
+    assert refusal(pa.array([["a"], [], ["a", "b"]]), Pad(vocabulary=["a"])).row == 2
+
+
+@pytest.mark.parametrize("text", ["['a', 'a'", "['a' 'a' ... 'a']", "['a]"])
+def test_a_broken_list_of_labels_is_not_one_unknown_label(text):
+    assert refusal(["[]", text], Pad(vocabulary=["a"], unknown=1)).row == 1
+
+
+def test_a_list_under_scalar_is_an_error():
+    assert refusal(["a", "['a']"], Scalar(vocabulary=["a"], unknown=1)).row == 1
