@@ -158,3 +158,11 @@ def test_a_pandas_index_is_not_a_column():
     for dataset in ray.data.from_pandas(frame), ray.data.from_arrow(pa.table(frame)):
         batch = one_batch(dataset, LiteralEvalFloat32Collate())
         assert_same(batch, {"x": torch.tensor([[1.0], [2], [3]])})
+
+
+@pytest.mark.parametrize("second", [["sale", "é"], ["sale"]])
+def test_tensors_of_numpy_strings_give_their_labels(second):
+    labels = ["new", "sale", "é"]
+    dataset = dataset_of([np.array(["new", "sale"]), np.array(second)])
+    codes = collated(dataset, Chain(dtype=torch.int64, vocabulary=labels, unknown=-1))
+    assert codes.tolist() == [0, 1, *map(labels.index, second)]

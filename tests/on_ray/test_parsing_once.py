@@ -91,3 +91,10 @@ def test_a_subclass_takes_its_routing_to_the_tasks():
         Ids().parse, batch_format="pyarrow"
     )
     assert dataset.take_batch(batch_format="pyarrow")["x"].type == pa.list_(pa.int32())
+
+
+def test_a_blank_block_without_a_recipe_joins_blocks_of_lists():
+    dataset = ray.data.from_items([{"x": "[1, 2]"}, {"x": ""}], override_num_blocks=2)
+    collate = LiteralEvalFloat32Collate()
+    parsed = dataset.map_batches(collate.parse, batch_format="pyarrow", batch_size=None)
+    assert_same(one_batch(parsed, collate), one_batch(dataset, collate))
