@@ -1,4 +1,4 @@
-"""Time `tabcollate.nested` beside batchtensor: `python -m benchmarks.nested`."""
+"""Time `tabcollate.nested` beside batchtensor."""
 
 from __future__ import annotations
 
@@ -43,10 +43,13 @@ def cases() -> Iterator[tuple[str, str, tuple[Any, ...]]]:
     yield "split_along_seq", "flat", (flat, 4)
 
 
-def main() -> None:
+def run() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    print("| function | batch | batchtensor, µs | tabcollate, µs | speed-up |")
+    print(
+        "\n### tabcollate.nested\n\n| function | batch | batchtensor, µs | tabcollate, "
+        "µs | speed-up |"
+    )
     print("|---|---|--:|--:|--:|")
     for name, kind, args in cases():
         calls = [partial(getattr(library, name), *args) for library in (peer, nested)]
@@ -59,7 +62,3 @@ def main() -> None:
         rounds = [[timeit.timeit(call, number=CALLS) for call in calls] for _ in range(ROUNDS)]
         theirs, ours = (min(times) / CALLS * 1e6 for times in zip(*rounds, strict=True))
         print(f"| `{name}` | {kind} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.2f} |")
-
-
-if __name__ == "__main__":
-    main()

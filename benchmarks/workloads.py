@@ -64,3 +64,10 @@ ALL = TEXT | {
 def to_numpy(table):
     """The cheapest way to what michelangelo takes. Ray's own conversion costs more."""
     return dict(zip(table.schema.names, (c.to_numpy() for c in table.columns), strict=True))
+
+
+def training_rows(rows):
+    """20 scalars, 64 floats as text, and a ragged list."""
+    embeddings = _text(np.random.default_rng(6).normal(size=(rows, 64)))
+    table = wide(rows, 20).append_column("embedding", embeddings["x"])
+    return table.append_column("history", float_lists(rows)["x"])

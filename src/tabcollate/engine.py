@@ -66,8 +66,9 @@ class Engine:
             elif not isinstance(recipe, Drop) or name in plan.parents or batch.is_wrapped(index):
                 given = hook is not None and recipe is None
                 run.column(name, batch.given(index) if given else batch.value(index), recipe)
-        for name in plan.fields.difference(run.fields):
-            raise no_such_column(name, [*batch.names, *run.fields])
+        for name in plan.fields:
+            if name not in run.fields:
+                raise no_such_column(name, [*batch.names, *run.fields])
         return run.result
 
     def _cast_together(self, batch: Batch, plain: Plain) -> dict[Any, Any]:

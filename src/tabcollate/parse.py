@@ -21,7 +21,6 @@ from tabcollate.read.labels import cell_labels
 from tabcollate.read.reader import Reader
 from tabcollate.read.text import TEXT_WIDTHS
 from tabcollate.recipes import Drop, Recipe, Scalar, Stack
-from tabcollate.recipes.default import default_reader
 from tabcollate.recipes.rows import SequenceRecipe
 from tabcollate.recipes.values import TensorRecipe
 
@@ -76,7 +75,7 @@ def _parse(name: Any, column: Column, arrow: Any, recipe: Recipe | None, options
         return None
     if not _is_text(column, arrow, recipe):
         return None
-    reader = default_reader(options) if recipe is None else recipe._reader(options)
+    reader = options.reader if recipe is None else recipe._reader(options)
     if reader.codes is not None:
         return _parse_labels(column, arrow, reader) if isinstance(recipe, SequenceRecipe) else None
     ragged = reader.column(column)

@@ -28,6 +28,13 @@ def unwrap_cells(cells: Sequence[Any]) -> tuple[Wrapped, list[Any]]:
     """The first wrapper, and the objects. All must be wrapped alike, but None may be bare."""
     first = next(cell for cell in cells if type(cell) is Wrapped)
     recipe, allowed = first.recipe, first.allow_missing_keys
+    objects = [
+        cell.obj
+        for cell in cells
+        if type(cell) is Wrapped and cell.recipe is recipe and cell.allow_missing_keys is allowed
+    ]
+    if len(objects) == len(cells):
+        return first, objects
     for row, cell in enumerate(cells):
         if type(cell) is not Wrapped:
             if cell is None:
@@ -48,7 +55,7 @@ def unwrap(value: Any, recipe: Any) -> tuple[Any, Any]:
     while True:
         if type(value) is Wrapped:
             value, recipe = value.obj, value.recipe
-        elif isinstance(value, list | tuple) and Wrapped in set(map(type, value)):
+        elif type(value) in (list, tuple) and Wrapped in set(map(type, value)):
             first, value = unwrap_cells(value)
             recipe = first.recipe
         else:

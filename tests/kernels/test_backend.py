@@ -1,5 +1,6 @@
 """Choosing a backend, and doing without the optional parts."""
 
+import importlib.util
 import os
 
 import pytest
@@ -15,7 +16,8 @@ def forcing(backend):
 
 
 def test_the_suite_runs_on_the_backend_that_was_asked_for():
-    assert tabcollate.backend() == (os.environ.get("TABCOLLATE_BACKEND") or "native")
+    built = "native" if importlib.util.find_spec("tabcollate.kernels._native") else "python"
+    assert tabcollate.backend() == (os.environ.get("TABCOLLATE_BACKEND") or built)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array
 from tabcollate.ragged import Ragged
 
+_CACHE_LINE = 64
+_WORTH_ALIGNING = 1 << 18
 _MAX_AXES = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
 
 
@@ -35,19 +38,27 @@ def pad(
     if len(shape) > _MAX_AXES:
         raise CollateError(f"this NumPy allows only {_MAX_AXES} axes. Flatten the lists.")
     padding = math.prod(shape) - values.size
-    if padding * target.torch.itemsize > max_bytes or max(shape) > 2**62:
-        raise _too_much(ragged, shape, padding * target.torch.itemsize, max_bytes)
     if padding == 0:
         return own_values(ragged).reshape(shape)
+    if padding * target.torch.itemsize > max_bytes:
+        raise _too_much(ragged, shape, padding * target.torch.itemsize, max_bytes)
     if value is None:
         raise CollateError(
             f"rows differ in length, and {target.name} has no default pad value. "
             "Give one, as in Pad(value=0).",
             row=ragged.odd_row(box),
         )
-    out = np.empty(shape, values.dtype)
+    out = _aligned(shape, values.dtype, (padding + values.size) * values.itemsize)
     kernels.pad(np.ascontiguousarray(values), ragged.offsets, box, value, left, out)
     return out
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any], size: int) -> Array:
+    """NumPy aligns to 16 bytes only, and a vector store across two cache lines is slower."""
+    if size < _WORTH_ALIGNING:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 
 def pad_marks(ragged: Ragged, box: list[int], marks: Array | None, left: bool) -> Array:

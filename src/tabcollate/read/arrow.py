@@ -30,21 +30,23 @@ _SHORT_CHUNK = 64  # rows; below it, joining chunks costs less than visiting the
 
 
 def read_arrow(column: Any, reader: Reader, depth: int) -> Ragged:
-    chunks = buffers.chunks_of(column)
-    if len(chunks) > 1:
-        return _read_chunks(column, chunks, reader, depth)
-    array = chunks[0]
+    array = column
+    if type(column) is pa.ChunkedArray:
+        chunks = buffers.chunks_of(column)
+        if len(chunks) > 1:
+            return _read_chunks(column, chunks, reader, depth)
+        array = chunks[0]
     kind = array.type
     if read_container := _CONTAINERS.get(type(kind)):
         return read_container(array, reader, depth)
+    if reader.codes is None and (dtype := NUMBER_DTYPES.get(kind.id)) is not None:
+        return reader.numbers(buffers.fixed_width(array, dtype), buffers.nulls(array))
     if isinstance(kind, pa.BaseExtensionType):
         return _read_extension(array, reader, depth)
     if pa.types.is_null(kind):
         return reader.read([None] * len(array), depth)
     if reader.codes is not None:
         return read_arrow_labels(array, reader, depth)
-    if (dtype := NUMBER_DTYPES.get(kind.id)) is not None:
-        return reader.numbers(buffers.fixed_width(array, dtype), buffers.nulls(array))
     return _read_other_leaf(array, reader, depth)
 
 

@@ -232,7 +232,7 @@ def _distinct(names: Sequence[Any]) -> tuple[Any, ...]:
 def as_batch(data: Any) -> Batch:
     if isinstance(data, pa.Table):
         return TableBatch(data)
-    if isinstance(data, dict | Mapping):
+    if type(data) is dict or isinstance(data, Mapping):
         return ColumnsBatch(tuple(data), list(data.values()))
     if isinstance(data, Batch):
         return data

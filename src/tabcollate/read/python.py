@@ -10,7 +10,7 @@ import numbers
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
-from enum import Enum, auto
+from enum import IntEnum, auto
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,7 @@ _VAST = 10**400  # beyond every dtype, and still short enough for Python to prin
 _MANY_ITEMS = 1 << 20
 
 
-class Kind(Enum):
+class Kind(IntEnum):  # which hashes faster than Enum
     NONE = auto()
     ABSENT = auto()  # pd.NA, NaT and NumPy's masked constant
     FLOAT = auto()
@@ -101,6 +101,8 @@ def row_is_list_of_nested_cells(flat0: Iterable[Any]) -> bool:
 def read_python(items: list[Any], reader: Reader, depth: int) -> Ragged:
     types = set(map(type, items))
     kinds = set(map(kind_of, types))
+    if len(kinds) == 1 and kinds <= CONTAINERS:
+        return _READERS[kinds.pop()](items, reader, depth)
     if reader.codes is not None and kinds.isdisjoint(CONTAINERS):
         absent = {cls for cls in types if kind_of(cls) is Kind.ABSENT}
         return read_labels(
@@ -222,7 +224,7 @@ def _read_tensors(items: list[Any], reader: Reader, depth: int) -> Ragged:
     if len({item.dtype for item in items}) == 1:
         with contextlib.suppress(RuntimeError):  # 0-D tensors, or inner axes that differ
             joined = tensor_to_numpy(torch.cat(items))
-            offsets = offsets_of([item.size(0) for item in items])
+            offsets = offsets_of([item.shape[0] for item in items])
             return _fresh(reader.read_lists(joined, depth, (offsets,)))
     return reader.read([tensor_to_numpy(item) for item in items], depth)
 

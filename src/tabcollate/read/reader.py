@@ -44,12 +44,12 @@ class Reader:
         """Reads items inside `depth` levels of lists. An error's row counts these items."""
         if depth > MAX_DEPTH:
             raise too_deep(0)
+        if isinstance(items, np.ndarray):
+            return read_numpy(items, self, depth)
         if isinstance(items, ARROW):
             return read_arrow(items, self, depth)
         if isinstance(items, list):
             return read_python(items, self, depth)
-        if isinstance(items, np.ndarray):
-            return read_numpy(items, self, depth)
         if isinstance(items, Whole):
             return items.rows(self.read([items.value], depth))
         raise HasFields

@@ -9,16 +9,11 @@ from tabcollate.layout.pad import own_values, pad
 from tabcollate.loss import fill_missing, report_loss
 from tabcollate.options import Options
 from tabcollate.read.column import Column, Whole
-from tabcollate.read.reader import Reader
-
-
-def default_reader(options: Options) -> Reader:
-    return Reader(options.target, options.max_padding_bytes, options.parse_lists)
 
 
 def default_array(name: Any, column: Column, options: Options, pad_value: Any = None) -> Array:
     """Scalars as `(N, 1)`, and lists padded on the right with the dtype's sentinel."""
-    target, reader = options.target, default_reader(options)
+    target, reader = options.target, options.reader
     bare = isinstance(column, Whole) and reader.column([column.value]).rank == 0
     if bare:
         column = [column.value]

@@ -10,14 +10,14 @@ import torch
 
 from tabcollate.dtypes import FLOAT32, target_of
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import Array
 from tabcollate.layout.chain import batch_index
 from tabcollate.layout.pad import pad as pad_rows
 from tabcollate.options import Options
-from tabcollate.ragged import Ragged, offsets_of
+from tabcollate.ragged import Ragged
 from tabcollate.read.column import Column
 from tabcollate.read.faults import HasFields
-from tabcollate.read.reader import Reader
+from tabcollate.read.reader import MAX_PADDING_BYTES, Reader
+from tabcollate.read.tensors import levels_of
 from tabcollate.recipes.base import MAIN, Outputs, Recipe
 from tabcollate.recipes.chained import Chain
 from tabcollate.recipes.padded import Pad
@@ -63,11 +63,10 @@ class Track(Recipe):
     def _structure(self, column: Column, options: Options) -> Ragged:
         """The rows' shapes. Their values don't matter, and may be labels."""
         if isinstance(column, list) and set(map(type, column)) <= {np.ndarray, torch.Tensor}:
-            shapes = [cell.shape[: self.of._axes] for cell in column]
-            if set(map(len, shapes)) == {self.of._axes} and (
-                self.of._axes == 1 or {c.ndim for c in column} == {2}
-            ):
-                return _from_shapes(np.array(shapes, np.int64))
+            shapes = [cell.shape for cell in column]
+            ranks = set(map(len, shapes))
+            if ranks == {2} or (self.of._axes == 1 and min(ranks, default=0) > 0):
+                return _from_shapes(shapes, self.of._axes)
         reader = Reader(FLOAT32, options.max_padding_bytes, options.parse_lists, expects_lists=True)
         try:
             return self.of._rows(column, reader)
@@ -80,11 +79,10 @@ class Track(Recipe):
                 raise error from None
 
 
-def _from_shapes(shapes: Array) -> Ragged:
-    offsets = [offsets_of(shapes[:, 0])]
-    if shapes.shape[1] == 2:
-        offsets.append(offsets_of(np.repeat(shapes[:, 1], shapes[:, 0])))
-    return Ragged(np.empty(0), tuple(offsets), widths=tuple(shapes.max(axis=0).tolist()))
+def _from_shapes(shapes: list[Any], axes: int) -> Ragged:
+    sizes = np.array([[shape[axis] for shape in shapes] for axis in range(axes)], np.int64)
+    levels = levels_of(sizes.T, MAX_PADDING_BYTES)
+    return Ragged(np.empty(0), tuple(levels), widths=tuple(sizes.max(axis=1).tolist()))
 
 
 def _holds_numbers(array: Any) -> bool:

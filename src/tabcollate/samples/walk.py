@@ -150,8 +150,9 @@ def _mapping(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | Non
         rows: Sequence[int] = range(len(items))
         if wrapper is not None and wrapper.allow_missing_keys:
             rows = [row for row in rows if key in items[row]]
+        holders = items if len(rows) == len(items) else [items[row] for row in rows]
         try:
-            members = [items[row][key] for row in rows]
+            members = [item[key] for item in holders]
         except KeyError:
             raise CollateKeyError(
                 "the sample lacks this key. "

@@ -1,0 +1,84 @@
+# Each target sets up the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/constraints.txt
+KERNEL := $(wildcard src/tabcollate/kernels/cpp/*)
+FUZZ_SECONDS ?= 600
+
+.PHONY: demo test lint bench fuzz sanitize test-oldest test-install setup setup-oldest
+
+demo: $(VENV)/.package
+	$(BIN)/python examples/train_with_ray.py
+
+# Everything on the backend that was built, then all that runs in this process on the Python one.
+test: setup
+	$(BIN)/python -m pytest
+	TABCOLLATE_BACKEND=python $(BIN)/python -m pytest -m "not ray and not slow" \
+		--ignore tests/nested --ignore tests/kernels/test_parser.py
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m benchmarks $(SECTIONS) --chart docs/performance.png
+
+setup: $(VENV)/.tools
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.package: pyproject.toml setup.py requirements/constraints.txt $(KERNEL) | $(BIN)/python
+	$(INSTALL) --editable ".[ray,pandas]" scikit-learn
+	touch $@
+
+$(VENV)/.tools: requirements/dev.txt requirements/peers.txt $(VENV)/.package
+	$(INSTALL) --requirement requirements/dev.txt
+	$(INSTALL) --no-deps --requirement requirements/peers.txt
+	touch $@
+
+# A copy of the package whose kernel has ASan and UBSan. This needs GCC on Linux.
+SANITIZED := build/sanitized
+UNDER_SANITIZERS = PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc TABCOLLATE_BACKEND=native \
+	ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD="$(shell $(CXX) -print-file-name=libasan.so) $(shell $(CXX) -print-file-name=libstdc++.so)"
+
+$(SANITIZED)/.built: $(shell find src/tabcollate -name '*.py') $(KERNEL) | setup
+	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED) && cp -R src/tabcollate $(SANITIZED)
+	$(CXX) -std=c++17 -O1 -g -Wall -Wextra -Werror -ffp-contract=off -shared -fPIC \
+		-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+		-DPy_LIMITED_API=0x030B0000 $(filter %.cpp,$(KERNEL)) \
+		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+		-o $(SANITIZED)/tabcollate/kernels/_native.abi3.so
+	$(UNDER_SANITIZERS) $(BIN)/python -c \
+		'from tabcollate.kernels import _native; assert "sanitized" in _native.__file__'
+	touch $@
+
+sanitize: $(SANITIZED)/.built
+	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys -m "not slow" \
+		tests/kernels tests/read tests/recipes tests/test_collator.py
+
+fuzz: $(SANITIZED)/.built
+	$(UNDER_SANITIZERS) $(BIN)/python tests/kernels/fuzz.py $(FUZZ_SECONDS)
+
+OLDEST := .venv-oldest
+
+setup-oldest: $(OLDEST)/.tools
+
+$(OLDEST)/.tools: pyproject.toml $(wildcard requirements/*) $(KERNEL)
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet --editable . --requirement requirements/oldest.txt \
+		$$(grep -i -E '^(torch|pytest|hypothesis|polars|pillow|soundfile|matplotlib)==' requirements/constraints.txt)
+	$(OLDEST)/bin/python -m pip install --quiet --no-deps --requirement requirements/peers.txt
+	touch $@
+
+test-oldest: setup-oldest
+	$(OLDEST)/bin/python -m pytest -m "not slow" tests/kernels tests/read tests/recipes tests/samples \
+		tests/report tests/byteformer tests/test_collator.py tests/test_dataset.py \
+		tests/test_devices.py tests/test_functions.py tests/test_loss.py tests/test_parse.py
+
+test-install:
+	PYTHON=$(PYTHON) bash tests/install.sh
