@@ -20,7 +20,7 @@ CALLS = 200
 
 
 def peak_over_output(batch):
-    """Python's and NumPy's allocations, which is where the kernels' buffers come from, and Arrow's."""
+    """Counts Python's, NumPy's and Arrow's allocations. The kernels' buffers are NumPy's."""
     default, pool = pa.default_memory_pool(), pa.proxy_memory_pool(pa.default_memory_pool())
     pa.set_memory_pool(pool)
     tracemalloc.start()

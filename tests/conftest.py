@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def data_dir():
-    """The public data that tests/README.md lists. CI must have it."""
+    """The public data that docs/development.md lists. CI must have it."""
     path = os.environ.get("TABCOLLATE_TEST_DATA")
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("TABCOLLATE_TEST_DATA is not set")
