@@ -1,5 +1,6 @@
 """Routing, hooks, pickling and threads."""
 
+import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,6 +74,9 @@ def test_wrapped_columns_and_fields_have_a_recipe_of_their_own():
         collate([{"x": tc.pad(row), "b": tc.track_batch(row), "n": 1} for row in ([1], [2, 3])]),
         expected,
     )
+    same(collate({"x": [None, tc.pad([1])]})["x"], [[0], [1]])
+    with pytest.raises(CollateError, match="same length"):
+        collate({"x": tc.pad([[1], [2]]), "y": tc.pad([[1]])})
     same(collate([tc.chain({"a": [1]}, True), tc.chain({"a": [2], "b": [3]}, True)])["b"], [3])
 
 
@@ -109,6 +113,8 @@ def test_the_way_through_numpy_loses_nothing(hook):
             "s": [{"a": 2**53 + 1}, None],
             "m": pa.array([[(1, 2**53 + 1)], None], pa.map_(pa.int8(), pa.int64())),
             "time": pa.array([2**53 + 1, None], pa.timestamp("ns", "Asia/Tokyo")),
+            "clock": pa.array([1, None], pa.time32("s")),
+            "inner": pa.array([{"t": [1]}, None], pa.struct([("t", pa.list_(pa.timestamp("ms")))])),
             "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 2, 2))),
         }
     )
@@ -133,11 +139,25 @@ def test_a_hooks_result_is_used_and_never_aliases_the_input():
         def collate_value_to_numpy(self, value):
             return value[::-1]
 
-    values = np.arange(3)
+    values = np.arange(3, dtype="f4")
     result = Raw()({"x": values})["x"]
-    same(result, [2, 1, 0], torch.int64)
+    same(result, [2, 1, 0], torch.float32)
     result.zero_()
     assert values.any()
+    same(Raw()({"x": np.ones(1, "i8")})["x"], [1], torch.float32)  # as in michelangelo
+
+
+def test_a_subclass_keeps_attributes_of_its_own():
+    class Selecting(Collate):
+        __slots__ = ("scale",)
+        columns = ("n",)
+
+        def collate_batch(self, batch_data):
+            return super().collate_batch({n: batch_data[n] * self.scale for n in self.columns})
+
+    collate = Selecting()
+    collate.scale = 2
+    same(copy.deepcopy(collate)(TABLE), {"n": torch.tensor([[2], [nan]])})
 
 
 def test_errors_and_warnings_from_hooks_name_the_column():
@@ -215,8 +235,8 @@ def test_eight_threads_get_what_one_gets():
 def test_an_error_pickles_and_can_be_made_from_one_string():
     with pytest.raises(CollateError) as caught:
         Collate()({"x": ["[1]", "[y]"]})
-    copy = pickle.loads(pickle.dumps(caught.value))
-    assert (str(copy), copy.column, copy.row) == (str(caught.value), "x", 1)
+    twin = pickle.loads(pickle.dumps(caught.value))
+    assert (str(twin), twin.column, twin.row) == (str(caught.value), "x", 1)
     plain = CollateError("why")
     assert (str(plain), plain.column, plain.row) == ("why", None, None)
     assert isinstance(plain, ValueError)

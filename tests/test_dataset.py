@@ -1,5 +1,7 @@
 """TableDataset in a real DataLoader."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -81,12 +83,24 @@ def test_workers(context):
         np.arange(8, dtype=">f4").reshape(2, 2, 2),
         np.ma.array([1, 2], mask=[1, 0]),
         [{"a": 1}, {"b": 2}],
+        [np.float16(1.5), 2],
+        [np.array([1.5], "f2"), [3]],
+        [np.array([5, 7], "M8[s]"), None],
+        np.array([5, 7], "M8[10s]"),
+        [[datetime.date(1970, 1, 1)], [datetime.datetime(1970, 1, 1, 0, 0, 1)]],
+        [datetime.datetime(1970, 1, 1), 5],
+        np.array([[1, 2], [3, 4]]).view(np.matrix),
+        [[1, 2], 3],
+        [True, 2],
+        [pd.Series([1]), range(2)],
+        [np.ones(1, ">f4"), float("nan")],
     ],
-    ids=range(12),
+    ids=range(23),
 )
 def test_any_column_collates_as_it_would_directly(column):
     for batch in ({"x": column}, {0: column}):
         same(Collate()(TableDataset(batch).__getitems__([0, 1])), Collate()(batch))
+    same(Collate()(Collate().parse({"x": column})), Collate()({"x": column}))
 
 
 def test_columns_of_different_lengths_are_refused():

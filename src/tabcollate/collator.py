@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from numpy.typing import DTypeLike
 from tabcollate import hooks
 from tabcollate.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, target_of
 from tabcollate.engine import Engine
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.options import Lossy, Options
 from tabcollate.parse import parse_batch
@@ -35,6 +36,14 @@ else:
 
 # The hooks take a value without its name, which warnings need.
 _current_column: ContextVar[Any] = ContextVar("column", default=None)
+
+
+class _Cached(NamedTuple):
+    settings: tuple[Any, ...]
+    engine: Engine
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()  # a copy of the collator makes its own
 
 
 class LiteralEvalFloat32Collate(_Base):
@@ -70,7 +79,7 @@ class LiteralEvalFloat32Collate(_Base):
     dtype: torch.dtype | None = None
     lossy: Lossy = "warn"
     max_padding_bytes: int = MAX_PADDING_BYTES
-    __cached: tuple[tuple[Any, ...], Engine] | None = None
+    __cached: _Cached | None = None
 
     def __init__(
         self,
@@ -99,17 +108,16 @@ class LiteralEvalFloat32Collate(_Base):
             self.dtype = targets[0].torch
         if rest is not None:
             self.rest = rest
-        columns = self.columns if columns is None else columns
-        self.columns = dict(columns) if isinstance(columns, Mapping) else columns
+        if columns is not None and not isinstance(columns, Mapping):
+            raise CollateError(f"columns must map names to recipes, not {quote(columns)}.")
+        if columns is not None or self.columns is LiteralEvalFloat32Collate.columns:
+            self.columns = dict(columns or {})
         self.__engine()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__call__ is not LiteralEvalFloat32Collate.__call__:
             cls.__call__ = hooks.taking_numpy(cls.__call__)  # type: ignore[method-assign]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if not key.endswith("__cached")}
 
     def __call__(self, batch_data: Any) -> dict[str, Any]:
         """Collates a batch: an Arrow table, a frame, a mapping of columns or a list of rows."""
@@ -128,9 +136,9 @@ class LiteralEvalFloat32Collate(_Base):
         """The tensor of a column that has no recipe, on `device`."""
         engine, array = self.__engine(), self.collate_value_to_numpy(value)
         if self.__overrides("collate_value_to_numpy"):
-            array = np.array(array, order="C")  # the override may give a view of the input
-            if array.dtype != engine.options.target.carrier:
-                return torch.from_numpy(array).to(self.device)
+            # The override may give another dtype, or a view of the input.
+            options = replace(engine.options, reshape=False)
+            array = default_array(_current_column.get(), as_column(array), options)
         return engine.tensor(array)
 
     def collate_value_to_numpy(self, value: Any) -> Array:
@@ -139,7 +147,7 @@ class LiteralEvalFloat32Collate(_Base):
 
     def recipe_for(self, key: Any) -> Recipe | None:
         """The recipe of a column, or None for the default. Override it to route by key."""
-        return self.columns.get(key, self.rest)
+        return self.__routing().get(key, self.rest)
 
     def parse(self, batch: Any) -> pa.Table:
         """The batch as an Arrow table with its text parsed. It collates to the same tensors.
@@ -152,6 +160,12 @@ class LiteralEvalFloat32Collate(_Base):
 
     def __overrides(self, name: str) -> bool:
         return getattr(getattr(self, name), "__func__", None) is not _OWN[name]
+
+    def __routing(self) -> Mapping[Any, Recipe | None]:
+        """A subclass written for michelangelo may have a `columns` of its own, such as a list."""
+        return (
+            self.columns if type(self.columns) is dict or isinstance(self.columns, Mapping) else {}
+        )
 
     def __through_hooks(self, name: Any, value: Any) -> torch.Tensor:
         token = _current_column.set(name)
@@ -175,9 +189,9 @@ class LiteralEvalFloat32Collate(_Base):
             self.recipe_for,
             self.batch_format,
         )
-        cached = self.__cached
-        if cached and cached[0] == settings and cached[1].routes.columns == self.columns:
-            return cached[1]
+        cached, columns = self.__cached, self.__routing()
+        if cached and cached.settings == settings and cached.engine.routes.columns == columns:
+            return cached.engine
         check_choice("batch_format", self.batch_format, ("numpy", "pyarrow"))
         dtype = next(
             (each for each in (self.dtype, self.numpy_dtype) if each is not None), np.float32
@@ -188,12 +202,11 @@ class LiteralEvalFloat32Collate(_Base):
             bool(self.parse_string_with_literal_eval),
             self.lossy,
             self.max_padding_bytes,
-            warned=cached[1].options.warned if cached else {},
+            warned=cached.engine.options.warned if cached else {},
         )
-        columns = dict(self.columns) if isinstance(self.columns, Mapping) else self.columns
         override = self.recipe_for if self.__overrides("recipe_for") else None
-        engine = Engine(options, Routes(columns, self.rest, override), self.device)
-        self.__cached = (settings, engine)
+        engine = Engine(options, Routes(dict(columns), self.rest, override), self.device)
+        self.__cached = _Cached(settings, engine)
         return engine
 
 

@@ -14,7 +14,8 @@ from tabcollate.errors import CollateError, name_column
 from tabcollate.read.batch import as_batch
 from tabcollate.read.buffers import chunks_of, encoded_parts, without_views
 from tabcollate.read.column import as_column
-from tabcollate.read.export import object_array, to_arrow, to_list
+from tabcollate.read.export import object_array, to_list
+from tabcollate.read.to_arrow import to_arrow
 
 
 class TableDataset(Dataset[dict[str, Any]]):
@@ -57,14 +58,17 @@ class TableDataset(Dataset[dict[str, Any]]):
         rows[rows < 0] += self._rows
         if self._table is not None:
             return self._table.take(rows)
-        return {name: column.take(rows) for name, column in self._columns.items()}
+        return {
+            name: column[rows] if isinstance(column, np.ndarray) else column.take(rows)
+            for name, column in self._columns.items()
+        }
 
 
 def _takeable(column: Any) -> Any:
     """One array of a type that `take` supports. On chunks, it would join them for every batch."""
     arrow = to_arrow(column)
     if arrow is None:
-        return column.copy() if isinstance(column, np.ndarray) else object_array(to_list(column))
+        return column if isinstance(column, np.ndarray) else object_array(to_list(column))
     chunks = chunks_of(arrow)
     if type(arrow.type) in (pa.DictionaryType, pa.RunEndEncodedType):
         chunks = [entries.take(places) for entries, places in map(encoded_parts, chunks)]

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from tabcollate.errors import CollateError, name_column
+from tabcollate.errors import CollateError, name_column, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.options import Options
 from tabcollate.plan import DROP, Plain, Plan, Routes, make_plan
@@ -16,7 +16,7 @@ from tabcollate.read.batch import Batch, as_batch
 from tabcollate.read.column import as_column
 from tabcollate.read.faults import HasFields
 from tabcollate.read.fields import split_fields
-from tabcollate.read.names import field_name, find_column, no_such_column
+from tabcollate.read.names import field_name, fields_of, find_column, no_such_column
 from tabcollate.recipes import Drop, Recipe, Stack
 from tabcollate.recipes.base import MAIN, Outputs, put_outputs
 from tabcollate.recipes.default import default_array
@@ -32,7 +32,10 @@ class Engine:
         routes.check(options)
         self.options = options
         self.routes = routes
-        self.device = None if device is None or str(device) == "cpu" else device
+        try:
+            self.device = None if device is None or str(device) == "cpu" else torch.device(device)
+        except (RuntimeError, TypeError) as error:
+            raise CollateError(f"device={quote(device)} can't be used: {error}") from None
         self._plans: dict[tuple[Any, bytes], Plan] = {}
 
     def plan(self, batch: Batch) -> Plan:
@@ -53,7 +56,8 @@ class Engine:
     def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
         batch = as_batch(data)
         plan = self.plan(batch)
-        batch.check_lengths(plan.used)
+        wrapped = list(filter(batch.is_wrapped, plan.dropped)) if plan.dropped else []
+        batch.check_lengths(plan.used + wrapped)
         ready = self._cast_together(batch, plan.plain) if plan.plain.names and hook is None else {}
         if len(ready) == len(plan.steps):
             return ready
@@ -63,7 +67,7 @@ class Engine:
                 put_outputs(run.result, name, {MAIN: ready[name]})
             elif isinstance(recipe, Stack) and plain is not None:
                 run.put(name, self._stack(recipe, plain, batch, plan))
-            elif not isinstance(recipe, Drop) or name in plan.parents or batch.is_wrapped(index):
+            elif not isinstance(recipe, Drop) or name in plan.parents or index in wrapped:
                 given = hook is not None and recipe is None
                 run.column(name, batch.given(index) if given else batch.value(index), recipe)
         for name in plan.fields:
@@ -123,7 +127,7 @@ class _Run:
     def column(self, name: Any, value: Any, recipe: Recipe | None) -> None:
         try:
             value, recipe = unwrap(value, recipe)
-            fields = split_fields(as_column(value)) if name in self.plan.parents else None
+            fields = fields_of(name, value, self.plan.fields) if name in self.plan.parents else None
             if not fields:
                 try:
                     self._apply(name, value, recipe)

@@ -15,16 +15,16 @@ from tabcollate.ragged import Ragged
 from tabcollate.read.arrow import NUMBER_DTYPES
 from tabcollate.read.batch import TableBatch, as_batch
 from tabcollate.read.buffers import LIST_TYPES
-from tabcollate.read.column import TEXT, Column, Whole, as_column
-from tabcollate.read.export import to_arrow, to_list
+from tabcollate.read.column import TEXT, Column, as_column
+from tabcollate.read.export import to_list
+from tabcollate.read.faults import HasFields
 from tabcollate.read.labels import cell_labels
 from tabcollate.read.reader import Reader
 from tabcollate.read.text import TEXT_WIDTHS
+from tabcollate.read.to_arrow import list_array, to_arrow
 from tabcollate.recipes import Drop, Recipe, Scalar, Stack
 from tabcollate.recipes.rows import SequenceRecipe
 from tabcollate.recipes.values import TensorRecipe
-
-_INT32_MAX = 2**31 - 1
 
 
 def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
@@ -73,12 +73,15 @@ def _parse(name: Any, column: Column, arrow: Any, recipe: Recipe | None, options
         not isinstance(recipe, TensorRecipe) or recipe.frombuffer is not None
     ):
         return None
-    if not _is_text(column, arrow, recipe):
+    if not _needs_parsing(arrow, recipe):
         return None
     reader = options.reader if recipe is None else recipe._reader(options)
     if reader.codes is not None:
         return _parse_labels(column, arrow, reader) if isinstance(recipe, SequenceRecipe) else None
-    ragged = reader.column(column)
+    try:
+        ragged = reader.column(column)
+    except HasFields:
+        return None
     if isinstance(recipe, SequenceRecipe):
         ragged = recipe._at_rank(ragged, column, reader)
     elif not isinstance(recipe, Scalar) and ragged.rank == 0 and ragged.missing().all():
@@ -87,10 +90,9 @@ def _parse(name: Any, column: Column, arrow: Any, recipe: Recipe | None, options
     return _to_arrow(ragged)
 
 
-def _is_text(column: Column, arrow: Any, recipe: TensorRecipe | None) -> bool:
-    if arrow is None:  # text beside other cells
-        cells = [column.value] if isinstance(column, Whole) else to_list(column)
-        return any(isinstance(cell, TEXT) for cell in cells)
+def _needs_parsing(arrow: Any, recipe: TensorRecipe | None) -> bool:
+    if arrow is None:  # mixed cells, which Arrow can hold only once they are read
+        return True
     kind = arrow.type
     # A CSV reader gives a block of blank cells no type, and one of single numbers a number type.
     if pa.types.is_null(kind):
@@ -108,12 +110,9 @@ def _is_text(column: Column, arrow: Any, recipe: TensorRecipe | None) -> bool:
 def _to_arrow(ragged: Ragged) -> Any:
     ragged = ragged.with_levels(ragged.rank)
     missing = None if ragged.values.dtype.kind == "f" else ragged.missing()
-    array = pa.array(ragged.values, mask=missing)
+    array = pa.array(np.ascontiguousarray(ragged.values), mask=missing)
     for offsets in reversed(ragged.offsets):
-        if offsets[-1] <= _INT32_MAX:
-            array = pa.ListArray.from_arrays(offsets.astype(np.int32), array)
-        else:
-            array = pa.LargeListArray.from_arrays(offsets, array)
+        array = list_array(offsets, array)
     return array
 
 

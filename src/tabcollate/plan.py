@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tabcollate.dtypes import FLOAT32
-from tabcollate.errors import CollateError, name_column, quote
+from tabcollate.errors import CollateError, name_column
 from tabcollate.kernels.contract import NO_SOURCE
 from tabcollate.options import Options
 from tabcollate.read.names import no_such_column, parents_of
@@ -27,8 +27,6 @@ class Routes:
     override: Callable[[Any], Recipe | None] | None = None  # a subclass's recipe_for
 
     def check(self, options: Options) -> None:
-        if not isinstance(self.columns, Mapping):
-            raise CollateError(f"columns must map names to recipes, not {quote(self.columns)}.")
         if isinstance(self.rest, Stack):
             raise CollateError("a Stack needs a key of its own. Put it in columns, not in rest.")
         for name, recipe in [*self.columns.items(), (None, self.rest)]:
@@ -73,6 +71,7 @@ class Plan(NamedTuple):
     steps: list[Step]
     places: dict[Any, int]
     used: list[int]  # the columns that are read
+    dropped: list[int]  # those that are not, unless they are wrapped
     plain: Plain  # of the columns without a recipe
     stacked: frozenset[Any]
     fields: frozenset[Any]  # routed names that must turn out to be fields
@@ -118,7 +117,8 @@ def make_plan(names: tuple[Any, ...], sources: bytes, routes: Routes, options: O
             used |= set() if isinstance(recipe, Drop) else {index}
     steps.sort(key=lambda step: (step.index_, step.plain is not None))
     unrouted = plain([step.name for step in steps if step.recipe is None], options.target)
-    return Plan(steps, places, sorted(used), unrouted, stacked, fields, _parents(fields))
+    dropped = [step.index_ for step in steps if step.index_ not in used]
+    return Plan(steps, places, sorted(used), dropped, unrouted, stacked, fields, _parents(fields))
 
 
 def _parents(fields: frozenset[Any]) -> frozenset[Any]:

@@ -40,7 +40,7 @@ def unwrap_cells(cells: Sequence[Any]) -> tuple[Wrapped, list[Any]]:
             if cell is None:
                 continue
             problem = "this sample is not wrapped in a recipe, but others are"
-        elif cell.recipe is not recipe and cell.recipe != recipe:
+        elif cell.recipe != recipe and repr(cell.recipe) != repr(recipe):  # NaN is not equal
             problem = f"this sample is wrapped in {cell.recipe!r}, but another in {recipe!r}"
         elif cell.allow_missing_keys != allowed:
             problem = "allow_missing_keys is set on some samples only"

@@ -104,3 +104,10 @@ def test_keep_leaves_a_struct_whole():
 def test_refusals(batch, columns, words):
     with pytest.raises(CollateError, match=words):
         LiteralEvalFloat32Collate(columns=columns)(batch)
+
+
+@pytest.mark.parametrize("column", [[None, None], pa.nulls(2)], ids=type)
+def test_a_routed_field_of_rows_that_are_all_missing(column):
+    columns = {"s.a.b": Scalar(fill=7), "m": Stack(["s.c"], fill=8)}
+    result = LiteralEvalFloat32Collate(columns=columns, rest=Drop())({"s": column})
+    assert lists(result) == {"s.a.b": [7, 7], "m": [[8], [8]]}

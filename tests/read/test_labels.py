@@ -1,5 +1,6 @@
 """Vocabularies."""
 
+import datetime
 import json
 
 import numpy as np
@@ -95,3 +96,18 @@ def test_a_broken_list_of_labels_is_not_one_unknown_label(text):
 
 def test_a_list_under_scalar_is_an_error():
     assert refusal(["a", "['a']"], Scalar(vocabulary=["a"], unknown=1)).row == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "label"),
+    [
+        ([7], "7"),
+        (np.array([7.0]), "7"),
+        (["a"], b"a"),
+        (np.array(["1970-01-02"], "M8[D]"), datetime.date(1970, 1, 2)),
+        (["[Foo (bar)]"], "Foo (bar)"),
+    ],
+    ids=str,
+)
+def test_a_label_is_found_however_its_container_types_it(column, label):
+    same(one(column, Pad(vocabulary=["other", label])), [[1]])

@@ -226,3 +226,14 @@ def test_keep_gives_a_new_plain_list():
     for column in (cells, objects(cells), pa.array(cells).dictionary_encode(), pl.Series(cells)):
         assert one(column, Keep()) == cells
         assert one(column, Keep()) is not cells
+
+
+def test_times_never_wrap_around():
+    far = [np.array(["3000-01-01"], "M8[s]"), np.array([7], "M8[ns]")]
+    assert refusal(far, Pad(dtype=int64, time_unit="s")).row == 0
+    assert refusal([datetime.timedelta(), datetime.timedelta.max], Scalar(time_unit="D")).row == 1
+
+
+def test_periods_refuse_a_time_unit():
+    months = pd.period_range("1970-02", periods=1, freq="M")
+    assert "to_timestamp" in str(refusal(months, Scalar(time_unit="D")))

@@ -110,6 +110,8 @@ def test_mixed_depths_read_as_the_objects_do(rows):
         ("[(2,[1],[3.0]), (2,[0],[NaN])]", [[0, 3], [nan, 0]]),
         ("SparseVector(3, {np.int32(1): np.float64(2.0)})", [0, 2, 0]),
         ("(3, [1], [2])", [[3], [1], [2]]),
+        ("(1, [2], [3.5])", [[1], [2], [3.5]]),
+        ("(2, [], [])", [[2], [nan], [nan]]),
         ("[float('nan'), 1]", [nan, 1]),
     ],
 )
@@ -126,6 +128,7 @@ def test_rare_spellings(text, expected):
         "[1;2;]",
         "1.2.3",
         "1e",
+        "1.#INF",
         "1/3",
         "12:30",
         "t",

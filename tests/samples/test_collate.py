@@ -132,6 +132,7 @@ def test_negative_strides():
 
 def test_chain_of_text_gives_a_list():
     assert collate([chain("ab"), chain("c")]) == ["ab", "c"]
+    assert collate([chain("a"), chain(["b", "c"])]) == ["a", "b", "c"]
     assert collate([chain(["ab", "c"]), chain([]), chain(np.array(["d"]))]) == ["ab", "c", "d"]
 
 
@@ -237,3 +238,47 @@ def test_in_workers(context):
         pin_memory=True,
     )
     identical(list(loader), [collate(samples[:2]), collate(samples[2:])])
+
+
+def live(values, **options):
+    return torch.tensor(values, requires_grad=True, **options)
+
+
+def test_a_missing_scalar_stays_a_scalar():
+    same(collate([pad({"a": 1.0}), pad({"a": None})])["a"], [1, nan])
+
+
+def test_gradients_survive_any_container_and_missing_values():
+    stack = tc.Stack(["a.x", "b"], fill=7)
+    for samples, expected in [
+        ([pad(collections.deque([live(1.0), None])), pad([])], [[1, nan], [0, 0]]),
+        ([stack({"a": {"x": live(1.5)}, "b": None, "c": "text"})], [[1.5, 7]]),
+    ]:
+        result = collate(samples)
+        assert result.requires_grad
+        same(result.detach(), expected)
+    with pytest.raises(CollateError, match="row 1"):
+        collate([pad(live([1.0])), pad("[1]")])
+
+
+def test_promotion_beside_a_gradient_is_checked_for_loss():
+    with pytest.warns(tc.CollateWarning, match="exactly"):
+        collate([pad(torch.tensor([2**40 + 1])), pad(live([1.5]))])
+
+
+def test_the_dtype_is_found_wherever_the_values_are():
+    same(collate([tc.Stack(["a"])({"a": {"x": 1.5}})]), [[1.5]])
+    same(collate([tc.Scalar()("1.5"), tc.Scalar()(2)]), [1.5, 2])
+    same(collate([pad(np.array([2**40 + 1], object))]), [[2**40 + 1]], torch.int64)
+    wide = Pad(dtype=torch.int64)
+    same(collate([wide(torch.ones(1, dtype=torch.uint16)), wide(torch.tensor([2]))]), [[1], [2]])
+
+
+def test_a_recipe_may_be_made_anew_for_each_sample():
+    same(collate([Pad(value=float("nan"))(row) for row in ([1.0], [])]), [[1], [nan]])
+
+
+def test_a_batch_must_be_a_list_of_samples():
+    for batch in ({"a": [1]}, None, []):
+        with pytest.raises(CollateError):
+            collate(batch)

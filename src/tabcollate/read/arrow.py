@@ -124,6 +124,8 @@ def _read_extension(array: Any, reader: Reader, depth: int) -> Ragged:
         return tensors.read_tensors(array, reader, depth)
     if name == tensors.PICKLED:
         return reader.read(tensors.pickled_objects(array), depth)
+    if name == "pandas.period" and reader.time_unit:
+        raise CollateTypeError("periods have no time_unit. Convert them with .dt.to_timestamp().")
     if name == "arrow.bool8":
         return reader.read(pc.not_equal(array.storage, 0), depth)
     return reader.read(array.storage, depth)

@@ -121,7 +121,7 @@ class ColumnsBatch(Batch):
 
     def is_wrapped(self, index: int) -> bool:
         value = self._values[index]
-        return type(value[0] if isinstance(value, list | tuple) and value else value) is Wrapped
+        return Wrapped in (map(type, value) if type(value) in (list, tuple) else [type(value)])
 
     def check_lengths(self, indices: Sequence[int]) -> None:
         lengths: dict[int, Any] = {}  # the first column of each

@@ -14,7 +14,7 @@ from tabcollate.kernels.words import Word, classify
 from tabcollate.read.text_errors import explain
 
 _QUOTED = re.compile(r"""b?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""", re.DOTALL)
-_UNQUOTED = re.compile(r"[^,\[\]{}()]*[^,\[\]{}()\s]")
+_UNQUOTED = re.compile(r"(?:\s*+(?:[^,\[\]{}()\s]++|\([^\[\]{}()]*+\)))++")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[\\'\"nrt])")
 _OPENS = re.compile(r"\s*+(?:[\[{(]|([\w.]++)\()")
 

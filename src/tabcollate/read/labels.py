@@ -80,15 +80,23 @@ def _encode(label: Any, reader: Reader) -> Any:
 
 
 def _find(label: Any, codes: Mapping[Any, int | float]) -> int | float | None:
-    """Text also finds the number or boolean that it spells, since a CSV file has only text."""
+    """Text and the number that it spells find each other, since CSV readers guess at types."""
     try:
         code = codes.get(label)
     except TypeError:  # not hashable
         return None
-    if code is not None or not isinstance(label, str | bytes):
+    if code is not None:
         return code
+    if isinstance(label, np.generic) and not isinstance(label.item(), np.generic):
+        return _find(label.item(), codes)
     if isinstance(label, bytes):
         return _find(str(label, "utf-8", "replace"), codes)
+    if type(label) in (int, float) and abs(label) < 2**64 and label == int(label):
+        return codes.get(str(int(label)))
+    if not isinstance(label, str):
+        return None
+    if (code := codes.get(label.encode("utf-8", "replace"))) is not None:
+        return code
     if len(label) > _MAX_DIGITS or "_" in label:
         return None
     for number in (int, float):

@@ -11,15 +11,15 @@ from tabcollate.kernels.words import Word, classify
 
 _MAX_CHARACTERS = 1 << 16  # a syntax tree takes about a hundred times the text's memory
 _MAX_ITEMS = 1 << 20  # that a range() or a shape may stand for
-# Python would print a warning about these.
-_WARNS = re.compile(r"\\|[\d.](?:and|else|for|if|in|is|not|or)")
+# Python would warn about the first two, and take the end of 1.#INF for a comment.
+_UNSAFE = re.compile(r"\\|[\d.](?:and|else|for|if|in|is|not|or|#)")
 _BLANK = re.compile(r"\s+")
 _PLAIN_WORDS = (Word.MISSING, Word.TRUE, Word.FALSE, Word.INFINITY)
 
 
 def respell_literal(text: str) -> str | None:
     """The cell as plain lists of decimal numbers, or None."""
-    if len(text) > _MAX_CHARACTERS or _WARNS.search(text):
+    if len(text) > _MAX_CHARACTERS or _UNSAFE.search(text):
         return None
     try:
         return _Speller().spell(_syntax_tree(text.strip()))

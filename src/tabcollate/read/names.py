@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from tabcollate.dtypes import FLOAT64
 from tabcollate.errors import CollateError, CollateKeyError
 from tabcollate.kernels.contract import MAX_DEPTH
-from tabcollate.read.column import as_column
+from tabcollate.read.column import Whole, as_column
 from tabcollate.read.fields import split_fields
+from tabcollate.read.reader import Reader
 
 _NAMES_LISTED = 8
 
@@ -26,6 +29,24 @@ def parents_of(name: Any) -> list[str]:
     return [name[:i] for i, mark in enumerate(name) if mark == "."] if isinstance(name, str) else []
 
 
+def fields_of(parent: str, value: Any, wanted: Iterable[str]) -> dict[Any, Any]:
+    """If every row is missing, nothing shows the fields, and each that is wanted is missing too."""
+    column = as_column(value)
+    fields = split_fields(column)
+    if fields or isinstance(column, Whole | Mapping):
+        return fields
+    with contextlib.suppress(CollateError):
+        rows = Reader(FLOAT64, parse_lists=False).column(column)
+        if rows.missing().all():
+            prefix = f"{parent}."
+            return {
+                name.removeprefix(prefix): column
+                for name in sorted(wanted)
+                if name.startswith(prefix)
+            }
+    return {}
+
+
 def find_column(
     name: Any, entries: Mapping[Any, Any], load: Callable[[Any], Any] = lambda x: x
 ) -> Any:
@@ -34,7 +55,7 @@ def find_column(
         return load(entries[name])
     for parent in parents_of(name):
         if parent in entries:
-            fields = split_fields(as_column(load(entries[parent]))).items()
+            fields = fields_of(parent, load(entries[parent]), [name]).items()
             if children := {field_name(parent, key): field for key, field in fields}:
                 return find_column(name, children)
     raise no_such_column(name, entries)

@@ -194,9 +194,12 @@ def _read_arrays(items: list[Any], reader: Reader, depth: int) -> Ragged:
             pass
         else:
             return _fresh(reader.read_lists(joined, depth, (offsets_of(list(map(len, items))),)))
-    # NumPy joins text and times without loss, but not numbers of different dtypes.
+    if len({item.dtype for item in items if item.dtype.kind in "Mm"}) > 1:
+        # As scalars, times get one unit, and a check that it holds them.
+        return reader.read([list(item) if item.ndim else item[()] for item in items], depth)
+    # NumPy joins text without loss, but not numbers of different dtypes.
     keys = [
-        (item.ndim, item.dtype.kind if item.dtype.kind in "USMm" else item.dtype) for item in items
+        (item.ndim, item.dtype.kind if item.dtype.kind in "US" else item.dtype) for item in items
     ]
     if len(set(keys)) > 1:
         return _read_groups(items, keys, reader, depth)

@@ -77,32 +77,38 @@ def _is_vector(match: re.Match[str]) -> bool:
     """Python prints a tuple with spaces. Spark does not, and its values are always floats."""
     if match["name"] or match["values"] is None:
         return bool(match["name"])
-    values = _split(match["values"])
     if " " not in match[0]:
         return True
-    floats = not any(value.lstrip("+-").isdigit() for value in values)
-    return floats and len(values) == len(_split(match["indices"]))
+    entries = _entries(match)
+    return bool(entries) and not any(value.lstrip("+-").isdigit() for _, value in entries or ())
 
 
 def _split(text: str) -> list[str]:
     return [piece.strip() for piece in re.split("[,:]", text)] if text.strip() else []
 
 
-def _dense(match: re.Match[str], row: int) -> str:
-    if not _is_vector(match):
-        return match[0]
+def _entries(match: re.Match[str]) -> list[tuple[int, str]] | None:
+    """Each index and its value, in order. None if they make no vector."""
     if match["pairs"] is None:
         indices, values = _split(match["indices"]), _split(match["values"])
     else:
         pairs = _split(match["pairs"])
         indices, values = pairs[::2], pairs[1::2]
-    size = int(match["size"])
     places = [int(index) for index in indices if index.isdecimal() and len(index) <= 30]
-    sound = len(set(places)) == len(indices) == len(values) and max(places, default=-1) < size
-    if not sound or not all(map(_VALUE.fullmatch, values)):
+    sound = len(set(places)) == len(indices) == len(values) and all(map(_VALUE.fullmatch, values))
+    if not sound or max(places, default=-1) >= int(match["size"]):
+        return None
+    return sorted(zip(places, values, strict=True))
+
+
+def _dense(match: re.Match[str], row: int) -> str:
+    if not _is_vector(match):
+        return match[0]
+    entries = _entries(match)
+    if entries is None:
         raise bad_sparse(row)
     pieces, done = ["["], 0
-    for place, value in sorted(zip(places, values, strict=True)):
+    for place, value in entries:
         pieces += ["0," * (place - done), value, ","]
         done = place + 1
-    return "".join([*pieces, "0," * (size - done), "]"])
+    return "".join([*pieces, "0," * (int(match["size"]) - done), "]"])

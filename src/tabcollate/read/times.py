@@ -46,6 +46,10 @@ def read_time_objects(items: list[Any], reader: Reader, depth: int) -> Ragged:
     """In the finest unit among them."""
     times = list(map(_as_numpy, items))
     for row, time in enumerate(times):
+        if time is None:
+            raise CollateError(
+                f"{items[row]} is out of range in microseconds. Give it as a number.", row=row
+            )
         if type(time) is not type(times[0]):
             raise CollateError("dates and durations are mixed. Give each its own column.", row=row)
     joined = np.array(times)
@@ -70,7 +74,10 @@ def _as_numpy(item: Any) -> Any:
         return np.timedelta64(seconds * 10**6 + item.microsecond, "us")
     if isinstance(item, datetime.date):
         return np.datetime64(item, "D")
-    return np.timedelta64(item) if isinstance(item, datetime.timedelta) else item
+    if isinstance(item, datetime.timedelta):
+        count = item // datetime.timedelta(microseconds=1)
+        return np.timedelta64(count, "us") if abs(count) <= _INT64_MAX else None
+    return item
 
 
 def read_times(times: Array, missing: Array | None, reader: Reader) -> Ragged:

@@ -86,6 +86,8 @@ class TensorRecipe(Recipe):
                 repeated = Counter(labels).most_common(1)[0][0]
                 raise CollateError(f"the label {quote(repeated)} is repeated. List it once.")
             self._set("vocabulary", labels)
+        if any(label is None or (isinstance(label, float) and label != label) for label in codes):
+            raise CollateError("a missing value is no label. Give its code as fill= instead.")
         self._set("_codes", codes)
 
     def _check(self, options: Options) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,8 @@ from tabcollate.errors import CollateRuntimeError
 from tabcollate.options import Options
 from tabcollate.ragged import offsets_of
 from tabcollate.read.column import tensor_to_numpy
+from tabcollate.read.fields import split_fields
+from tabcollate.read.names import find_column
 from tabcollate.recipes import Recipe, Scalar, Stack
 from tabcollate.recipes.base import Outputs
 from tabcollate.recipes.values import TensorRecipe
@@ -39,15 +40,18 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Any) -> Outputs
         return recipe._apply(path, lists, _options(target_of(items[0].dtype)))
     if all(issubclass(cls, np.ndarray | torch.Tensor) for cls in types):
         _check_ranks(items)
-    dtypes = dtypes_in(items if not isinstance(recipe, Stack) else _stacked(recipe, items), 0)
-    dtype = promote(dtypes)
     if recipe.vocabulary is not None:
         return recipe._apply(path, items, _options(INT64))
     if recipe.frombuffer is not None:
         return recipe._apply(path, items, _options(target_of(recipe.frombuffer)))
-    if dtype.is_complex or (
-        any(isinstance(each, torch.dtype) for each in dtypes) and is_live(items, 0)
-    ):
+    if isinstance(recipe, Stack):
+        fields = split_fields(items)
+        sources = [find_column(name, fields) for name in recipe.names]
+        items = [dict(zip(recipe.names, row, strict=True)) for row in zip(*sources, strict=True)]
+    dtypes = dtypes_in(items, 0)
+    dtype = recipe.dtype or promote(dtypes)
+    has_tensors = any(isinstance(each, torch.dtype) for each in dtypes)
+    if dtype.is_complex or (has_tensors and is_live(items, 0)):
         return collate_by_index(recipe, items, dtype, path)
     return recipe._apply(path, items, _options(target_of(dtype)))
 
@@ -67,10 +71,6 @@ def _as_lists(tensors: list[torch.Tensor]) -> Any:
 @functools.cache
 def _options(target: Any) -> Options:
     return Options(target)
-
-
-def _stacked(recipe: Stack, items: list[Any]) -> list[Any]:
-    return [item.get(name) for item in items if isinstance(item, Mapping) for name in recipe.names]
 
 
 def _check_ranks(arrays: list[Any]) -> None:

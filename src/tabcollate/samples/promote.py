@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 
+from tabcollate.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import MAX_DEPTH
 from tabcollate.read.python import Kind, as_builtin, kind_of
 
 _PYTHON_DTYPES = {bool: np.dtype(bool), int: np.dtype(np.int64), float: np.dtype(np.float64)}
+_OBJECT = np.dtype(object)
+_MEMBERS: dict[Kind, Callable[[Any], Iterable[Any]]] = {
+    Kind.LIST: iter,
+    Kind.MAPPING: lambda mapping: mapping.values(),
+    Kind.FOREIGN: lambda item: [as_builtin(item)],
+}
 
 
 def dtypes_in(items: list[Any], depth: int) -> set[Any]:
@@ -26,14 +33,16 @@ def dtypes_in(items: list[Any], depth: int) -> set[Any]:
         alike: list[Any] = (
             items if len(types) == 1 else [item for item in items if type(item) is cls]
         )
-        if kind in (Kind.ARRAY, Kind.TENSOR) or issubclass(cls, np.generic):
+        if kind is Kind.TEXT:
+            found.add(DEFAULT_COLLATE_NUMPY_DTYPE)
+        elif kind in (Kind.ARRAY, Kind.TENSOR) or issubclass(cls, np.generic):
             found |= {item.dtype for item in alike}
-        elif kind in (Kind.LIST, Kind.FOREIGN) and depth < MAX_DEPTH:
+            if _OBJECT in found and depth < MAX_DEPTH:
+                found.remove(_OBJECT)
+                found |= dtypes_in([a.tolist() for a in alike if a.dtype == _OBJECT], depth + 1)
+        elif kind in _MEMBERS and depth < MAX_DEPTH:
             distinct = {id(item): item for item in alike}.values()
-            inner = (
-                chain.from_iterable(distinct) if kind is Kind.LIST else map(as_builtin, distinct)
-            )
-            found |= dtypes_in(list(inner), depth + 1)
+            found |= dtypes_in(list(chain.from_iterable(map(_MEMBERS[kind], distinct))), depth + 1)
         elif kind is Kind.TIME or kind is Kind.INTEGER:
             found.add(_PYTHON_DTYPES[bool if cls is bool else int])
         elif kind in (Kind.FLOAT, Kind.EXACT):

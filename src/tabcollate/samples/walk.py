@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import torch
 from torch.utils.data import default_collate
 
 from tabcollate.errors import (
@@ -38,6 +37,11 @@ def collate(batch: Sequence[Any]) -> Any:
     Each field keeps its dtype, unless its recipe names one.
     """
     samples = batch.to_pylist() if isinstance(batch, pa.Table) else batch
+    if isinstance(samples, Mapping) or not hasattr(samples, "__len__"):
+        raise CollateTypeError(
+            f"expected a list of samples but found a {type(batch).__name__}. "
+            "For a batch of columns, use LiteralEvalFloat32Collate."
+        )
     if not len(samples):
         raise CollateError("the batch is empty. Pass at least one sample.")
     return _only(_collate(samples, None, 0), None)
@@ -70,27 +74,15 @@ def _wrapped(items: Sequence[Any], path: Any, depth: int, inherited: bool) -> Ou
     if isinstance(first, Mapping) and not isinstance(recipe, Stack):
         return {MAIN: _mapping(objects, path, depth, wrapper)}
     # Under torch_brain's recipes, and as mere members, scalars and text stay what they are.
-    reads_labels = getattr(recipe, "vocabulary", None) is not None
-    if not isinstance(first, np.ndarray | torch.Tensor) or _is_text(first):
-        lenient = recipe in _AS_TORCH_BRAIN or (inherited and not reads_labels)
-        if (
-            lenient
-            and isinstance(recipe, Chain)
-            and _is_text(first)
-            and not isinstance(first, TEXT)
-        ):
-            return {MAIN: [text for each in objects for text in _texts(each)]}
-        if lenient and _is_text(first):
-            return {MAIN: objects}
-        if _has_members(first):
-            return {MAIN: _sequence(objects, path, depth, wrapper)}
-    if (
-        (inherited or recipe in _AS_TORCH_BRAIN)
-        and not reads_labels
-        and all(map(_is_scalar, objects))
-    ):
-        return collate_field(None, objects, path)
-    return collate_field(recipe, objects, path)
+    lenient = recipe in _AS_TORCH_BRAIN or (
+        inherited and getattr(recipe, "vocabulary", None) is None
+    )
+    if lenient and _is_text(first):
+        return {MAIN: _chained_texts(objects) if isinstance(recipe, Chain) else objects}
+    if _has_members(first):
+        return {MAIN: _sequence(objects, path, depth, wrapper)}
+    scalars = lenient and all(map(_is_scalar, objects))
+    return collate_field(None if scalars else recipe, objects, path)
 
 
 def _is_empty(value: Any) -> bool:
@@ -98,7 +90,10 @@ def _is_empty(value: Any) -> bool:
 
 
 def _is_scalar(value: Any) -> bool:
-    return kind_of(type(value)) in _NUMBERS or getattr(value, "ndim", None) == 0
+    return (
+        kind_of(type(value)) in (*_NUMBERS, Kind.NONE, Kind.ABSENT)
+        or getattr(value, "ndim", None) == 0
+    )
 
 
 def _is_text(value: Any) -> bool:
@@ -110,14 +105,16 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, TEXT)
 
 
-def _texts(value: Any) -> Any:
-    return (
-        value.tolist()
-        if isinstance(value, np.ndarray)
-        else [value]
-        if isinstance(value, TEXT)
-        else value or ()
-    )
+def _chained_texts(objects: list[Any]) -> list[Any]:
+    texts = []
+    for row, each in enumerate(objects):
+        if each is None or isinstance(each, TEXT):
+            texts.append(each)
+        elif _is_text(each) or _is_empty(each):
+            texts += each.tolist() if isinstance(each, np.ndarray) else each
+        else:
+            raise _unlike(each, "text", row)
+    return texts
 
 
 def _has_members(value: Any, depth: int = 0) -> bool:
