@@ -94,13 +94,23 @@ def test_workers(context):
         [True, 2],
         [pd.Series([1]), range(2)],
         [np.ones(1, ">f4"), float("nan")],
+        pa.array([[("1", 1)], []], pa.map_(pa.string_view(), pa.int8())),
+        pa.ListArray.from_arrays([0, 1, 2], pa.RunEndEncodedArray.from_arrays([2], [1.5])),
     ],
-    ids=range(23),
+    ids=range(25),
 )
 def test_any_column_collates_as_it_would_directly(column):
     for batch in ({"x": column}, {0: column}):
         same(Collate()(TableDataset(batch).__getitems__([0, 1])), Collate()(batch))
     same(Collate()(Collate().parse({"x": column})), Collate()({"x": column}))
+
+
+def test_an_axis_of_size_zero():
+    assert Collate()(TableDataset({"x": np.zeros((2, 0, 3))}).__getitems__([1]))["x"].shape == (
+        1,
+        0,
+        3,
+    )
 
 
 def test_columns_of_different_lengths_are_refused():

@@ -94,6 +94,8 @@ def test_loss_and_errors_are_reported_while_they_can_be_seen():
         Collate().parse({"x": ["16777217"]})
     with pytest.raises(CollateError, match="column 'x', row 1"):
         Collate().parse({"x": ["1", "Oslo"]})
+    with pytest.raises(CollateError, match="column 'x', row 1"):
+        Collate(rest=Scalar()).parse({"x": ["1", "1,5"]})
 
 
 def test_text_that_a_hook_may_read_is_left():

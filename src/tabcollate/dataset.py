@@ -14,8 +14,10 @@ from tabcollate.errors import CollateError, name_column
 from tabcollate.read.batch import as_batch
 from tabcollate.read.buffers import chunks_of, encoded_parts, without_views
 from tabcollate.read.column import as_column
-from tabcollate.read.export import object_array, to_list
+from tabcollate.read.export import object_array, to_list, to_numpy
 from tabcollate.read.to_arrow import to_arrow
+
+_LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
 
 
 class TableDataset(Dataset[dict[str, Any]]):
@@ -69,15 +71,25 @@ def _takeable(column: Any) -> Any:
     arrow = to_arrow(column)
     if arrow is None:
         return column if isinstance(column, np.ndarray) else object_array(to_list(column))
-    chunks = chunks_of(arrow)
-    if type(arrow.type) in (pa.DictionaryType, pa.RunEndEncodedType):
+    try:
+        joined = _joined(arrow)
+        joined.take(np.arange(min(len(joined), 1)))
+    except (
+        pa.ArrowNotImplementedError,
+        pa.ArrowInvalid,
+    ):  # rare nested types, or over 2 GiB of them
+        return to_numpy(arrow)
+    return joined
+
+
+def _joined(column: Any) -> Any:
+    chunks = chunks_of(column)
+    if type(column.type) in (pa.DictionaryType, pa.RunEndEncodedType):
         chunks = [entries.take(places) for entries, places in map(encoded_parts, chunks)]
     chunks = list(map(without_views, chunks))
-    large = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}.get(
-        chunks[0].type.id
-    )
     if len(chunks) == 1:
         return chunks[0]
+    large = _LARGE.get(chunks[0].type.id)
     if large is not None and sum(chunk.nbytes for chunk in chunks) >= 2**31 - 1:
         chunks = [chunk.cast(large) for chunk in chunks]
     return pa.concat_arrays(chunks)

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, name_column
+from tabcollate.plan import is_pandas_index
 from tabcollate.read.batch import ColumnsBatch, RowsBatch, as_batch
 from tabcollate.read.column import ARROW
 from tabcollate.read.export import object_array, to_numpy
@@ -26,6 +27,8 @@ def numpy_batch(data: Any) -> Any:
         return data
     columns = {}
     for index, name in enumerate(batch.names):
+        if is_pandas_index(name):
+            continue
         try:
             value = batch.value(index)
             is_cells = isinstance(batch, RowsBatch) and not batch.is_wrapped(index)

@@ -84,6 +84,8 @@ def _parse(name: Any, column: Column, arrow: Any, recipe: Recipe | None, options
         return None
     if isinstance(recipe, SequenceRecipe):
         ragged = recipe._at_rank(ragged, column, reader)
+    elif isinstance(recipe, Scalar) and ragged.rank:
+        recipe._apply(name, column, options)  # refuses it, while the row can still be told
     elif not isinstance(recipe, Scalar) and ragged.rank == 0 and ragged.missing().all():
         return pa.nulls(len(ragged))  # other blocks may hold lists, and null unifies with any type
     report_loss(ragged, name, column, reader, options)  # later it could not be seen

@@ -15,9 +15,13 @@ from tabcollate.read.names import no_such_column, parents_of
 from tabcollate.recipes import Drop, Recipe, Stack
 from tabcollate.recipes.base import as_recipe, key_clash
 
-# How Arrow stores the unnamed index of a pandas frame, which is not a column.
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 DROP = Drop()
+
+
+def is_pandas_index(name: Any) -> bool:
+    """Arrow stores the unnamed index of a pandas frame under such a name. It is not a column."""
+    return isinstance(name, str) and bool(_PANDAS_INDEX.fullmatch(name))
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +114,7 @@ def make_plan(names: tuple[Any, ...], sources: bytes, routes: Routes, options: O
         target = (stack._target or options.target) if stack.vocabulary is None else None
         steps.append(Step(name, min(map(place_of, stack.names)), stack, plain(stack.names, target)))
     for name, index in places.items():
-        skipped = name in stacked or (isinstance(name, str) and _PANDAS_INDEX.fullmatch(name))
+        skipped = name in stacked or is_pandas_index(name)
         recipe = routes.recipe(name, DROP, options) if skipped else recipes[name]
         if name not in stacks and not (skipped and recipe is DROP and name not in _parents(fields)):
             steps.append(Step(name, index, recipe))

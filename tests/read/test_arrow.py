@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 import torch
-from helpers import naive_pad, nan, objects, one, refusal, same
+from helpers import naive_pad, nan, objects, one, outputs, refusal, same
 from ray.data import extensions as ray_types
 
 from tabcollate import Chain, CollateWarning, Keep, LiteralEvalFloat32Collate, Pad, Scalar
@@ -240,3 +240,24 @@ def test_times_count_from_the_epoch(kind, value, count):
     seconds = 3600 if isinstance(value, datetime.time) else 86400
     for cells in (column, [value, None]):
         assert one(cells, Scalar(dtype=int64, fill=-1, time_unit="s")).tolist() == [seconds, -1]
+
+
+def test_decimals_of_unusual_scale():
+    with pytest.warns(CollateWarning, match="exactly"):
+        one(pa.array([Decimal(167772170), None], pa.decimal128(9, -1)))
+    same(one(pa.array([Decimal("-1E-12")], pa.decimal128(3, 12)), dtype=torch.float64), [[-1e-12]])
+
+
+def test_rare_types_inside_others():
+    null = pa.array([False, True])
+    runs = pa.StructArray.from_arrays([pc.run_end_encode([1.5, 1.5])], ["f"], mask=null)
+    same(outputs(runs)["x.f"], [[1.5], [nan]])
+    flags = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([1, 0], pa.int8()))
+    inner = pa.ListArray.from_arrays([0, 2], flags)
+    assert one(pa.ListArray.from_arrays([0, 1], inner, mask=null[1:])).shape == (1, 0, 0)
+    maps = pa.array([[("1", 2)]], pa.map_(pa.string_view(), pa.int8()))
+    same(outputs(pa.DictionaryArray.from_arrays([0], maps))["x.key"], [[1]])
+
+
+def test_a_null_row_is_not_blamed_for_its_columns_type():
+    assert refusal(pa.array([None, None, [1]]), Scalar()).row == 2

@@ -111,3 +111,11 @@ def test_a_routed_field_of_rows_that_are_all_missing(column):
     columns = {"s.a.b": Scalar(fill=7), "m": Stack(["s.c"], fill=8)}
     result = LiteralEvalFloat32Collate(columns=columns, rest=Drop())({"s": column})
     assert lists(result) == {"s.a.b": [7, 7], "m": [[8], [8]]}
+
+
+def test_a_stacked_dict_has_one_order_of_features():
+    collate = LiteralEvalFloat32Collate(columns={"m": Stack(["s"])})
+    for cell in ({"a": 1, "b": 2}, {"b": 2, "a": 1}):
+        same(collate({"s": [cell]})["m"], [[1, 2]])
+    with pytest.raises(CollateError, match="no fields"):
+        collate({"s": [{}]})

@@ -44,6 +44,7 @@ def test_labels_give_their_codes(holder):
         "[New York, Oslo]",
         "WrappedArray(New York, Oslo)",
         "New York|Oslo",
+        "'New York','Oslo'",
         "New York, Oslo",
         b"('New York', 'Oslo')",
     ],
@@ -77,6 +78,7 @@ def test_any_label_survives_printing(rows):
         ["[30, 10]"],
         ["[30 10]"],
         ["30 10"],
+        ["[30|10]"],
     ],
     ids=str,
 )
@@ -111,3 +113,11 @@ def test_a_list_under_scalar_is_an_error():
 )
 def test_a_label_is_found_however_its_container_types_it(column, label):
     same(one(column, Pad(vocabulary=["other", label])), [[1]])
+
+
+def test_times_and_intervals_as_labels():
+    times = np.array(["2020-01-01", "2021-01-01"], "M8[ns]")
+    for column in (times, pa.array(times), times.astype("M8[D]").tolist()):
+        same(one(column, Scalar(vocabulary=times[::-1])), [1, 0])
+    bins = pd.cut(pd.Series([5, 1]), 2)
+    same(one(bins, Scalar(vocabulary=bins.cat.categories)), [1, 0])

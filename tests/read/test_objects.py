@@ -237,3 +237,13 @@ def test_times_never_wrap_around():
 def test_periods_refuse_a_time_unit():
     months = pd.period_range("1970-02", periods=1, freq="M")
     assert "to_timestamp" in str(refusal(months, Scalar(time_unit="D")))
+
+
+def test_a_printed_duration_does_not_lose_its_unit():
+    texts = ["1", repr(np.array([5], "m8[s]"))]
+    for column in (texts, pa.array(texts)):
+        assert refusal(column, Pad(time_unit="ms")).row == 1
+
+
+def test_the_first_bad_row_is_named_among_mixed_cells():
+    assert refusal([[1], "x", ["y"]]).row == 1

@@ -73,7 +73,7 @@ def test_json_and_python(rows):
         (np.array(["1", "2.5"]), [1, 2.5]),
         (np.array([b"1", b"2.5"]), [1, 2.5]),
         (np.array([1.5, 2], np.longdouble), [1.5, 2]),
-        ([np.longdouble(1.5), np.str_("2"), np.longlong(3)], [1.5, 2, 3]),
+        ([np.longdouble(1.5), np.str_("2"), np.longlong(3), np.bytes_(b"4")], [1.5, 2, 3, 4]),
         (np.array([1, "NaT"], "m8[s]"), [1, nan]),
         (np.ma.array([1.5, 2, 3], mask=[0, 1, 0]), [1.5, nan, 3]),
         (np.ma.array([[1, 2], [3, 4]], mask=[[0, 1], [0, 0]]), [[1, nan], [3, 4]]),

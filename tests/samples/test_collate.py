@@ -132,6 +132,7 @@ def test_negative_strides():
 
 def test_chain_of_text_gives_a_list():
     assert collate([chain("ab"), chain("c")]) == ["ab", "c"]
+    assert collate([chain(np.array([])), chain(np.array(["a"], object))]) == ["a"]
     assert collate([chain("a"), chain(["b", "c"])]) == ["a", "b", "c"]
     assert collate([chain(["ab", "c"]), chain([]), chain(np.array(["d"]))]) == ["ab", "c", "d"]
 
@@ -204,6 +205,8 @@ def test_gradients_flow(recipe):
         (np.ones(2), np.ones(3), RuntimeError),
         ([1], [1, 2], RuntimeError),
         ({"k": 1}, 5, TypeError),
+        ([1], torch.tensor(1), TypeError),
+        (1, 2**70, RuntimeError),
         (1, None, (TypeError, RuntimeError)),
         (pad([1]), pad([1, "x"]), ValueError),
         (pad([1]), [1], ValueError),
@@ -282,3 +285,12 @@ def test_a_batch_must_be_a_list_of_samples():
     for batch in ({"a": [1]}, None, []):
         with pytest.raises(CollateError):
             collate(batch)
+
+
+def test_members_are_read_as_the_recipe_says():
+    seconds = tc.Scalar(time_unit="s", valid=True)({"t": np.datetime64(5000, "ms")})
+    same(collate([seconds]), {"t": torch.tensor([5]), "t_valid": torch.tensor([True])})
+    same(collate([Pad(dtype=torch.int8)({"t": "[1, 2]"})])["t"], [[1, 2]])
+    same(collate([tc.track_batch({"t": ["a", "b"]})])["t"], [0, 0])
+    same(collate([Pad(vocabulary=[1, "b"])([1, "b"])]), [[0, 1]])
+    assert collate([Pad(value=-1)({"name": "a"})]) == {"name": ["a"]}

@@ -30,7 +30,7 @@ _SPELLINGS = {
     Word.WRAPPER: """array np.array numpy.array matrix masked_array list tensor torch.tensor
         torch.size densevector deque decimal np.float16 np.float32 np.float64 np.longdouble np.str_
         np.int8 np.int16 np.int32 np.int64 np.longlong
-        np.uint8 np.uint16 np.uint32 np.uint64 np.ulonglong""",
+        np.uint8 np.uint16 np.uint32 np.uint64 np.ulonglong np.bytes_ rec.array""",
     Word.LIST: "wrappedarray arrayseq arraybuffer vector",
     Word.KEYWORD: "dtype device requires_grad grad_fn maxlen mask fill_value",
 }

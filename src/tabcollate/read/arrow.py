@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Callable
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,12 +83,20 @@ def _read_other_leaf(array: Any, reader: Reader, depth: int) -> Ragged:
 
 def _read_decimals(array: Any, reader: Reader) -> Ragged:
     """Arrow's own cast to a float does not round correctly, but its text is exact."""
+    if not 0 <= array.type.scale <= array.type.precision:  # Arrow misprints these, or can't
+        return reader.read(_unusual_decimals(array), 0)
     if reader.target.is_float:
         text = pc.replace_substring_regex(array.cast(pa.large_string()), r"\.0+$", "")
         return reader.read(text, 0)
     with contextlib.suppress(pa.ArrowInvalid):  # a fraction, or beyond int64
         return reader.read(array.cast(pa.int64()), 0)
     return reader.read(array.to_pylist(), 0)
+
+
+def _unusual_decimals(array: Any) -> list[Any]:
+    cells = array.view(pa.binary(array.type.byte_width)).to_pylist()
+    unit = Fraction(10) ** -array.type.scale
+    return [cell and int.from_bytes(cell, sys.byteorder, signed=True) * unit for cell in cells]
 
 
 def _read_list(array: Any, reader: Reader, depth: int) -> Ragged:
@@ -108,10 +118,9 @@ def _read_encoded(array: Any, reader: Reader, depth: int) -> Ragged:
 
 
 def _read_struct(array: Any, reader: Reader, depth: int) -> Ragged:
-    names = [field.name for field in array.type]
-    if set(names) != SPARK_FIELDS:
+    if {field.name for field in array.type} != SPARK_FIELDS:
         raise HasFields
-    return read_vectors(dict(zip(names, array.flatten(), strict=True)), reader, depth)
+    return read_vectors(buffers.struct_fields(array), reader, depth)
 
 
 def _read_map(array: Any, reader: Reader, depth: int) -> Ragged:
@@ -126,6 +135,8 @@ def _read_extension(array: Any, reader: Reader, depth: int) -> Ragged:
         return reader.read(tensors.pickled_objects(array), depth)
     if name == "pandas.period" and reader.time_unit:
         raise CollateTypeError("periods have no time_unit. Convert them with .dt.to_timestamp().")
+    if name.startswith("pandas.") and reader.codes is not None:  # intervals and periods
+        return reader.read(list(array.to_pandas()), depth)
     if name == "arrow.bool8":
         return reader.read(pc.not_equal(array.storage, 0), depth)
     return reader.read(array.storage, depth)

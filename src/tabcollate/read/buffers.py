@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
+from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array, corrupt
 from tabcollate.ragged import offsets_of
 
@@ -86,8 +87,7 @@ def list_parts(array: Any) -> tuple[Array, Any]:
         return offsets, items
     lengths = offsets[1:] - offsets[:-1]
     if lengths[null].any():  # a null row can span real values
-        validated(items)
-        items = items.filter(np.repeat(~null, lengths)) if kind is pa.MapType else array.flatten()
+        items = _stretches(items, offsets[:-1], lengths * ~null)
     return offsets_of(lengths * ~null), items
 
 
@@ -97,9 +97,29 @@ def _view_parts(array: Any) -> tuple[Array, Any]:
     wrong = (starts < 0) | (sizes < 0) | (sizes > len(array.values) - starts)
     if wrong.any():
         raise corrupt(int(wrong.argmax()))
-    validated(array.values)
     null = nulls(array)
-    return offsets_of(sizes if null is None else sizes * ~null), array.flatten()
+    sizes = sizes if null is None else sizes * ~null
+    return offsets_of(sizes), _stretches(array.values, starts, sizes)
+
+
+def _stretches(items: Any, starts: Array, sizes: Array) -> Any:
+    """Arrow's flatten() fails on maps, and on some types when nothing is left."""
+    if not sizes.any():
+        return items.slice(0, 0)
+    return pa.LargeListViewArray.from_arrays(starts, sizes, validated(items)).flatten()
+
+
+def struct_fields(array: Any) -> dict[str, Any]:
+    """Each is null where the struct is."""
+    fields = {}
+    for place, (field, column) in enumerate(zip(array.type, array.flatten(), strict=True)):
+        if array.null_count and type(field.type) is pa.RunEndEncodedType:  # it has no null bits
+            entries, places = encoded_parts(array.field(place))
+            column = pa.DictionaryArray.from_arrays(pa.array(places, mask=nulls(array)), entries)
+        fields[field.name] = column
+    if len(fields) < array.type.num_fields:
+        raise CollateError("two of its fields have the same name. Rename one.")
+    return fields
 
 
 def encoded_parts(array: Any) -> tuple[Any, Array]:
@@ -135,6 +155,11 @@ def _plain_type(kind: Any) -> Any:
         return pa.large_string()
     if pa.types.is_binary_view(kind):
         return pa.large_binary()
+    if pa.types.is_map(kind):
+        return pa.map_(
+            *(f.with_type(_plain_type(f.type)) for f in (kind.key_field, kind.item_field)),
+            kind.keys_sorted,
+        )
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(_plain_type(field.type)) for field in kind])
     if type(kind) in (pa.ListType, pa.LargeListType, pa.FixedSizeListType):

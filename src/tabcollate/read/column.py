@@ -89,7 +89,8 @@ def from_pandas(values: Any) -> Column:
     if isinstance(values.dtype, np.dtype) or package_of(values) != "pandas":
         return np.asarray(values)
     if type(values).__name__ in ("NumpyExtensionArray", "StringArray", "SparseArray"):
-        return np.asarray(values)
+        sparse_integers = getattr(values.dtype, "subtype", np.dtype(object)).kind in "iu"
+        return np.asarray(values, dtype=object if sparse_integers else None)  # NaN may fill them
     try:
         return pa.array(values)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):  # mixed categories, say

@@ -91,9 +91,7 @@ def to_numpy(column: Any) -> Array:
 def _nested_cells(array: Any) -> list[Any]:
     """An array for each list, and a dict for each struct."""
     if type(array.type) is pa.StructType:
-        fields = dict(
-            zip((field.name for field in array.type), map(to_numpy, array.flatten()), strict=True)
-        )
+        fields = {name: to_numpy(each) for name, each in buffers.struct_fields(array).items()}
         cells: list[Any] = [
             {name: field[row] for name, field in fields.items()} for row in range(len(array))
         ]

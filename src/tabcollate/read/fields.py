@@ -45,10 +45,7 @@ def _split_arrow(array: Any) -> dict[Any, Any]:
         fields = _split_arrow(entries).items()
         return {name: pa.DictionaryArray.from_arrays(places, field) for name, field in fields}
     if type(kind) is pa.StructType:
-        fields_by_name = dict(zip((field.name for field in kind), array.flatten(), strict=True))
-        if len(fields_by_name) < kind.num_fields:
-            raise CollateError("two of its fields have the same name. Rename one.")
-        return fields_by_name
+        return buffers.struct_fields(array)
     if type(kind) not in buffers.LIST_TYPES:
         return {}
     offsets, items = buffers.list_parts(array)

@@ -16,7 +16,7 @@ from tabcollate.read.text_errors import explain
 _QUOTED = re.compile(r"""b?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""", re.DOTALL)
 _UNQUOTED = re.compile(r"(?:\s*+(?:[^,\[\]{}()\s]++|\([^\[\]{}()]*+\)))++")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[\\'\"nrt])")
-_OPENS = re.compile(r"\s*+(?:[\[{(]|([\w.]++)\()")
+_OPENS = re.compile(r"""\s*+(?:[\[{(]|(?P<quote>['"])|(?P<name>[\w.]++)\()""")
 
 
 class _Tree:
@@ -47,10 +47,10 @@ class _Tree:
 
 
 class _LabelParser(Parser):
-    def __init__(self, known: Callable[[str], bool]) -> None:
+    def __init__(self, known: Callable[[str], bool], check: Callable[[str], None]) -> None:
         self.tree = _Tree()
         super().__init__(self.tree)
-        self.known = known
+        self.known, self.check = known, check
         self.convincing = False  # some label is known or quoted
 
     def item(self, level: int, nesting: int, closer: str) -> None:
@@ -59,7 +59,7 @@ class _LabelParser(Parser):
             raise self.fail(Problem.TOO_DEEP, closer)
         if quoted := self.take_match(_QUOTED):
             self.convincing = True
-            self.out.put(level, _unquote(quoted))
+            self.put(level, _unquote(quoted))
             return
         is_call = (
             classify(self.take_match(WORD)) in (Word.WRAPPER, Word.LIST) and self.peek() == "("
@@ -73,12 +73,20 @@ class _LabelParser(Parser):
             self.at = start + max(label.find("..."), 0)
             raise self.fail(Problem.NO_VALUE, closer)
         # Spark prints [New York, Oslo], and NumPy [1 2 3].
-        words = [label] if self.known(label) else label.split()
-        if not all(NUMBER.fullmatch(word) or classify(word) is not Word.UNKNOWN for word in words):
+        words = (
+            [label]
+            if self.known(label)
+            else label.replace("|", " ").replace(";", " ").split() or [label]
+        )
+        if not all(NUMBER.fullmatch(w) or classify(w) is not Word.UNKNOWN for w in set(words)):
             words = [label]
         for word in words:
             self.convincing |= self.known(word)
-            self.out.put(level, word)
+            self.put(level, word)
+
+    def put(self, level: int, label: str) -> None:
+        self.check(label)
+        self.out.put(level, label)
 
 
 def _unquote(quoted: str) -> str:
@@ -91,25 +99,32 @@ def _unquote(quoted: str) -> str:
         return _ESCAPE.sub(lambda match: codecs.decode(match[0], "unicode_escape"), quoted[1:-1])
 
 
-def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -> Any:
+def split_labels(
+    text: str,
+    known: Callable[[str], bool],
+    expects_lists: bool,
+    check: Callable[[str], None] = lambda label: None,
+) -> Any:
     """The labels in a cell that is not itself a known label. None if it is no list."""
     text = text.removeprefix("\ufeff")
     opens = _OPENS.match(text)
-    if opens and (not opens[1] or classify(opens[1]) in (Word.WRAPPER, Word.LIST)):
-        parser = _LabelParser(known)
+    if opens and (not opens["name"] or classify(opens["name"]) in (Word.WRAPPER, Word.LIST)):
+        parser = _LabelParser(known, check)
         try:
+            if not opens["quote"] and text.rstrip()[-1] not in "])}":
+                raise Refused(len(text), Problem.NO_CLOSER, ord(CLOSERS[opens[0][-1]]))
             parser.cell(text)
         except Refused as refusal:
-            if expects_lists:
+            if expects_lists and not opens["quote"]:
                 raise explain(text, refusal.fault(0)) from None
-            return None
-        # Where one label is expected, "[UNK]" and "(none)" are labels.
-        return parser.tree.open[0][0] if expects_lists or parser.convincing else None
+        else:
+            # Where one label is expected, "[UNK]" and "(none)" are labels.
+            return parser.tree.open[0][0] if expects_lists or parser.convincing else None
     if not expects_lists:
         return None
     for separator in ",|;\t":
         if separator in text:
-            return [piece.strip() for piece in text.split(separator)]
+            return list(map(str.strip, text.split(separator)))
     words = text.split()
-    numbers = all(map(NUMBER.fullmatch, words))
-    return words if len(words) > 1 and (numbers or any(map(known, words))) else None
+    is_list = all(map(NUMBER.fullmatch, set(words))) or any(map(known, set(words)))
+    return words if len(words) > 1 and is_list else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from tabcollate.kernels.words import Word, classify
 from tabcollate.ragged import Ragged
 from tabcollate.read import buffers
 from tabcollate.read.label_text import split_labels
+from tabcollate.read.times import TIME_TYPES, time_key
 
 if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
@@ -55,7 +57,14 @@ def cell_labels(cell: Any, reader: Reader) -> Any:
     text = str(cell, "utf-8", "replace") if isinstance(cell, bytes) else cell
     if not isinstance(text, str) or not reader.parse_lists or _find(cell, codes) is not None:
         return cell
-    labels = split_labels(text, lambda label: _find(label, codes) is not None, reader.expects_lists)
+    known = functools.cache(lambda label: _find(label, codes) is not None)
+
+    def check(label: str) -> None:
+        """Refuses at the first unknown label, and not after megabytes of them."""
+        if not known(label):
+            _encode(label, reader)
+
+    labels = split_labels(text, known, reader.expects_lists, check)
     return cell if labels is None else labels
 
 
@@ -79,10 +88,15 @@ def _encode(label: Any, reader: Reader) -> Any:
     return reader.unknown
 
 
+def label_key(label: Any) -> Any:
+    """Libraries hash the same time differently."""
+    return time_key(label) if isinstance(label, TIME_TYPES) else label
+
+
 def _find(label: Any, codes: Mapping[Any, int | float]) -> int | float | None:
     """Text and the number that it spells find each other, since CSV readers guess at types."""
     try:
-        code = codes.get(label)
+        code = codes.get(label_key(label))
     except TypeError:  # not hashable
         return None
     if code is not None:

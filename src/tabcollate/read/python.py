@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import array
 import contextlib
-import datetime
 import functools
 import numbers
 from collections import defaultdict
@@ -18,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import FRACTION, MAX_DEPTH
 from tabcollate.ragged import Ragged, interleave, offsets_of
 from tabcollate.read.binary import read_binary
@@ -27,7 +27,7 @@ from tabcollate.read.labels import read_labels
 from tabcollate.read.sparse import SPARK_FIELDS, read_vectors
 from tabcollate.read.tensors import levels_of
 from tabcollate.read.text import read_text
-from tabcollate.read.times import read_time_objects
+from tabcollate.read.times import TIME_TYPES, read_time_objects
 
 if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
@@ -55,7 +55,7 @@ class Kind(IntEnum):  # which hashes faster than Enum
 _KINDS: tuple[tuple[Any, Kind], ...] = (
     (type(None), Kind.NONE),
     (type(np.ma.masked), Kind.ABSENT),
-    ((datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64), Kind.TIME),
+    (TIME_TYPES, Kind.TIME),
     ((np.uint64, np.ulonglong, np.longdouble, Decimal), Kind.EXACT),
     ((float, np.floating), Kind.FLOAT),
     ((int, np.integer, np.bool_), Kind.INTEGER),
@@ -126,10 +126,14 @@ def _read_groups(items: list[Any], keys: Iterable[Hashable], reader: Reader, dep
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for row, key in enumerate(keys):
         groups[key].append(row)
-    parts = [
-        reader.read_part([items[row] for row in rows], depth, rows.__getitem__)
-        for rows in groups.values()
-    ]
+    parts, errors = [], []
+    for rows in groups.values():
+        try:
+            parts.append(reader.read_part([items[row] for row in rows], depth, rows.__getitem__))
+        except CollateError as error:
+            errors.append(error)
+    if errors:
+        raise min(errors, key=lambda error: -1 if error.row is None else error.row)
     return interleave(parts, list(groups.values()), len(items))
 
 

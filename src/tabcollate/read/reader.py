@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tabcollate.dtypes import Target
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, CollateTypeError
 from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.ragged import Ragged, parent_of
 from tabcollate.read.arrow import read_arrow
@@ -35,7 +36,12 @@ class Reader:
 
     def column(self, column: Column) -> Ragged:
         """Reads a whole column."""
-        ragged = self.read(column, 0)
+        try:
+            ragged = self.read(column, 0)
+        except pa.ArrowNotImplementedError as error:
+            raise CollateTypeError(
+                f"pyarrow can't work on this type ({str(error)[:150]}). Cast it to a plainer one."
+            ) from error
         if ragged.rank > MAX_DEPTH:
             raise too_deep(self.first_deeper_row(column, MAX_DEPTH))
         return ragged
@@ -91,8 +97,11 @@ class Reader:
         if isinstance(column, Whole) or not len(column):
             return None
         reader = replace(self, parse_lists=True)
-        return bisect.bisect_left(
+        row = bisect.bisect_left(
             range(len(column) - 1),
             True,
             key=lambda row: reader.read(column[: row + 1], 0).rank > rank,
         )
+        if isinstance(column, ARROW):  # whose type has the rank even where a row is null
+            row += int(np.argmax(column[row:].is_valid()))
+        return row

@@ -84,12 +84,14 @@ def _is_vector(match: re.Match[str]) -> bool:
 
 
 def _split(text: str) -> list[str]:
-    return [piece.strip() for piece in re.split("[,:]", text)] if text.strip() else []
+    return [piece.strip() for piece in text.replace(":", ",").split(",")] if text.strip() else []
 
 
 def _entries(match: re.Match[str]) -> list[tuple[int, str]] | None:
     """Each index and its value, in order. None if they make no vector."""
     if match["pairs"] is None:
+        if match["indices"].count(",") != match["values"].count(","):
+            return None
         indices, values = _split(match["indices"]), _split(match["values"])
     else:
         pairs = _split(match["pairs"])

@@ -86,7 +86,7 @@ def tensor_parts(array: Any) -> Parts:
             raise CollateError(
                 "variable-shape tensors with a permutation can't be read. Apply it first."
             )
-        fields = dict(zip((field.name for field in storage.type), storage.flatten(), strict=True))
+        fields = buffers.struct_fields(storage)
         offsets, items = buffers.list_parts(fields["data"])
         shapes, present = _shapes(fields["shape"])
     counts = shapes.prod(axis=1, dtype=np.float64) * present

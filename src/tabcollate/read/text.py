@@ -13,7 +13,7 @@ from tabcollate import kernels
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import DOUBT, FRACTION, VIEW_WIDTH, Array, Cells, Fault
 from tabcollate.ragged import Ragged, interleave
-from tabcollate.read.buffers import without_views
+from tabcollate.read.buffers import validated, without_views
 from tabcollate.read.spellings import check_sparse_sizes, respell
 from tabcollate.read.text_errors import explain
 from tabcollate.read.times import parse_iso
@@ -44,6 +44,8 @@ _ONE_NUMBER_RE = re.compile(_ONE_NUMBER)
 def read_text(cells: Any, reader: Reader, depth: int, marks: Array | None = None) -> Ragged:
     """From an Arrow array of text, or a list of str, bytes and None. `marks` are extra flags."""
     target = reader.target
+    if reader.time_unit:
+        _refuse_own_units(cells)
     source: Cells = cells
     if not isinstance(cells, list):
         source = (len(cells), cells.offset, TEXT_WIDTHS[cells.type.id], cells.buffers())
@@ -67,6 +69,25 @@ def read_text(cells: Any, reader: Reader, depth: int, marks: Array | None = None
             row=row,
         )
     return ragged
+
+
+def _refuse_own_units(cells: Any) -> None:
+    """The parser would read the count in timedelta64(5, 's'), and drop its unit."""
+    if isinstance(cells, list):
+        found = ["timedelta64" in _cell(cells, row) for row in range(len(cells))]
+    else:
+        found = _matches(validated(cells), "timedelta64").tolist()
+    if any(found):
+        raise CollateError(
+            "printed timedelta64 values can't be converted to time_unit. Leave that out.",
+            row=found.index(True),
+        )
+
+
+def _matches(cells: Any, pattern: str) -> Array:
+    if TEXT_WIDTHS[cells.type.id] == VIEW_WIDTH:
+        cells = without_views(cells.view(pa.binary_view()))
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
 def _cell(cells: Any, row: int) -> str:
@@ -103,10 +124,7 @@ def _mark_doubt(ragged: Ragged, cells: Any) -> None:
             (row for row in rows.tolist() if _ONE_NUMBER_RE.match(_cell(cells, row))), None
         )
     else:
-        if TEXT_WIDTHS[cells.type.id] == VIEW_WIDTH:
-            cells = without_views(cells.view(pa.binary_view()))
-        matches = pc.match_substring_regex(cells, _ONE_NUMBER).fill_null(False)
-        found = next(iter(rows[matches.to_numpy(zero_copy_only=False)[rows]]), None)
+        found = next(iter(rows[_matches(cells, _ONE_NUMBER)[rows]]), None)
     if found is not None:
         for offsets in ragged.offsets:
             found = offsets[found]

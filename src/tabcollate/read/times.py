@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tabcollate.read.reader import Reader
 
 TIME_UNITS = ("D", "s", "ms", "us", "ns")
+TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
     unit: Fraction(1, 1000 ** (place + 1))
     for place, unit in enumerate(["ms", "us", "ns", "ps", "fs", "as"])
@@ -61,6 +62,14 @@ def read_time_objects(items: list[Any], reader: Reader, depth: int) -> Ragged:
                 row=row,
             )
     return read_times(joined, None, reader)
+
+
+def time_key(item: Any) -> Any:
+    """Equal for equal times, whatever their type and unit."""
+    time = _as_numpy(item) if item == item else None
+    if time is None or (unit := np.datetime_data(time.dtype))[0] not in _SECONDS:
+        return item
+    return time.dtype.kind, int(time.astype(np.int64)) * unit[1] * _SECONDS[unit[0]]
 
 
 def _as_numpy(item: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,7 +61,7 @@ class Stack(TensorRecipe):
             if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable)
             else tuple(given)
         )
-        if not names:
+        if not names or not all(isinstance(name, Hashable) for name in names):
             raise CollateError(f"Stack needs a list of column names, not {quote(given)}.")
         name, count = Counter(names).most_common(1)[0]
         if count > 1:
@@ -85,7 +85,12 @@ class Stack(TensorRecipe):
             try:
                 ragged = self._settle(reader.column(column), name, column, reader, options)
             except HasFields:
-                fields = split_fields(column).items()
+                # By name, since the order of a dict's keys may change from batch to batch.
+                fields = sorted(split_fields(column).items(), key=lambda field: str(field[0]))
+                if not fields:
+                    raise CollateError(
+                        "it has no fields to stack. Name them, as in 'parent.child'."
+                    ) from None
                 return np.hstack(
                     [self._block(field_name(name, key), each, options) for key, each in fields]
                 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
@@ -16,7 +15,9 @@ from tabcollate.kernels.contract import Array
 from tabcollate.loss import fill_missing, report_loss
 from tabcollate.options import Options
 from tabcollate.ragged import Ragged
-from tabcollate.read.column import Column
+from tabcollate.read.column import ARROW, Column
+from tabcollate.read.export import to_list
+from tabcollate.read.labels import label_key
 from tabcollate.read.reader import Reader
 from tabcollate.read.times import TIME_UNITS
 from tabcollate.recipes.base import Recipe
@@ -69,21 +70,29 @@ class TensorRecipe(Recipe):
 
     def _set_vocabulary(self, given: Any) -> None:
         if isinstance(given, Mapping):
-            codes = {label: as_number(code, "a vocabulary's code") for label, code in given.items()}
+            codes = {
+                label_key(label): as_number(code, "a vocabulary's code")
+                for label, code in given.items()
+            }
             self._set("vocabulary", dict(given))
         elif isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__len__"):
             raise CollateError(
                 f"vocabulary must be a list of labels, or map labels to codes, not {quote(given)}."
             )
         else:
-            to_list = getattr(given, "to_pylist", None) or getattr(given, "tolist", None)
-            labels = tuple(to_list() if to_list else given)
+            if hasattr(given, "iloc") and given.index.dtype.kind not in "iu":
+                raise CollateError(
+                    "this Series may be labels or codes. Pass list(it) or it.to_dict()."
+                )
+            labels = tuple(to_list(given) if isinstance(given, (np.ndarray, *ARROW)) else given)
             try:
-                codes = {label: code for code, label in enumerate(labels)}
+                codes = {label_key(label): code for code, label in enumerate(labels)}
             except TypeError:
                 raise CollateError("labels must be hashable. Use strings or numbers.") from None
             if len(codes) < len(labels):
-                repeated = Counter(labels).most_common(1)[0][0]
+                repeated = next(
+                    each for i, each in enumerate(labels) if codes[label_key(each)] != i
+                )
                 raise CollateError(f"the label {quote(repeated)} is repeated. List it once.")
             self._set("vocabulary", labels)
         if any(label is None or (isinstance(label, float) and label != label) for label in codes):

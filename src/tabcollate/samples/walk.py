@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from torch.utils.data import default_collate
 
 from tabcollate.errors import (
     CollateError,
@@ -21,9 +20,10 @@ from tabcollate.errors import (
 )
 from tabcollate.read.column import TEXT
 from tabcollate.read.python import Kind, kind_of
-from tabcollate.recipes import Chain, Drop, Keep, Stack, ready
+from tabcollate.recipes import Chain, Drop, Keep, Pad, Stack, ready
 from tabcollate.recipes.base import MAIN, Outputs, put_outputs
 from tabcollate.samples.field import collate_field
+from tabcollate.samples.leaf import collate_leaf
 from tabcollate.wrapped import Wrapped, unwrap_cells
 
 _MAX_DEPTH = 100
@@ -57,7 +57,7 @@ def _collate(items: Sequence[Any], path: Any, depth: int, inherited: bool = Fals
             return {MAIN: _mapping(items, path, depth, None)}
         if isinstance(items[0], Sequence) and not isinstance(items[0], str | bytes):
             return {MAIN: _sequence(items, path, depth, None)}
-        return {MAIN: _leaf(items)}
+        return {MAIN: collate_leaf(items)}
     except CollateError as error:
         name_column(error, path)
         raise
@@ -73,19 +73,26 @@ def _wrapped(items: Sequence[Any], path: Any, depth: int, inherited: bool) -> Ou
         return recipe._apply(path, objects, None)  # type: ignore[arg-type]
     if isinstance(first, Mapping) and not isinstance(recipe, Stack):
         return {MAIN: _mapping(objects, path, depth, wrapper)}
-    # Under torch_brain's recipes, and as mere members, scalars and text stay what they are.
-    lenient = recipe in _AS_TORCH_BRAIN or (
-        inherited and getattr(recipe, "vocabulary", None) is None
-    )
+    lenient = recipe in _AS_TORCH_BRAIN or (inherited and _only_lays_out(recipe))
     if lenient and _is_text(first):
         return {MAIN: _chained_texts(objects) if isinstance(recipe, Chain) else objects}
-    if _has_members(first):
+    if _has_members(first) and getattr(recipe, "vocabulary", None) is None:
         return {MAIN: _sequence(objects, path, depth, wrapper)}
     scalars = lenient and all(map(_is_scalar, objects))
     return collate_field(None if scalars else recipe, objects, path)
 
 
+def _only_lays_out(recipe: Any) -> bool:
+    """Such a recipe has nothing to say about a member that is a scalar or text, which stays so."""
+    options = ("dtype", "fill", "vocabulary", "time_unit", "frombuffer")
+    return isinstance(recipe, Pad | Chain) and all(
+        getattr(recipe, name) is None for name in options
+    )
+
+
 def _is_empty(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1 and not len(value)
     return isinstance(value, list | tuple) and not value
 
 
@@ -99,7 +106,8 @@ def _is_scalar(value: Any) -> bool:
 def _is_text(value: Any) -> bool:
     """Text, or a flat list of it."""
     if isinstance(value, np.ndarray):
-        return value.dtype.kind in "UST"
+        kind = value.dtype.kind
+        return kind in "UST" or (kind == "O" and _is_text(value.tolist()))
     if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
         return bool(value) and all(isinstance(each, TEXT) for each in value)
     return isinstance(value, TEXT)
@@ -177,8 +185,8 @@ def _mapping(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | Non
 def _sequence(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Any:
     first = items[0]
     for row, item in enumerate(items):
-        if not hasattr(item, "__len__") or not hasattr(first, "__len__"):
-            raise _unlike(item if hasattr(first, "__len__") else first, "a sequence", row)
+        if not hasattr(item, "__len__") or getattr(item, "ndim", 1) == 0:
+            raise _unlike(item, "a sequence", row)
         if len(item) != len(first):
             raise CollateRuntimeError(
                 f"this list has {len(item)} members, but the first sample's has {len(first)}. "
@@ -219,31 +227,6 @@ def _only(outputs: Outputs, path: Any) -> Any:
         flags = " and ".join(flag for flag in outputs if flag)
         raise CollateError(f"{flags} need keys of their own. Put the field in a dict.", column=path)
     return outputs.get(MAIN)
-
-
-def _leaf(items: Sequence[Any]) -> Any:
-    first = items[0]
-    if isinstance(first, np.ndarray):  # torch refuses negative strides
-        items = [a.copy() if min(getattr(a, "strides", ()), default=0) < 0 else a for a in items]
-    try:
-        return default_collate(items)  # type: ignore[arg-type]
-    except (RuntimeError, TypeError, ValueError, OverflowError) as error:
-        cls = CollateTypeError if isinstance(error, TypeError) else CollateRuntimeError
-        shape = getattr(first, "shape", ())
-        for row, item in enumerate(items):
-            if getattr(item, "shape", ()) != shape and hasattr(item, "shape"):
-                raise CollateRuntimeError(
-                    f"this sample has shape {tuple(item.shape)}, but the first has {tuple(shape)}. "
-                    "Wrap the field in pad() or chain().",
-                    row=row,
-                ) from error
-        row = next((row for row, item in enumerate(items) if type(item) is not type(first)), 0)
-        raise cls(
-            f"{quote(items[row])} can't be collated: {str(error)[:200]}. "
-            "Convert it, or wrap it in a "
-            "recipe such as Keep().",
-            row=row,
-        ) from error
 
 
 def _unlike(item: Any, expected: str, row: int) -> CollateError:

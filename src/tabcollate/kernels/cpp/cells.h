@@ -76,7 +76,8 @@ class Cells {
     for (Py_ssize_t i = 0; i < count; ++i) buffers_.emplace_back(PyList_GetItem(buffers, i));
     if (rows == 0) return;
     const int64_t entries = buffers_[1].bytes() / width - (width != 16);
-    if (rows > entries - offset || (buffers_[0].data() && offset + rows > 8 * buffers_[0].bytes())) {
+    if (rows > entries - offset ||
+        (buffers_[0].data() && offset + rows > 8 * buffers_[0].bytes())) {
       corrupt_row = 0;
       return;
     }

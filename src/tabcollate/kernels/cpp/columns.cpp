@@ -49,7 +49,8 @@ class Output {
     if (stacked_) {
       for (int64_t row = 0; row < count; row += kTileRows) {
         for (int64_t column = 0; column < width; column += kTileColumns) {
-          stack_tile(row, std::min(kTileRows, count - row), column, std::min(kTileColumns, width - column));
+          stack_tile(row, std::min(kTileRows, count - row), column,
+                     std::min(kTileColumns, width - column));
         }
       }
     } else {
@@ -115,7 +116,8 @@ PyObject* arrays_to_float32(PyObject* args) {
   const char* sources;
   Py_ssize_t count;
   int stacked;
-  checked(PyArg_ParseTuple(args, "O!y#Op", &PyList_Type, &arrays, &sources, &count, &out, &stacked));
+  checked(
+      PyArg_ParseTuple(args, "O!y#Op", &PyList_Type, &arrays, &sources, &count, &out, &stacked));
   Output output(sources, count, out, stacked);
   std::vector<Buffer> buffers(output.columns.size());
   for (size_t i = 0; i < buffers.size(); ++i) {
@@ -138,8 +140,8 @@ PyObject* table_to_float32(PyObject* args) {
                            &stacked));
   Output output(sources, count, out, stacked);
   const Object capsule(PyObject_CallMethod(table, "__arrow_c_stream__", nullptr));
-  auto* stream =
-      static_cast<ArrowArrayStream*>(checked(PyCapsule_GetPointer(capsule.get(), "arrow_array_stream")));
+  auto* stream = static_cast<ArrowArrayStream*>(
+      checked(PyCapsule_GetPointer(capsule.get(), "arrow_array_stream")));
   while (true) {
     RecordBatch batch;
     require(stream->get_next(stream, &batch) == 0, "Arrow could not export the table");
@@ -149,7 +151,8 @@ PyObject* table_to_float32(PyObject* args) {
       require(index >= 0 && index < batch.n_children, "no such column");
       const ArrowArray& array = *batch.children[index];
       require(array.n_buffers == 2 && array.n_children == 0 && !array.dictionary &&
-                  array.length >= batch.offset + batch.length && (array.buffers[1] || !batch.length),
+                  array.length >= batch.offset + batch.length &&
+                  (array.buffers[1] || !batch.length),
               "not a column of numbers");
       Column& column = output.columns[size_t(i)];
       column.data = static_cast<const char*>(array.buffers[1]);

@@ -10,7 +10,18 @@
 namespace tabcollate {
 
 // As FLOAT32_SOURCES in contract.py.
-enum class Source { kInt8, kInt16, kInt32, kInt64, kUInt8, kUInt16, kUInt32, kUInt64, kFloat, kDouble };
+enum class Source {
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat,
+  kDouble
+};
 inline constexpr int kSourceCount = 10;
 inline constexpr int64_t kSourceBytes[kSourceCount] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8};
 

@@ -58,7 +58,8 @@ PyObject* gather(PyObject* args) {
       const int64_t start = starts[i], from = offsets[i], to = offsets[i + 1];
       sound = from >= 0 && from <= to && to <= room && start >= 0 && to - from <= available - start;
       if (sound && to > from) {
-        std::memcpy(out.data() + from * size, values.data() + start * size, size_t((to - from) * size));
+        std::memcpy(out.data() + from * size, values.data() + start * size,
+                    size_t((to - from) * size));
       }
     }
   }

@@ -129,7 +129,8 @@ PyObject* pad(PyObject* args) {
   for (int i = 0; i < count; ++i) {
     const int64_t width = as_integer(PyList_GetItem(widths, i));
     divide(width);
-    const int64_t items = i < box.last ? buffers[i + 1].count<int64_t>() - 1 : values.bytes() / stride;
+    const int64_t items =
+        i < box.last ? buffers[i + 1].count<int64_t>() - 1 : values.bytes() / stride;
     box.levels[i] = {buffers[i].aligned<int64_t>(), items, width, stride};
   }
 

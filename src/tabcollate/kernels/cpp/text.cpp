@@ -55,8 +55,9 @@ PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, cons
   }
   Py_ssize_t index = 0;
   for (const Fault& fault : faults) {
-    PyObject* entry = Py_BuildValue("LLii", static_cast<long long>(fault.row),
-                                    static_cast<long long>(fault.position), fault.problem, fault.closer);
+    PyObject* entry =
+        Py_BuildValue("LLii", static_cast<long long>(fault.row),
+                      static_cast<long long>(fault.position), fault.problem, fault.closer);
     PyList_SetItem(failed.get(), index++, checked(entry));
   }
   return Py_BuildValue("iOOii", depth, counts.get(), failed.get(), writer.flagged, bare);
@@ -96,7 +97,7 @@ PyObject* parse_text(PyObject* args) {
   const Cells cells(source);
   require(cells.corrupt_row < 0, "corrupt offsets");
   const Buffer values(values_object, Buffer::kWritable), flags(flags_object, Buffer::kWritable);
-  const auto parse = kind == 'i'  ? parse_as<int64_t>
+  const auto parse = kind == 'i'   ? parse_as<int64_t>
                      : kind == 'u' ? parse_as<uint64_t>
                      : width == 4  ? parse_as<float>
                                    : parse_as<double>;

@@ -8,7 +8,14 @@
 namespace tabcollate {
 
 enum class Word {
-  kUnknown, kMissing, kTrue, kFalse, kBraceTrue, kBraceFalse, kInfinity, kMinusInfinity,
+  kUnknown,
+  kMissing,
+  kTrue,
+  kFalse,
+  kBraceTrue,
+  kBraceFalse,
+  kInfinity,
+  kMinusInfinity,
   kWrapper,  // name(item, keyword=...) stands for the item
   kList,     // name(item, item, ...)
   kKeyword,  // says nothing about the values
@@ -44,9 +51,9 @@ inline Word classify(const char* begin, const char* end) {
   if (is_one_of(word, "-inf", "-infinity", "-np.inf")) return Word::kMinusInfinity;
   if (is_one_of(word, "array", "np.array", "numpy.array", "matrix", "masked_array", "list",
                 "tensor", "torch.tensor", "torch.size", "densevector", "deque", "decimal",
-                "np.float16", "np.float32", "np.float64", "np.longdouble", "np.str_",
-                "np.int8", "np.int16", "np.int32", "np.int64", "np.longlong",
-                "np.uint8", "np.uint16", "np.uint32", "np.uint64", "np.ulonglong")) {
+                "np.float16", "np.float32", "np.float64", "np.longdouble", "np.str_", "np.int8",
+                "np.int16", "np.int32", "np.int64", "np.longlong", "np.uint8", "np.uint16",
+                "np.uint32", "np.uint64", "np.ulonglong", "np.bytes_", "rec.array")) {
     // Scala's List(1, 2) and Array(1, 2) differ from Python's list([1, 2]) only by case.
     return is_one_of(std::string_view(begin, size), "List", "Array") ? Word::kList : Word::kWrapper;
   }

@@ -57,7 +57,8 @@ struct Writer {
 
   void undo_row() {
     const int64_t written = std::min(count[rank], value_room);
-    if (flagged && written > row_start_[rank]) std::fill(flags + row_start_[rank], flags + written, 0);
+    if (flagged && written > row_start_[rank])
+      std::fill(flags + row_start_[rank], flags + written, 0);
     std::copy_n(row_start_, rank + 1, count);
   }
 
