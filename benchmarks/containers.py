@@ -27,6 +27,7 @@ def _rows():
             _against_michelangelo(to_numpy(table)),
             _against_michelangelo(table.to_pandas()),
             *(_against_michelangelo(table.slice(0, rows), to_numpy) for rows in (1, 32)),
+            _against_michelangelo(to_numpy(table.slice(0, 1))),
         ]
 
 
@@ -47,7 +48,7 @@ def _printers():
 def run():
     print_table(
         "Other containers and small batches, against michelangelo",
-        ["workload", "NumPy columns", "pandas", "Arrow, 1 row", "Arrow, 32 rows"],
+        ["workload", "NumPy columns", "pandas", "Arrow, 1 row", "Arrow, 32 rows", "NumPy, 1 row"],
         _rows(),
     )
     print_table(

@@ -13,7 +13,7 @@ from benchmarks.workloads import michelangelo
 from examples.local_ray import local_ray
 from tabcollate import LiteralEvalFloat32Collate
 
-BLOCKS, BLOCK_ROWS = 16, 8192
+BLOCKS, BLOCK_ROWS = 8, 8192
 
 
 class Nothing(ArrowBatchCollateFn):

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import torch
 
 from benchmarks import workloads
 from benchmarks.timing import best_times, check_equal, duration, print_table, times
@@ -16,7 +17,7 @@ from tabcollate import LiteralEvalFloat32Collate
 
 collate = LiteralEvalFloat32Collate()
 SCALES = (1, 10, 98)  # times the usual batch: up to 401,408 rows
-CALLS = 200
+CALLS = 60
 
 
 def peak_over_output(batch):
@@ -31,16 +32,22 @@ def peak_over_output(batch):
     return times(peak / output)
 
 
+def _per_row(table):
+    """Beside a copy of the output, which slows as well once it has outgrown the caches."""
+    output = torch.cat(list(collate(table).values())).numpy()
+    seconds = best_times({"ours": partial(collate, table), "copy": output.copy})
+    return "{:,.0f} ({:,.0f})".format(*(cost / len(table) * 1e9 for cost in seconds.values()))
+
+
 def _scale_rows():
     for name, make in workloads.ALL.items():
         table = make()
         tables = [pa.concat_tables([table] * scale).combine_chunks() for scale in SCALES]
-        seconds = best_times({len(each): partial(collate, each) for each in tables})
         chunked = pa.concat_tables([table[:100], table[100:]])
         yield [
             name,
             " / ".join(map(peak_over_output, (table, chunked, to_numpy(table)))),
-            *(f"{cost / rows * 1e9:,.0f}" for rows, cost in seconds.items()),
+            *(_per_row(each) for each in tables),
         ]
 
 
@@ -94,7 +101,7 @@ def _thread_rows():
 
 def run():
     print_table(
-        "Peak memory over the output's size, and nanoseconds per row",
+        "Peak memory over the output's size, and nanoseconds per row (for a copy of the output)",
         [
             "workload",
             "memory: Arrow / two chunks / NumPy",

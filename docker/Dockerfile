@@ -12,9 +12,9 @@ COPY src src
 RUN TABCOLLATE_BACKEND=native pip wheel --no-deps --wheel-dir /wheels .
 
 FROM ${BASE}
-# The default build of torch brings several gigabytes of CUDA libraries.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install --no-cache-dir --index-url ${TORCH_INDEX} torch
+# The default build of torch brings gigabytes of CUDA libraries. Give PyTorch's CPU index to avoid it.
+ARG TORCH_INDEX=
+RUN pip install --no-cache-dir ${TORCH_INDEX:+--index-url $TORCH_INDEX} torch
 # scikit-learn holds the demo's data.
 RUN --mount=from=build,source=/wheels,target=/wheels \
     pip install --no-cache-dir "$(echo /wheels/*.whl)[ray]" scikit-learn

@@ -25,7 +25,7 @@ def parse_text(cells: Cells, dtype: np.dtype[Any], precision: int) -> Parsed:
     while True:
         rooms = [rows, *[list_room] * (rank - 1), value_room] if rank else [rows]
         values = np.empty(rooms[-1], dtype)
-        flags = np.zeros(rooms[-1], np.uint8)
+        flags = np.empty(rooms[-1], np.uint8)  # np.zeros would give up the GIL
         offsets = [np.empty(room + 1, np.int64) for room in rooms[:-1]]
         depth, counts, faults, flagged, bare = _native.parse_text(
             cells, dtype.kind, dtype.itemsize, precision, values, flags, offsets

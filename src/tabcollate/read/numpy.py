@@ -21,6 +21,8 @@ _FEW = 1 << 24  # bytes of offsets, which are allowed under any limit
 
 def read_numpy(array: Array, reader: Reader, depth: int) -> Ragged:
     kind = array.dtype.kind
+    if kind == "O" and array.ndim == 1 and type(array) is np.ndarray:
+        return reader.read(array.tolist(), depth)
     if array.dtype.names:
         raise HasFields
     if not array.size and math.prod(filter(None, array.shape[:-1])) * 8 > max(

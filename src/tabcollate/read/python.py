@@ -197,7 +197,7 @@ def _read_arrays(items: list[Any], reader: Reader, depth: int) -> Ragged:
         except ValueError:  # 0-D arrays, or inner axes that differ
             pass
         else:
-            return _fresh(reader.read_lists(joined, depth, (offsets_of(list(map(len, items))),)))
+            return _read_joined(joined, list(map(len, items)), reader, depth)
     if len({item.dtype for item in items if item.dtype.kind in "Mm"}) > 1:
         # As scalars, times get one unit, and a check that it holds them.
         return reader.read([list(item) if item.ndim else item[()] for item in items], depth)
@@ -221,6 +221,12 @@ def _read_arrays(items: list[Any], reader: Reader, depth: int) -> Ragged:
     return _fresh(ragged)
 
 
+def _read_joined(joined: Any, lengths: list[int], reader: Reader, depth: int) -> Ragged:
+    if joined.size and joined.dtype.kind in "fiub" and len(set(lengths)) == 1:
+        return _fresh(reader.read(joined.reshape(len(lengths), -1, *joined.shape[1:]), depth))
+    return _fresh(reader.read_lists(joined, depth, (offsets_of(lengths),)))
+
+
 def _fresh(ragged: Ragged) -> Ragged:
     """Joining has copied the values already."""
     ragged.fresh = True
@@ -231,8 +237,7 @@ def _read_tensors(items: list[Any], reader: Reader, depth: int) -> Ragged:
     if len({item.dtype for item in items}) == 1:
         with contextlib.suppress(RuntimeError):  # 0-D tensors, or inner axes that differ
             joined = tensor_to_numpy(torch.cat(items))
-            offsets = offsets_of([item.shape[0] for item in items])
-            return _fresh(reader.read_lists(joined, depth, (offsets,)))
+            return _read_joined(joined, [item.shape[0] for item in items], reader, depth)
     return reader.read([tensor_to_numpy(item) for item in items], depth)
 
 

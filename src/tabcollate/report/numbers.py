@@ -58,6 +58,18 @@ def choose_dtype(name: Any, column: Column, doubles: Ragged, sort: Sort) -> Choi
     return Choice(loss, None if _damage(doubles) else {"dtype": torch.float64})
 
 
+def read_as_times(column: Column, probes: list[Any]) -> tuple[Ragged, dict[str, Any]] | None:
+    """ISO text as exact counts, and the options that give them."""
+    dates = all(len(str(probe)) == len("2000-01-01") for probe in probes)
+    for unit in ("D", "us", "ns")[not dates :]:
+        read = try_read(column, Reader(INT64, time_unit=unit))
+        if not isinstance(read, Ragged):
+            break
+        if not _damage(read):
+            return read, {"dtype": torch.int64, "time_unit": unit, "fill": _fill(read, INT64)}
+    return None
+
+
 def _damage(read: Any) -> int:
     if not isinstance(read, Ragged):
         return RANGE

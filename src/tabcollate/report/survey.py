@@ -19,12 +19,12 @@ from tabcollate.report.findings import BadCell, ColumnReport
 from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
 from tabcollate.report.labels import read_as_labels
 from tabcollate.report.layouts import choose_layout
-from tabcollate.report.numbers import choose_dtype
+from tabcollate.report.numbers import choose_dtype, read_as_times
 
 # Spellings that are not a failed attempt at numbers.
 _NOT_NUMBERS = {
     WORDS: "Text is dropped. Keep() passes it through, and vocabulary= codes labels.",
-    "time": "Times written as text are dropped. Have the file's reader parse them, then use "
+    "time": "Times not all in ISO 8601 are dropped. Have the file's reader parse them, then use "
     "Scalar(dtype=torch.int64).",
     "JSON object": "Objects written as text are dropped. Decode them first, as with json.loads.",
     "bytes": "Bytes are dropped. If they are raw numbers, use Pad(frombuffer=...).",
@@ -99,11 +99,13 @@ def _refused(
     votes = [isinstance(r, Ragged) for r in reads if not isinstance(r, Ragged) or r.values.size]
     mostly_numbers = 2 * sum(votes) >= len(votes)
 
-    may_be_labels = not mostly_numbers and spelling not in ("time", "JSON object")
-    if may_be_labels and (
-        labels := read_as_labels(column, list(compress(cells, ~missing)), spelling)
-    ):
-        codes, options = labels
+    decoded = None
+    if not mostly_numbers and spelling == "time":
+        decoded = read_as_times(column, probes)
+    elif not mostly_numbers and spelling != "JSON object":
+        decoded = read_as_labels(column, list(compress(cells, ~missing)), spelling)
+    if decoded:
+        codes, options = decoded
         report, _ = _measured(report, column, codes)
         recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
         return replace(report, recipe=recipe, notes=tuple(notes))

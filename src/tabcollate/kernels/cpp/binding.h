@@ -90,7 +90,7 @@ class Buffer {
 class WithoutGil {
  public:
   static constexpr int64_t kTextBytes = 1 << 15;
-  static constexpr int64_t kCopiedBytes = 1 << 20;
+  static constexpr int64_t kCopiedBytes = 1 << 22;
 
   explicit WithoutGil(bool worth_it) : state_(worth_it ? PyEval_SaveThread() : nullptr) {}
   WithoutGil(const WithoutGil&) = delete;

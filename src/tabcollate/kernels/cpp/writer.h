@@ -16,7 +16,7 @@ struct Writer {
   int rank = 0;
   int precision = std::numeric_limits<T>::digits;
   T* values = nullptr;
-  uint8_t* flags = nullptr;  // zeroed by the caller
+  uint8_t* flags = nullptr;  // they mean something only once `flagged`
   int64_t value_room = 0;
   int64_t* offsets[kMaxDepth] = {};
   int64_t offset_room[kMaxDepth] = {};
@@ -36,6 +36,7 @@ struct Writer {
     if (index >= value_room) return;
     values[index] = item.value;
     if (TC_UNLIKELY(item.flag)) {
+      if (!flagged) std::fill_n(flags, value_room, 0);
       flags[index] = item.flag;
       flagged = true;
     }
