@@ -16,7 +16,7 @@ from tabcollate.kernels.words import WORDS
 from tabcollate.read.text import TEXT_WIDTHS
 
 TARGETS = [("f4", 24), ("f4", 8), ("f8", 53), ("f8", 11), ("i8", 53), ("u8", 53)]
-SEPARATORS = [", ", ", ", ",", " ", "  ", "\n ", ";", "|", "\t", " , "]
+SEPARATORS = [", ", ", ", ",", " ", "  ", "\n ", ";", "|", "\t", " , ", "   ,\n  ", " " * 70 + ","]
 BRACKETS = [("[", "]")] * 6 + [
     ("(", ")"),
     ("{", "}"),

@@ -37,7 +37,7 @@ def test_backends_know_the_same_words(form):
 
 @pytest.mark.parametrize("target", fuzz.TARGETS)
 def test_a_run_may_end_anywhere_in_a_window_or_a_block(target):
-    text = "[" + "12.5, -3, 4.25e-03, " * 220
+    text = "[" + "12.5, -3  , 4.25e-03, " * 220
     ends = [*range(200), *range(4000, 4200)]
     for end in ends:
         fuzz.compare([text[:end] + "1]", text[:end]], *target)

@@ -10,7 +10,7 @@ from tabcollate.kernels import _native
 from tabcollate.kernels.contract import Array, Cells, Parsed, corrupt
 
 _HEADROOM = 1.125  # over the estimate from a sample of the rows
-_SMALL = 1 << 14  # so many entries are always allocated, if the text could hold them
+_SMALL = 1 << 12  # so many entries are always allocated, if the text could hold them
 
 
 def parse_text(cells: Cells, dtype: np.dtype[Any], precision: int) -> Parsed:

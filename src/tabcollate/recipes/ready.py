@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from tabcollate.errors import CollateError
 from tabcollate.layout.chain import batch_index
 from tabcollate.layout.pad import pad as pad_rows
 from tabcollate.options import Options
-from tabcollate.ragged import Ragged
+from tabcollate.ragged import Ragged, offsets_of
 from tabcollate.read.column import Column
 from tabcollate.read.faults import HasFields
 from tabcollate.read.reader import MAX_PADDING_BYTES, Reader
@@ -63,7 +64,7 @@ class Track(Recipe):
     def _structure(self, column: Column, options: Options) -> Ragged:
         """The rows' shapes. Their values don't matter, and may be labels."""
         if isinstance(column, list) and set(map(type, column)) <= {np.ndarray, torch.Tensor}:
-            shapes = [cell.shape for cell in column]
+            shapes = list(map(attrgetter("shape"), column))
             ranks = set(map(len, shapes))
             if ranks == {2} or (self.of._axes == 1 and min(ranks, default=0) > 0):
                 return _from_shapes(shapes, self.of._axes)
@@ -80,8 +81,8 @@ class Track(Recipe):
 
 
 def _from_shapes(shapes: list[Any], axes: int) -> Ragged:
-    sizes = np.array([[shape[axis] for shape in shapes] for axis in range(axes)], np.int64)
-    levels = levels_of(sizes.T, MAX_PADDING_BYTES)
+    sizes = np.stack([np.fromiter(map(itemgetter(axis), shapes), np.int64) for axis in range(axes)])
+    levels = [offsets_of(sizes[0])] if axes == 1 else levels_of(sizes.T, MAX_PADDING_BYTES)
     return Ragged(np.empty(0), tuple(levels), widths=tuple(sizes.max(axis=1).tolist()))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Any) -> Outputs
 def _as_lists(tensors: list[torch.Tensor]) -> Any:
     """Plain 1-D tensors as one Arrow array, or None. Each look at a tensor is slow."""
     first = tensors[0]
-    if first.ndim != 1 or first.is_complex() or len({each.dtype for each in tensors}) > 1:
+    if first.ndim != 1 or first.is_complex() or len(set(map(attrgetter("dtype"), tensors))) > 1:
         return None
     with contextlib.suppress(RuntimeError):  # other ranks, or several devices
         if not is_live([first], 0) and not is_live([joined := torch.cat(tensors)], 0):

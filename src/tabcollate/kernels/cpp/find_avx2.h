@@ -39,7 +39,7 @@ TC_VECTOR void find_numbers(const char* text, int64_t size, int64_t readable, ch
   const uint64_t punctuated = separator == ' ' ? 0 : ~uint64_t{0};
   const int64_t last = std::min(readable - kReach, kBlock - kWindow);
   uint16_t* out = run.edges;
-  uint64_t carry = 0;
+  uint64_t in_number = 0, in_spaces = 0;  // at the end of the window before
   Vector letters = bytes_of(0);
   __m128i base = _mm_setzero_si128();
   for (int64_t at = 0; at <= last; at += kWindow) {
@@ -54,10 +54,13 @@ TC_VECTOR void find_numbers(const char* text, int64_t size, int64_t readable, ch
     }
     const uint64_t inside = _bzhi_u64(~uint64_t{0}, unsigned(std::min(size - at, kWindow)));
     number &= ~mark & inside;
-    uint64_t changes = number ^ (number << 1 | carry);
-    carry = number >> 63;
-    // A separator stands right after each number, and nowhere else.
-    const uint64_t misplaced = ((changes & ~number) ^ mark) & punctuated;
+    uint64_t changes = number ^ (number << 1 | in_number);
+    in_number = number >> 63;
+    // A separator follows each number, and stands nowhere else. The sum carries each number's end
+    // across the spaces after it.
+    const uint64_t sum = space + ((changes & ~number) | in_spaces);
+    in_spaces = sum < space;
+    const uint64_t misplaced = ((sum & ~space) ^ mark) & punctuated;
     const uint64_t stops = ~((number | space | mark) & inside) | misplaced;
     changes &= _blsmsk_u64(stops);
 
