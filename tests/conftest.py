@@ -1,3 +1,4 @@
+import importlib.util
 import os
 from pathlib import Path
 
@@ -12,6 +13,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Without a compiler the suite runs on the twins alone. TABCOLLATE_BACKEND=native, which CI sets,
+# makes a missing kernel an error instead.
+KERNELS = Path(importlib.util.find_spec("tabcollate").origin).with_name("kernels")
+if not any(path.suffix in (".so", ".pyd") for path in KERNELS.iterdir()):
+    os.environ.setdefault("TABCOLLATE_BACKEND", "python")
+    collect_ignore = ["kernels/test_loops.py", "kernels/test_parser.py"]
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Choosing a backend, and doing without the optional parts."""
 
-import importlib.util
 import os
 
 import pytest
@@ -16,8 +15,7 @@ def forcing(backend):
 
 
 def test_the_suite_runs_on_the_backend_that_was_asked_for():
-    built = "native" if importlib.util.find_spec("tabcollate.kernels._native") else "python"
-    assert tabcollate.backend() == (os.environ.get("TABCOLLATE_BACKEND") or built)
+    assert tabcollate.backend() == (os.environ.get("TABCOLLATE_BACKEND") or "native")
 
 
 @pytest.mark.slow
