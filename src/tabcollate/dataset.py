@@ -12,7 +12,7 @@ from torch.utils.data import Dataset
 
 from tabcollate.errors import CollateError, name_column
 from tabcollate.read.batch import as_batch
-from tabcollate.read.buffers import chunks_of, encoded_parts, without_views
+from tabcollate.read.buffers import chunks_of, decoded, without_views
 from tabcollate.read.column import as_column
 from tabcollate.read.export import object_array, to_list, to_numpy
 from tabcollate.read.to_arrow import to_arrow
@@ -85,7 +85,7 @@ def _takeable(column: Any) -> Any:
 def _joined(column: Any) -> Any:
     chunks = chunks_of(column)
     if type(column.type) in (pa.DictionaryType, pa.RunEndEncodedType):
-        chunks = [entries.take(places) for entries, places in map(encoded_parts, chunks)]
+        chunks = list(map(decoded, chunks))
     chunks = list(map(without_views, chunks))
     if len(chunks) == 1:
         return chunks[0]

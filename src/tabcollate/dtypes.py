@@ -112,10 +112,12 @@ class Target:
             and values.size
             and max(-int(values.min()), int(values.max())) >> self.precision
         ):
-            flags = _flag(~holds(values, self.precision) & ~beyond, INEXACT)
+            flags = add_flag(~holds(values, self.precision) & ~beyond, INEXACT)
         if beyond.any():
             has_infinity = "fn" not in self.name
-            flags = _flag(beyond & np.isfinite(values) if has_infinity else beyond, OVERFLOW, flags)
+            flags = add_flag(
+                beyond & np.isfinite(values) if has_infinity else beyond, OVERFLOW, flags
+            )
         return out, flags
 
     def _to_integer(self, values: Array) -> tuple[Array, Array | None]:
@@ -123,17 +125,17 @@ class Target:
             flags = None
             if values.size and not np.can_cast(values.dtype, self.carrier):
                 if int(values.min()) < self.least:
-                    flags = _flag(values < values.dtype.type(self.least), RANGE)
+                    flags = add_flag(values < values.dtype.type(self.least), RANGE)
                 if int(values.max()) > self.greatest:
-                    flags = _flag(values > values.dtype.type(self.greatest), RANGE, flags)
+                    flags = add_flag(values > values.dtype.type(self.greatest), RANGE, flags)
             return values.astype(self.carrier, order="C"), flags
         with np.errstate(all="ignore"):
             values = values.astype(np.promote_types(values.dtype, np.float64), copy=False)
             whole = np.trunc(values)
             inside = (whole >= float(self.least)) & (whole < float(self.greatest + 1))
             absent = np.isnan(values)
-            flags = _flag(inside & (whole != values), FRACTION)
-        flags = _flag(absent, MISSING, _flag(~inside & ~absent, RANGE, flags))
+            flags = add_flag(inside & (whole != values), FRACTION)
+        flags = add_flag(absent, MISSING, add_flag(~inside & ~absent, RANGE, flags))
         kept = values if self.name == "bool" else whole  # NumPy makes any fraction True
         return np.where(inside, kept, 0).astype(self.carrier, order="C"), flags
 
@@ -145,7 +147,7 @@ def holds(integers: Array, precision: int) -> Array:
     return (size >> np.uint64(precision) < size & -size) | (size == 0)  # type: ignore[no-any-return]
 
 
-def _flag(where: Array, flag: int, flags: Array | None = None) -> Array | None:
+def add_flag(where: Array, flag: int, flags: Array | None = None) -> Array | None:
     if not where.any():
         return flags
     marks: Array = where * np.uint8(flag)

@@ -128,16 +128,16 @@ def _parse_labels(column: Column, arrow: Any, reader: Reader) -> Any:
         absent = reader.read(
             [None if isinstance(cell, list) else cell for cell in cells], 1
         ).missing()
-        rows = [
-            cell
-            if isinstance(cell, list)
-            else []
-            if gone
-            else [cell if isinstance(cell, TEXT) else str(cell)]
-            for cell, gone in zip(cells, absent, strict=True)
-        ]
-        parsed = pa.array(rows)
+        parsed = pa.array(list(map(_as_label_list, cells, absent)))
     except pa.ArrowException:  # lists beside labels
         return None
     flat = parsed.type in (pa.null(), pa.list_(pa.null()))
     return parsed.cast(pa.list_(pa.string())) if flat else parsed
+
+
+def _as_label_list(cell: Any, missing: bool) -> list[Any]:
+    if isinstance(cell, list):
+        return cell
+    if missing:
+        return []
+    return [cell if isinstance(cell, TEXT) else str(cell)]

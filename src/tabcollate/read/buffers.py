@@ -144,6 +144,12 @@ def encoded_parts(array: Any) -> tuple[Any, Array]:
     return without_views(validated(entries)).take(encoded.dictionary), encoded.indices.to_numpy()
 
 
+def decoded(array: Any) -> Any:
+    """The values of a dictionary or run-end array, one for each row."""
+    entries, places = encoded_parts(array)
+    return entries.take(places)
+
+
 def without_views(array: Any) -> Any:
     """Most of Arrow's functions don't take view types."""
     plain = _plain_type(array.type)

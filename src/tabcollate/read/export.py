@@ -71,8 +71,7 @@ def to_numpy(column: Any) -> Array:
     if name is not None:
         return to_numpy(pa.chunked_array([chunk.storage for chunk in chunks]))
     if type(kind) in (pa.DictionaryType, pa.RunEndEncodedType):
-        parts = map(buffers.encoded_parts, chunks)
-        return to_numpy(pa.chunked_array([entries.take(places) for entries, places in parts]))
+        return to_numpy(pa.chunked_array(list(map(buffers.decoded, chunks))))
     if type(kind) is pa.StructType or type(kind) in buffers.LIST_TYPES:
         return object_array([cell for chunk in chunks for cell in _nested_cells(chunk)])
     if pa.types.is_time(kind):  # as Python's times, they would all count microseconds

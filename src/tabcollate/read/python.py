@@ -17,6 +17,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from tabcollate.dtypes import add_flag
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import FRACTION, MAX_DEPTH
 from tabcollate.ragged import Ragged, interleave, offsets_of
@@ -169,7 +170,7 @@ def _read_exact(items: list[Any], reader: Reader, depth: int) -> Ragged:
             cut[row] = whole != item and not reader.target.is_float
             rounds = reader.target.is_float and (whole != item or isinstance(item, np.floating))
             texts.append(repr(float(item)) if rounds and abs(whole) < 2**1023 else str(whole))
-    return read_text(texts, reader.plain(), depth, cut * np.uint8(FRACTION) if cut.any() else None)
+    return read_text(texts, reader.plain(), depth, add_flag(cut, FRACTION))
 
 
 def _read_lists(items: list[Any], reader: Reader, depth: int) -> Ragged:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tabcollate.dtypes import holds
+from tabcollate.dtypes import add_flag, holds
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import FRACTION, INEXACT, RANGE, Array
 from tabcollate.ragged import Ragged
@@ -128,7 +128,5 @@ def read_counts(counts: Array, missing: Array | None, unit: str, reader: Reader)
 
 
 def _marked(ragged: Ragged, where: Array, flag: int) -> Ragged:
-    if where.any():
-        marks = where * np.uint8(flag)
-        ragged.flags = marks if ragged.flags is None else ragged.flags | marks
+    ragged.flags = add_flag(where, flag, ragged.flags)
     return ragged
