@@ -1,0 +1,58 @@
+"""Programs and pickles of every release keep working."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+from helpers import run_python
+from release import stored
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/api.json"))
+PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]
+
+
+def breaks(old, new):
+    """Why a call that fits the old parameters might not fit the new ones."""
+    positional = [each for each in old if each[1] != "KEYWORD_ONLY"]
+    if new[: len(positional)] != positional:
+        yield "positional parameters changed"
+    yield from (f"{each[0]} changed" for each in old if each not in new)
+    for name, kind, default in new:
+        if [name, kind, default] not in old and default is None and "VAR" not in kind:
+            yield f"{name} is required"
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_every_public_name_keeps_its_signature(release):
+    released, today = json.loads((release / "api.json").read_text()), stored.api()
+    assert len(released) > 100
+    assert released.keys() <= today.keys()
+    for name, old in released.items():
+        new = today[name]
+        assert list(breaks(old.get("parameters", []), new.get("parameters", []))) == [], name
+        assert old.get("value") == new.get("value"), name
+        assert set(old.get("bases", [])) <= set(new.get("bases", [])), name
+
+
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_pickle_behaves_as_it_did(path):
+    expected = json.loads(path.with_name("behaviour.json").read_text())[path.stem]
+    loaded = pickle.loads(path.read_bytes())
+    for each in (loaded, pickle.loads(pickle.dumps(loaded))):
+        assert json.loads(json.dumps(stored.behaviour(path.stem, each))) == expected
+
+
+@pytest.mark.slow
+def test_a_released_pickle_loads_before_anything_is_imported():
+    paths = [str(path) for path in PICKLES if path.stem in ("dataset_of_tensors", "recipe_pad")]
+    for path in paths:
+        result = run_python(f"import pickle; pickle.load(open({path!r}, 'rb'))")
+        assert result.returncode == 0, result.stderr
+    assert paths
+
+
+def test_a_released_subclass_keeps_its_own_attributes():
+    loaded = pickle.loads((RELEASES[0] / "subclass.pickle").read_bytes())
+    loaded(stored.BATCH)
+    assert (loaded.errors, loaded.fit) == (["mine"], "mine")
