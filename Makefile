@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/constr
 KERNEL := $(wildcard src/tabcollate/kernels/cpp/*)
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test lint bench fuzz sanitize test-oldest test-install setup setup-oldest
+.PHONY: demo test lint bench fuzz sanitize test-oldest test-install test-release setup setup-oldest
 
 demo: $(VENV)/.package
 	$(BIN)/python examples/train_with_ray.py
@@ -15,7 +15,7 @@ demo: $(VENV)/.package
 test: setup
 	$(BIN)/python -m pytest
 	TABCOLLATE_BACKEND=python $(BIN)/python -m pytest -m "not ray and not slow" \
-		--ignore tests/nested --ignore tests/kernels/test_parser.py
+		--ignore tests/nested --ignore tests/kernels/test_parser.py --ignore tests/kernels/test_fuzzers.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -59,7 +59,7 @@ $(SANITIZED)/.built: $(shell find src/tabcollate -name '*.py') $(KERNEL) | setup
 
 sanitize: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys -m "not slow" \
-		tests/kernels tests/read tests/recipes tests/test_collator.py
+		tests/kernels tests/sources tests/codecs tests/recipes tests/engine tests/test_collator.py
 
 fuzz: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python tests/kernels/fuzz.py $(FUZZ_SECONDS)
@@ -76,9 +76,19 @@ $(OLDEST)/.tools: pyproject.toml $(wildcard requirements/*) $(KERNEL)
 	touch $@
 
 test-oldest: setup-oldest
-	$(OLDEST)/bin/python -m pytest -m "not slow" tests/kernels tests/read tests/recipes tests/samples \
-		tests/report tests/byteformer tests/test_collator.py tests/test_dataset.py \
-		tests/test_devices.py tests/test_functions.py tests/test_loss.py tests/test_parse.py
+	$(OLDEST)/bin/python -m pytest -m "not slow" --ignore tests/nested --ignore tests/on_ray \
+		--ignore tests/test_docs.py --ignore tests/test_docker.py --ignore tests/test_notebooks.py
+
+# The last release, built from its commit, to compare results with.
+RELEASE := c608b6d
+
+build/$(RELEASE)/tabcollate: | setup
+	rm -rf build/$(RELEASE)* && mkdir -p build/$(RELEASE)-source
+	git archive $(RELEASE) | tar -x -C build/$(RELEASE)-source
+	$(INSTALL) --no-deps --target build/$(RELEASE) build/$(RELEASE)-source
+
+test-release: build/$(RELEASE)/tabcollate
+	TABCOLLATE_RELEASE=build/$(RELEASE) $(BIN)/python -m pytest tests/release/test_same_results.py
 
 test-install:
 	PYTHON=$(PYTHON) bash tests/install.sh

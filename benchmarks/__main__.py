@@ -10,7 +10,17 @@ import torch
 import tabcollate
 from benchmarks import chart
 
-SECTIONS = ("headline", "containers", "resources", "loaders", "on_ray", "twin", "nested")
+SECTIONS = (
+    "headline",
+    "routings",
+    "cliffs",
+    "containers",
+    "resources",
+    "loaders",
+    "on_ray",
+    "reference",
+    "nested",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of: {', '.join(SECTIONS)}")

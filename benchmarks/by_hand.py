@@ -14,11 +14,11 @@ from torch.nn.utils.rnn import pad_sequence
 _ray_default = DefaultCollateFn(dtypes=torch.float32, combine_chunks=True, num_workers=0)
 
 
-def _padded(values, lengths):
+def _padded(values, lengths, dtype=np.float32):
     width = lengths.max()
     if lengths.min() == width:
-        return {"x": torch.from_numpy(values.astype(np.float32).reshape(-1, width))}
-    out = np.full((len(lengths), width), np.nan, np.float32)
+        return {"x": torch.from_numpy(values.astype(dtype).reshape(-1, width))}
+    out = np.full((len(lengths), width), np.nan, dtype)
     out[np.arange(width, dtype=np.int16) < lengths.astype(np.int16)[:, None]] = values
     return {"x": torch.from_numpy(out)}
 
@@ -27,9 +27,9 @@ def _lengths(lists):
     return np.diff(lists.offsets.to_numpy())
 
 
-def arrow_split(table):
+def arrow_split(table, dtype=np.float32):
     lists = pc.split_pattern(pc.ascii_trim(table["x"].chunk(0), "[]"), ", ")
-    return _padded(lists.values.cast(pa.float64()).to_numpy(), _lengths(lists))
+    return _padded(lists.values.cast(pa.float64()).to_numpy(), _lengths(lists), dtype)
 
 
 def polars_json(table):

@@ -13,7 +13,7 @@ def _text(lists):
     return pa.table({"x": [str(each.tolist()) for each in lists]})
 
 
-def _ragged(values, lengths):
+def ragged(values, lengths):
     return pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]).astype("i4"), values)
 
 
@@ -34,14 +34,14 @@ def ids(rows=ROWS):
 def float_lists(rows=ROWS):
     rng = np.random.default_rng(3)
     lengths = rng.integers(1, 201, rows)
-    return pa.table({"x": _ragged(rng.normal(size=lengths.sum()).astype("f4"), lengths)})
+    return pa.table({"x": ragged(rng.normal(size=lengths.sum()).astype("f4"), lengths)})
 
 
 def nested_lists(rows=ROWS):
     rng = np.random.default_rng(4)
     outer = rng.integers(1, 21, rows)
     inner = rng.integers(1, 17, outer.sum())
-    return pa.table({"x": _ragged(_ragged(rng.normal(size=inner.sum()), inner), outer)})
+    return pa.table({"x": ragged(ragged(rng.normal(size=inner.sum()), inner), outer)})
 
 
 def wide(rows=WIDE_ROWS, columns=200):

@@ -252,3 +252,38 @@ def test_an_error_comes_whole_from_a_dataloader_worker():
         next(batches)
     assert (caught.value.column, caught.value.row) == ("it's", 1)
     assert list(batches) == []
+
+
+def test_recipe_for_may_answer_differently_for_each_batch():
+    class Changing(Collate):
+        def recipe_for(self, key):
+            return Scalar(vocabulary=self.labels)
+
+    collate = Changing()
+    for collate.labels in (["a", "b"], ["a", "b"], ["b", "a"]):
+        assert collate({"x": ["a"]})["x"].item() == collate.labels.index("a")
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda batch: batch["l"],
+        lambda batch: batch.get("l"),
+        lambda batch: batch.pop("l"),
+        lambda batch: batch.copy()["l"],
+        lambda batch: {**batch}["l"],
+        lambda batch: (batch | {})["l"],
+        lambda batch: dict(batch.items())["l"],
+        lambda batch: list(batch.values())[2],
+        lambda batch: pd.DataFrame(batch)["l"].to_numpy(),
+        lambda batch: pickle.loads(pickle.dumps(batch))["l"],
+    ],
+)
+def test_a_dropped_column_is_converted_for_a_hook_only_if_it_looks(read):
+    collate, seen = recording("collate_batch")
+    collate.columns["l"] = Drop()
+    assert list(collate(TABLE)) == ["n", "t"]
+    assert isinstance(dict.__getitem__(seen[0], "l"), pa.ChunkedArray)
+    column = read(seen[0])
+    assert type(column) is np.ndarray
+    assert [cell.tolist() for cell in column] == TABLE["l"].to_pylist()

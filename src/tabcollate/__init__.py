@@ -3,23 +3,24 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tabcollate.dataset import TableDataset
-from tabcollate.dtypes import (
-    DEFAULT_COLLATE_NUMPY_DTYPE,
-    DEFAULT_COLLATE_TORCH_DTYPE,
-    FLOAT_SENTINEL,
-    INT32_SENTINEL,
-)
-from tabcollate.errors import CollateError, CollateWarning
-from tabcollate.functions import (
+from tabcollate.compat.functions import (
     collate_batch_to_float32_tensors,
     collate_value_to_float32_numpy,
     collate_value_to_float32_tensor,
     literal_eval_data_collate_function,
     pad_ragged_lists,
+    row_is_list_of_nested_cells,
 )
+from tabcollate.compat.pickles import register_moved_modules as _register_moved_modules
+from tabcollate.core.dtypes import (
+    DEFAULT_COLLATE_NUMPY_DTYPE,
+    DEFAULT_COLLATE_TORCH_DTYPE,
+    FLOAT_SENTINEL,
+    INT32_SENTINEL,
+)
+from tabcollate.dataset import TableDataset
+from tabcollate.errors import CollateError, CollateWarning
 from tabcollate.kernels import backend
-from tabcollate.read.python import cell_is_nested_subsequence, row_is_list_of_nested_cells
 from tabcollate.recipes import Chain, Drop, Jagged, Keep, Pad, Recipe, Scalar, Stack
 from tabcollate.recipes.ready import (
     chain,
@@ -34,6 +35,7 @@ from tabcollate.recipes.ready import (
     track_mask8,
 )
 from tabcollate.samples import collate
+from tabcollate.sources.kinds import cell_is_nested_subsequence
 
 if TYPE_CHECKING:
     from tabcollate.collator import LiteralEvalFloat32Collate
@@ -77,6 +79,8 @@ __all__ = [
     "track_mask2d8",
     "track_mask8",
 ]
+
+_register_moved_modules()
 
 # Loaded on first use: the collator imports Ray, and the report its file readers.
 _LAZY = {"LiteralEvalFloat32Collate": "tabcollate.collator", "describe": "tabcollate.report"}

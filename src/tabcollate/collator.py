@@ -12,19 +12,18 @@ import pyarrow as pa
 import torch
 from numpy.typing import DTypeLike
 
-from tabcollate import hooks
-from tabcollate.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, target_of
-from tabcollate.engine import Engine
-from tabcollate.errors import CollateError, quote
+from tabcollate.compat import hooks
+from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, dtype_of
+from tabcollate.core.policy import Lossy, Options
+from tabcollate.core.ragged import MAX_PADDING_BYTES
+from tabcollate.engine.parse import parse_batch
+from tabcollate.engine.plan import Routes
+from tabcollate.engine.run import Engine
+from tabcollate.engine.stages import default_array
+from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import Array
-from tabcollate.options import Lossy, Options
-from tabcollate.parse import parse_batch
-from tabcollate.plan import Routes
-from tabcollate.read.column import as_column
-from tabcollate.read.reader import MAX_PADDING_BYTES
 from tabcollate.recipes import Recipe
-from tabcollate.recipes.default import default_array
-from tabcollate.recipes.values import check_choice
+from tabcollate.sources.column import as_column
 
 if TYPE_CHECKING:
     _Base = object
@@ -94,18 +93,18 @@ class LiteralEvalFloat32Collate(_Base):
         lossy: Lossy = "warn",
         max_padding_bytes: int = MAX_PADDING_BYTES,
     ) -> None:
-        targets = [target_of(given) for given in (dtype, numpy_dtype) if given is not None]
-        if len({target.carrier for target in targets}) > 1:
+        dtypes = [dtype_of(given) for given in (dtype, numpy_dtype) if given is not None]
+        if len({each.storage for each in dtypes}) > 1:
             raise CollateError("dtype and numpy_dtype differ. Give one of them.")
         self.device = device
         self.reshape_1d_features = reshape_1d_features
         self.parse_string_with_literal_eval = parse_string_with_literal_eval
-        self.numpy_dtype = targets[0].carrier if targets else DEFAULT_COLLATE_NUMPY_DTYPE
+        self.numpy_dtype = dtypes[0].storage if dtypes else DEFAULT_COLLATE_NUMPY_DTYPE
         self.lossy = lossy
         self.max_padding_bytes = max_padding_bytes
         # A subclass may have set these on its class.
-        if dtype is not None or (targets and targets[0].narrow):
-            self.dtype = targets[0].torch
+        if dtype is not None or (dtypes and dtypes[0].narrow):
+            self.dtype = dtypes[0].torch
         if rest is not None:
             self.rest = rest
         if columns is not None and not isinstance(columns, Mapping):
@@ -117,19 +116,18 @@ class LiteralEvalFloat32Collate(_Base):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if cls.__call__ is not LiteralEvalFloat32Collate.__call__:
-            cls.__call__ = hooks.taking_numpy(cls.__call__)  # type: ignore[method-assign]
+            cls.__call__ = hooks.taking_numpy(cls.__call__, LiteralEvalFloat32Collate.__for_hooks)  # type: ignore[method-assign]
 
     def __call__(self, batch_data: Any) -> dict[str, Any]:
         """Collates a batch: an Arrow table, a frame, a mapping of columns or a list of rows."""
-        if self.batch_format != "pyarrow" and self.__overrides("collate_batch"):
-            batch_data = hooks.numpy_batch(batch_data)
+        if self.__overrides("collate_batch"):
+            batch_data = self.__for_hooks(batch_data)
         return self.collate_batch(batch_data)
 
     def collate_batch(self, batch_data: Any) -> dict[str, Any]:
         """Routes each column to its recipe, or to `collate_value_to_tensor`."""
-        hooked = self.__overrides("collate_value_to_tensor") or self.__overrides(
-            "collate_value_to_numpy"
-        )
+        hooked = self.__overrides("collate_value_to_tensor")
+        hooked = hooked or self.__overrides("collate_value_to_numpy")
         return self.__engine().collate(batch_data, self.__through_hooks if hooked else None)
 
     def collate_value_to_tensor(self, value: Any) -> torch.Tensor:
@@ -163,9 +161,12 @@ class LiteralEvalFloat32Collate(_Base):
 
     def __routing(self) -> Mapping[Any, Recipe | None]:
         """A subclass written for michelangelo may have a `columns` of its own, such as a list."""
-        return (
-            self.columns if type(self.columns) is dict or isinstance(self.columns, Mapping) else {}
-        )
+        return self.columns if isinstance(self.columns, Mapping) else {}
+
+    def __for_hooks(self, batch: Any) -> Any:
+        if self.batch_format == "pyarrow":
+            return batch
+        return hooks.numpy_batch(batch, self.__engine().routes)
 
     def __through_hooks(self, name: Any, value: Any) -> torch.Tensor:
         token = _current_column.set(name)
@@ -189,7 +190,8 @@ class LiteralEvalFloat32Collate(_Base):
             self.recipe_for,
             self.batch_format,
         )
-        cached, columns = self.__cached, self.__routing()
+        cached, columns = self.__cached, self.columns
+        columns = columns if type(columns) is dict else self.__routing()
         if cached and cached.settings == settings and cached.engine.routes.columns == columns:
             return cached.engine
         check_choice("batch_format", self.batch_format, ("numpy", "pyarrow"))
@@ -197,7 +199,7 @@ class LiteralEvalFloat32Collate(_Base):
             (each for each in (self.dtype, self.numpy_dtype) if each is not None), np.float32
         )
         options = Options(
-            target_of(dtype),
+            dtype_of(dtype),
             bool(self.reshape_1d_features),
             bool(self.parse_string_with_literal_eval),
             self.lossy,

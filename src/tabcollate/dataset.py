@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 from torch.utils.data import Dataset
 
-from tabcollate.errors import CollateError, name_column
-from tabcollate.read.batch import as_batch
-from tabcollate.read.buffers import chunks_of, decoded, without_views
-from tabcollate.read.column import as_column
-from tabcollate.read.export import object_array, to_list, to_numpy
-from tabcollate.read.to_arrow import to_arrow
+from tabcollate.engine.names import check_lengths
+from tabcollate.errors import in_column
+from tabcollate.sources.batch import as_batch
+from tabcollate.sources.buffers import ENCODED_TYPES, chunks_of, decoded, without_views
+from tabcollate.sources.column import as_column
+from tabcollate.sources.export import object_array, to_list, to_numpy
+from tabcollate.sources.to_arrow import to_arrow
 
 _LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
 
@@ -29,14 +30,11 @@ class TableDataset(Dataset[dict[str, Any]]):
 
     def __init__(self, data: Any) -> None:
         batch = as_batch(data)
-        batch.check_lengths(range(len(batch.names)))
+        check_lengths(batch)
         self._columns: dict[Any, Any] = {}
         for index, name in enumerate(batch.names):
-            try:
+            with in_column(name):
                 self._columns[name] = _takeable(as_column(batch.value(index)))
-            except CollateError as error:
-                name_column(error, name)
-                raise
         self._rows = len(next(iter(self._columns.values()), ()))
         in_arrow = all(
             isinstance(k, str) and not isinstance(v, np.ndarray) for k, v in self._columns.items()
@@ -50,7 +48,8 @@ class TableDataset(Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         batch = as_batch(self.__getitems__([operator.index(index)]))
-        return {name: to_list(batch.value(place))[0] for place, name in enumerate(batch.names)}
+        cells = [to_list(batch.value(place))[0] for place in range(len(batch.names))]
+        return dict(zip(batch.names, cells, strict=True))  # type: ignore[arg-type]
 
     def __getitems__(self, indices: Sequence[int]) -> Any:
         rows = np.array(indices, np.int64)
@@ -74,17 +73,14 @@ def _takeable(column: Any) -> Any:
     try:
         joined = _joined(arrow)
         joined.take(np.arange(min(len(joined), 1)))
-    except (
-        pa.ArrowNotImplementedError,
-        pa.ArrowInvalid,
-    ):  # rare nested types, or over 2 GiB of them
-        return to_numpy(arrow)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return to_numpy(arrow)  # rare nested types, or over 2 GiB of them
     return joined
 
 
 def _joined(column: Any) -> Any:
     chunks = chunks_of(column)
-    if type(column.type) in (pa.DictionaryType, pa.RunEndEncodedType):
+    if type(column.type) in ENCODED_TYPES:
         chunks = list(map(decoded, chunks))
     chunks = list(map(without_views, chunks))
     if len(chunks) == 1:

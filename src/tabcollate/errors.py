@@ -6,8 +6,8 @@ import ast
 import contextlib
 import re
 import reprlib
-from collections.abc import Hashable
-from typing import Any, Self
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
 
 _QUOTE_LIMIT = 60
 _REPR = reprlib.Repr()
@@ -52,10 +52,6 @@ class CollateError(ValueError):
         message = str(self.args[0]) if self.args else ""
         return f"{', '.join(places)}: {message}" if places and not self._relayed else message
 
-    def _at(self, character: int) -> Self:
-        self._character = character
-        return self
-
 
 class CollateWarning(UserWarning):
     """Values were changed or may have been misread, or parsing runs without the kernel."""
@@ -74,10 +70,34 @@ class CollateRuntimeError(CollateError, RuntimeError):
     """Shapes or lengths don't fit together."""
 
 
+class CollateIndexError(CollateError, IndexError):
+    """An index or an axis is out of range."""
+
+
+def at_character(error: CollateError, position: int) -> CollateError:
+    error._character = position
+    return error
+
+
 def name_column(error: CollateError, column: Hashable | None) -> None:
     """Lower layers know the row only. The first handler that knows the column adds it."""
     if error.column is None:
         error.column = column
+
+
+@contextlib.contextmanager
+def in_column(column: Hashable | None) -> Iterator[None]:
+    try:
+        yield
+    except CollateError as error:
+        name_column(error, column)
+        raise
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        listed = ", ".join(repr(choice) for choice in choices if choice is not None)
+        raise CollateError(f"{name} must be one of {listed}, not {quote(value)}.")
 
 
 def quote(value: Any) -> str:

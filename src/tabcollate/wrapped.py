@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tabcollate import kernels
 from tabcollate.errors import CollateError
 
 
@@ -55,7 +56,9 @@ def unwrap(value: Any, recipe: Any) -> tuple[Any, Any]:
     while True:
         if type(value) is Wrapped:
             value, recipe = value.obj, value.recipe
-        elif type(value) in (list, tuple) and Wrapped in set(map(type, value)):
+        elif type(value) in (list, tuple) and Wrapped in kernels.types_of(
+            value if type(value) is list else list(value)
+        ):
             first, value = unwrap_cells(value)
             recipe = first.recipe
         else:

@@ -1,12 +1,12 @@
-"""The native parser against its twin."""
+"""The native parser against its reference implementation."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kernels import fuzz
+from kernels import fuzz_text as fuzz
 
-from tabcollate.kernels import native_text
+from tabcollate.kernels import native
 from tabcollate.kernels.words import WORDS
 
 targets = st.sampled_from(fuzz.TARGETS)
@@ -53,7 +53,7 @@ def test_a_row_that_the_sample_misses_still_fits(unsampled):
 
 
 def test_a_sampled_row_with_a_fault_does_not_set_the_rank():
-    parsed = native_text.parse_text(["[[[" + "1, " * 500, "[2]"], np.dtype("f4"), 24)
+    parsed = native.parse_text(["[[[" + "1, " * 500, "[2]"], np.dtype("f4"), 24)
     assert [level.tolist() for level in parsed.offsets] == [[0, 0, 1]]
     assert [fault[:2] for fault in parsed.faults] == [(0, 1503)]
 

@@ -5,13 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import warnings
-from typing import Any, Literal
-
-import numpy as np
+from typing import Literal
 
 from tabcollate.errors import CollateWarning
-from tabcollate.kernels import twin, twin_text
-from tabcollate.kernels.contract import Cells, Parsed
+from tabcollate.kernels import reference
+from tabcollate.kernels.contract import Cells, NumpyType, Parsed
 
 _forced = os.environ.get("TABCOLLATE_BACKEND", "")
 if _forced not in ("", "native", "python"):
@@ -20,12 +18,11 @@ if _forced not in ("", "native", "python"):
 _ADVICE = (
     "Install a C++17 compiler and reinstall tabcollate, or install a wheel that has the kernel."
 )
-_loops: Any = twin
-_parse_text = twin_text.parse_text
+_active = reference
 _pending_notice: list[str] = []
 if _forced != "python":
     try:
-        from tabcollate.kernels import _native, native_text
+        from tabcollate.kernels import native as _active  # type: ignore[no-redef]
     except ImportError as error:
         if _forced == "native":
             raise ImportError(
@@ -35,24 +32,22 @@ if _forced != "python":
             f"tabcollate's native kernel is not available, so text is parsed in Python, many times "
             f"slower. {_ADVICE} Set TABCOLLATE_BACKEND=python to accept this."
         )
-    else:
-        _loops, _parse_text = _native, native_text.parse_text
 
-rebase = _loops.rebase
-extent = _loops.extent
-gather = _loops.gather
-pad = _loops.pad
-arrays_to_float32 = _loops.arrays_to_float32
-table_to_float32 = _loops.table_to_float32
+rebase, boxes, gather, pad = _active.rebase, _active.boxes, _active.gather, _active.pad
+cast, read_plain, plain_ranks = _active.cast, _active.read_plain, _active.plain_ranks
+export_table, split_rows, types_of = _active.export_table, _active.split_rows, _active.types_of
+take_text, parse_times = _active.take_text, _active.parse_times
+make_label_table, find_integers = _active.make_label_table, _active.find_integers
+find_labels = _active.find_labels
 
 
 def backend() -> Literal["native", "python"]:
-    """Which kernels are in use: the compiled ones, or their Python twins."""
-    return "python" if _loops is twin else "native"
+    """Which kernels are in use: the compiled ones, or their reference implementations."""
+    return "python" if _active is reference else "native"
 
 
-def parse_text(cells: Cells, dtype: np.dtype[Any], precision: int) -> Parsed:
+def parse_text(cells: Cells, dtype: NumpyType, precision: int) -> Parsed:
     if _pending_notice:
         with contextlib.suppress(IndexError):  # another thread gave the notice
             warnings.warn(_pending_notice.pop(), CollateWarning, stacklevel=2)
-    return _parse_text(cells, dtype, precision)
+    return _active.parse_text(cells, dtype, precision)

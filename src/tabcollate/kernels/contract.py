@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,27 +12,53 @@ from numpy.typing import NDArray
 from tabcollate.errors import CollateError
 
 Array: TypeAlias = NDArray[Any]
+NumpyType: TypeAlias = np.dtype[Any]
 
 # A list of str, bytes and None, or an Arrow array as (rows, offset, width, buffers). The width
 # is that of an offset, or VIEW_WIDTH.
 Cells: TypeAlias = list[Any] | tuple[int, int, int, list[Any]]
 VIEW_WIDTH = 16
 
+# Plain columns hold numbers, or flat lists of them. They are given as Python lists and NumPy
+# arrays, or as (exported table, indices, a code per column of that table).
+PlainColumns: TypeAlias = list[Any] | tuple[object, list[int], bytes]
+NOT_PLAIN = 255
+TYPE_CODES = {np.dtype(letter): code for code, letter in enumerate("bhiqBHIQfd?e")}
+ARROW_BOOL = 12
+LIST_CODE, LARGE_LIST_CODE = 16, 32  # added to the code of the items
+
 MAX_DEPTH = 32
 MAX_NESTING = 100  # lists, quotes and calls together
 
-# What happened to a value on its way to the target dtype, as bits.
+# What happened to a value on its way to the tensor's dtype, as bits.
 MISSING = 1  # a float dtype holds NaN instead
 INEXACT = 2
 OVERFLOW = 4
 FRACTION = 8
 RANGE = 16
-DOUBT = 32
+AMBIGUOUS = 32  # text such as "1,234" was read as a list
+UNKNOWN = 64  # a label outside the vocabulary
 
-# A type's place here is its code in the float32 kernels.
-FLOAT32_SOURCES = tuple(map(np.dtype, ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]))
-SOURCE_CODES = {dtype: code for code, dtype in enumerate(FLOAT32_SOURCES)}
-NO_SOURCE = 255
+# What a look-up gives in place of a label's position.
+UNKNOWN_LABEL, MISSING_LABEL, UNDECIDED = -1, -2, -3
+
+
+class Format(NamedTuple):
+    """What a cast must know of a tensor's dtype."""
+
+    storage: NumpyType
+    code: int
+    precision: int  # significant bits
+    too_large: float  # the least number that rounds to infinity
+    has_infinity: bool
+
+
+class Split(IntEnum):
+    """When text that is no known label is read as a list of labels."""
+
+    NEVER = 0
+    IF_CONVINCING = 1  # it has brackets, and some label in it is known or quoted
+    IF_POSSIBLE = 2
 
 
 class Problem(IntEnum):
@@ -48,13 +75,30 @@ Fault: TypeAlias = tuple[int, int, int, int]
 
 
 class Parsed(NamedTuple):
-    """A column of text as numbers. A row with a fault reads as missing."""
+    """A column as numbers, with the members that `Ragged` has. A row with a fault is missing."""
 
     values: Array
-    offsets: tuple[Array, ...]
-    flags: Array | None
-    faults: list[Fault]
-    bare: bool  # some row is a list without brackets
+    offsets: tuple[Array, ...] = ()
+    flags: Array | None = None
+    ranks: Array | None = None
+    faults: Sequence[Fault] = ()
+    bare: bool = False  # some row is a list without brackets
+    undecided: Sequence[int] = ()  # rows that the native kernel leaves to the reference
+
+
+def add_flag(where: Array, flag: int, flags: Array | None = None) -> Array | None:
+    if not where.any():
+        return flags
+    marks: Array = where * np.uint8(flag)
+    return marks if flags is None else marks | flags
+
+
+def label_flags(positions: Array) -> Array | None:
+    """Flags the labels that have no position, and gives them position 0."""
+    flags = add_flag(positions == UNKNOWN_LABEL, UNKNOWN)
+    flags = add_flag(positions == MISSING_LABEL, MISSING, flags)
+    np.maximum(positions, 0, out=positions)
+    return flags
 
 
 def corrupt(row: int | None) -> CollateError:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from tabcollate.errors import CollateRuntimeError
-from tabcollate.nested._containers import ARRAYS, is_list, members
-from tabcollate.nested._errors import CollateIndexError, Path, column_of
-from tabcollate.nested._tree import (
+from tabcollate.core.containers import ARRAYS, is_list, members
+from tabcollate.core.paths import Path, column_of
+from tabcollate.core.tree import (
     MAX_DEPTH,
     Visit,
     check_depth,
@@ -20,6 +19,7 @@ from tabcollate.nested._tree import (
     only_atoms,
     walk,
 )
+from tabcollate.errors import CollateIndexError, CollateRuntimeError
 
 _NEITHER, _NUMPY, _TORCH = range(3)
 

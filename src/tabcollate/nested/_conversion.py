@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tabcollate.nested._errors import Path
-from tabcollate.nested._tree import map_tensors, never, only_atoms, walk
+from tabcollate.core.paths import Path
+from tabcollate.core.tree import map_tensors, never, only_atoms, walk
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 

@@ -11,10 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError
+from tabcollate.core.paths import Path, column_of
+from tabcollate.errors import CollateError, CollateIndexError, CollateRuntimeError, CollateTypeError
 from tabcollate.nested import _jagged
 from tabcollate.nested._axes import Rows, map_seqs
-from tabcollate.nested._errors import CollateIndexError, Path, column_of
 
 Index: TypeAlias = Tensor | NDArray[Any] | Sequence[int]
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tabcollate.core.jagged import jagged_tensor
 from tabcollate.errors import CollateTypeError
 
 
@@ -36,9 +37,7 @@ def _unpack(tensor: Any) -> tuple[Tensor, Tensor, Tensor]:
 
 def _pack(values: Tensor, lengths: Tensor) -> Tensor:
     offsets = torch.cat([lengths.new_zeros(1), lengths.cumsum(0, dtype=lengths.dtype)])
-    # Without these bounds, torch pads every row to the length of all the values.
-    low, high = map(int, lengths.aminmax()) if len(lengths) else (0, 0)
-    return torch.nested.nested_tensor_from_jagged(values, offsets, min_seqlen=low, max_seqlen=high)
+    return jagged_tensor(values, offsets)
 
 
 def _gather(values: Tensor, starts: Tensor, lengths: Tensor, step: int = 1) -> Tensor:

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tabcollate.core.containers import is_list, members
+from tabcollate.core.paths import Path
+from tabcollate.core.tree import Visit, leaves, only_atoms, walk_together
 from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError, quote
 from tabcollate.nested import _jagged
 from tabcollate.nested._axes import has_rows, has_seq, is_plain, row_counts
-from tabcollate.nested._containers import is_list, members
-from tabcollate.nested._errors import Path
 from tabcollate.nested._padding import pad_to
-from tabcollate.nested._tree import Visit, leaves, only_atoms, walk_together
 
 
 def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:

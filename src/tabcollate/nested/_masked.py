@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tabcollate.core.containers import is_list
+from tabcollate.core.paths import Path
+from tabcollate.core.tree import leaves, never, only_atoms, option_at, walk
 from tabcollate.errors import CollateKeyError, CollateRuntimeError, CollateTypeError, quote
 from tabcollate.nested._axes import has_seq, map_seq_tensors
-from tabcollate.nested._containers import is_list
-from tabcollate.nested._errors import Path
-from tabcollate.nested._tree import leaves, never, only_atoms, option_at, walk
 
 
 def reduce(data: Any, name: str, keepdim: bool, mask: Any) -> Any:

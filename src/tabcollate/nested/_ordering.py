@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from tabcollate.core.tree import map_tensors
 from tabcollate.nested._axes import map_seq_tensors
-from tabcollate.nested._tree import map_tensors
 
 
 def sort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> Any:

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tabcollate.core.containers import is_list
+from tabcollate.core.paths import Path
+from tabcollate.core.tree import ABSENT, option_at, walk
 from tabcollate.errors import CollateKeyError, CollateRuntimeError, CollateTypeError, quote
 from tabcollate.nested import _jagged
 from tabcollate.nested._axes import has_rows, is_plain, map_seqs, row_counts
-from tabcollate.nested._containers import is_list
-from tabcollate.nested._errors import Path
-from tabcollate.nested._tree import ABSENT, option_at, walk
 
 
 def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:

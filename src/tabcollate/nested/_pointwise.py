@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tabcollate.nested._tree import map_tensors
+from tabcollate.core.tree import map_tensors
 
 
 def clamp(data: Any, min: float | Tensor | None = None, max: float | Tensor | None = None) -> Any:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from tabcollate.core.tree import map_tensors
 from tabcollate.nested import _masked
 from tabcollate.nested._axes import map_seq_tensors
-from tabcollate.nested._tree import map_tensors
 
 
 def sum_along_batch(data: Any, keepdim: bool = False) -> Any:

@@ -10,12 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tabcollate.core.paths import Path, column_of, raise_at
+from tabcollate.core.tree import leaves, walk_apart
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.nested import _jagged
 from tabcollate.nested._axes import Rows, has_seq, is_plain
-from tabcollate.nested._errors import Path, column_of, raise_at
 from tabcollate.nested._indexing import slice_rows
-from tabcollate.nested._tree import leaves, walk_apart
 
 # From the length of an axis to the sizes of its parts.
 Plan = Callable[[int], list[int]]

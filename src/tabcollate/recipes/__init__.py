@@ -1,4 +1,4 @@
-"""What to do with a column."""
+"""What to read of a column, and how to lay it out."""
 
 from tabcollate.recipes.base import Drop, Keep, Recipe
 from tabcollate.recipes.chained import Chain, Jagged

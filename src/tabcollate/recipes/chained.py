@@ -9,30 +9,32 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.errors import CollateError, CollateTypeError
-from tabcollate.layout.chain import batch_index, chain, positions
-from tabcollate.options import Options
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import Column
+from tabcollate.core.jagged import jagged_tensor
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.core.reshape import split_columns
+from tabcollate.errors import CollateError, CollateTypeError, check_choice
+from tabcollate.kernels.contract import Array
+from tabcollate.recipes import layouts
 from tabcollate.recipes.base import MAIN, Outputs
-from tabcollate.recipes.rows import SequenceRecipe
-from tabcollate.recipes.values import check_choice
+from tabcollate.recipes.rows import RowsRecipe
 from tabcollate.wrapped import Wrapped
 
 
-def _join(
-    recipe: SequenceRecipe, name: Any, column: Column, options: Options
-) -> tuple[torch.Tensor, Ragged]:
-    reader = recipe._reader(options)
-    rows = recipe._settle(recipe._rows(column, reader), name, column, reader, options)
-    return reader.target.tensor(chain(rows)), rows
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Chain(SequenceRecipe):
-    """Joins rows on axis 0.
+class Chain(RowsRecipe):
+    """Joins rows on axis 0, without padding. Inner axes must have one size.
 
-    `offsets`, `lengths`, `batch_index` and `positions` each add `<name>_<flag>`.
+    Args:
+        offsets: Adds `<key>_offsets`: `(N + 1,)`, where each row starts.
+        offsets_dtype: torch.int64 or torch.int32.
+        lengths: Adds `<key>_lengths`: int64 `(N,)`.
+        batch_index: Adds `<key>_batch_index`: each value's row.
+        positions: Adds `<key>_positions`: each value's place in its row, after the cut.
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=Chain(offsets=True))({"x": ["[1, 2]", "[3]"]})
+        {'x': tensor([1., 2., 3.]), 'x_offsets': tensor([0, 2, 3])}
     """
 
     offsets: bool = False
@@ -40,6 +42,8 @@ class Chain(SequenceRecipe):
     lengths: bool = False
     batch_index: bool = False
     positions: bool = False
+
+    moves = "chained"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,38 +58,42 @@ class Chain(SequenceRecipe):
             )
         return Wrapped(self, obj, allow_missing_keys)
 
-    def _apply(self, name: Any, column: Column, options: Options) -> Outputs:
-        values, rows = _join(self, name, column, options)
-        offsets = rows.offsets[0]
-        outputs = {MAIN: values}
-        if self.offsets:
-            if self.offsets_dtype == torch.int32 and len(values) > np.iinfo(np.int32).max:
-                raise CollateError("the offsets don't fit int32. Use offsets_dtype=torch.int64.")
-            outputs["offsets"] = torch.from_numpy(offsets).to(self.offsets_dtype)
-        if self.lengths:
-            outputs["lengths"] = torch.from_numpy(rows.lengths())
-        if self.batch_index:
-            outputs["batch_index"] = torch.from_numpy(batch_index(rows.lengths()))
-        if self.positions:
-            outputs["positions"] = torch.from_numpy(positions(offsets))
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        parts = split_columns(columns[0], count)
+        outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
+        for flag, make in [
+            ("offsets", self._offsets),
+            ("lengths", Ragged.lengths),
+            ("batch_index", layouts.batch_index),
+            ("positions", layouts.positions),
+        ]:
+            if getattr(self, flag):
+                outputs[flag] = [torch.from_numpy(make(rows)) for rows in parts]
         return outputs
+
+    def _offsets(self, rows: Ragged) -> Array:
+        if self.offsets_dtype == torch.int32 and rows.offsets[0][-1] > np.iinfo(np.int32).max:
+            raise CollateError("the offsets don't fit int32. Use offsets_dtype=torch.int64.")
+        return rows.offsets[0].astype(np.int32 if self.offsets_dtype == torch.int32 else np.int64)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Jagged(SequenceRecipe):
-    """A nested tensor in torch's jagged layout."""
+class Jagged(RowsRecipe):
+    """Gives a nested tensor in torch's jagged layout. Inner axes must have one size.
 
-    def _apply(self, name: Any, column: Column, options: Options) -> Outputs:
-        values, rows = _join(self, name, column, options)
-        return {MAIN: jagged(values, torch.from_numpy(rows.offsets[0]))}
+    Args:
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=Jagged())({"x": ["[1, 2]", "[3]"]})["x"].unbind()
+        (tensor([1., 2.]), tensor([3.]))
+    """
+
+    moves = "jagged"
+
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        return {MAIN: list(map(jagged, split_columns(columns[0], count)))}
 
 
-def jagged(values: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
-    """`offsets` are on the CPU. Torch would otherwise fetch the extreme lengths from the device."""
-    lengths = offsets.diff().tolist()
-    return torch.nested.nested_tensor_from_jagged(
-        values,
-        offsets.to(values.device),
-        min_seqlen=min(lengths, default=0),
-        max_seqlen=max(lengths, default=0),
-    )
+def jagged(rows: Ragged) -> torch.Tensor:
+    """The rows as a nested tensor in torch's jagged layout."""
+    return jagged_tensor(rows.dtype.tensor(layouts.chain(rows)), torch.tensor(rows.offsets[0]))

@@ -2,31 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from tabcollate.codecs.numbers import Codec
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged, padded_widths
 from tabcollate.kernels.contract import Array
-from tabcollate.layout.pad import own_values, pad
-from tabcollate.loss import fill_missing, report_loss
-from tabcollate.options import Options
-from tabcollate.read.column import Column, Whole
+from tabcollate.recipes import layouts
+from tabcollate.recipes.base import MAIN, Outputs, Reading, Recipe
 
 
-def default_array(name: Any, column: Column, options: Options, pad_value: Any = None) -> Array:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Default(Recipe):
     """Scalars as `(N, 1)`, and lists padded on the right with the dtype's sentinel."""
-    target, reader = options.target, options.reader
-    bare = isinstance(column, Whole) and reader.column([column.value]).rank == 0
-    if bare:
-        column = [column.value]
-    ragged = reader.column(column)
-    if ragged.flags is not None:
-        fill_missing(ragged, None)
-        report_loss(ragged, name, column, reader, options)
-    value = (
-        target.sentinel if pad_value is None else target.scalar(pad_value, "pad_value").tobytes()
-    )
-    if ragged.offsets:
-        return pad(ragged, ragged.box(), value, target, options.max_padding_bytes)
-    values = own_values(ragged)
-    if bare:
-        return values.reshape(())
-    return values.reshape(-1, 1) if options.reshape and values.ndim == 1 else values
+
+    def reading(self, options: Options) -> Reading:
+        return _reading(options.dtype, options.max_padding_bytes, options.parse_lists)
+
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        rows = columns[0]
+        return {MAIN: rows.dtype.tensors(default_arrays(rows, count, options, rows.dtype.sentinel))}
+
+
+DEFAULT = Default()
+_reading = functools.lru_cache(maxsize=32)(lambda *settings: Reading(Codec(*settings)))
+
+
+def default_arrays(
+    rows: Ragged, count: int, options: Options, value: bytes | None
+) -> Sequence[Array]:
+    if rows.offsets:
+        return layouts.pad(rows, rows.values, padded_widths(rows, count), value)
+    values = layouts.own_values(rows)
+    if values.ndim != 1:
+        return [values]
+    return layouts.per_column(values, count, *[1] * options.reshape)

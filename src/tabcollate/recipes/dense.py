@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,57 +11,65 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.errors import CollateError, name_column, quote
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged, odd_row, padded_widths
+from tabcollate.core.reshape import take
+from tabcollate.errors import CollateError, CollateRuntimeError, quote
 from tabcollate.kernels.contract import Array
-from tabcollate.layout.pad import own_values
-from tabcollate.layout.stack import as_matrix
-from tabcollate.options import Options
-from tabcollate.read.column import Column, as_column
-from tabcollate.read.export import to_list
-from tabcollate.read.faults import HasFields
-from tabcollate.read.fields import split_fields
-from tabcollate.read.names import field_name, find_column
 from tabcollate.recipes.base import MAIN, Outputs
+from tabcollate.recipes.layouts import own_values, per_column
 from tabcollate.recipes.values import TensorRecipe
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Scalar(TensorRecipe):
-    """One number per row, as `(N,)`. `valid` adds `<name>_valid`, False where one is missing."""
+    """Gives one number per row, as `(N,)`. A list in the column is an error.
+
+    Args:
+        valid: Adds `<key>_valid`: bool `(N,)`, False where the value is missing.
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=Scalar(dtype=torch.int64, fill=0))({"x": ["7", ""]})
+        {'x': tensor([7, 0])}
+    """
 
     valid: bool = False
 
-    def _apply(self, name: Any, column: Column, options: Options) -> Outputs:
-        reader = self._reader(options)
-        ragged = reader.column(column)
-        if ragged.rank:
-            row = reader.first_deeper_row(column, 0)
-            cell = "" if row is None else f" {quote(to_list(column[row : row + 1])[0])}"
-            raise CollateError(
-                f"expected one number but found the list{cell}. Route lists with Pad() or Chain(), "
-                "and write numbers without thousands separators or decimal commas.",
-                row=row,
-            )
-        settled = self._settle(ragged, name, column, reader, options)
-        outputs = {MAIN: reader.target.tensor(own_values(settled))}
+    moves = "dense"
+
+    def _rows(self) -> dict[str, Any]:
+        return {"ndim": 0}
+
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        rows = columns[0]
+        outputs = {MAIN: rows.dtype.tensors(per_column(own_values(rows), count))}
         if self.valid:
-            outputs["valid"] = torch.from_numpy(~ragged.missing())
+            outputs["valid"] = list(map(torch.from_numpy, per_column(~rows.missing(), count)))
         return outputs
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Stack(TensorRecipe):
-    """One `(N, total width)` matrix from columns of scalars and of equal-length lists."""
+    """Makes one `(N, total width)` matrix from columns of scalars and of equal-length lists.
 
-    names: Sequence[Any] = field(kw_only=False)
+    Args:
+        names: The columns or fields, in order. A struct gives all its fields, sorted by name.
+
+    Example:
+        >>> LiteralEvalFloat32Collate(columns={"x": Stack(["a", "b"])})({"a": [1], "b": ["[2, 3]"]})
+        {'x': tensor([[1., 2., 3.]])}
+    """
+
+    names: Sequence[Hashable] = field(kw_only=False)
+
+    moves = "dense"
 
     def __post_init__(self) -> None:
-        given: Any = self.names
-        names = (
-            ()
-            if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable)
-            else tuple(given)
+        given: object = self.names
+        is_ordered = isinstance(given, Iterable) and not isinstance(
+            given, str | bytes | set | frozenset
         )
+        names = tuple(self.names) if is_ordered else ()
         if not names or not all(isinstance(name, Hashable) for name in names):
             raise CollateError(f"Stack needs a list of column names, not {quote(given)}.")
         name, count = Counter(names).most_common(1)[0]
@@ -69,44 +78,40 @@ class Stack(TensorRecipe):
         self._set("names", names)
         super().__post_init__()
 
-    def _apply(self, name: Any, column: Column, options: Options) -> Outputs:
-        """As a wrapper, it stacks the fields of what it wraps."""
-        fields = split_fields(column)
-        blocks = [
-            self._block(source, find_column(source, fields), options) for source in self.names
-        ]
-        return self._join(blocks, options)
+    def sources(self) -> tuple[Hashable, ...]:
+        return tuple(self.names)
 
-    def _block(self, name: Any, value: Any, options: Options) -> Array:
-        """One source's part of the matrix. A struct gives all its fields."""
-        reader = self._reader(options)
-        try:
-            column = as_column(value)
-            try:
-                ragged = self._settle(reader.column(column), name, column, reader, options)
-            except HasFields:
-                # By name, since the order of a dict's keys may change from batch to batch.
-                fields = sorted(split_fields(column).items(), key=lambda field: str(field[0]))
-                if not fields:
-                    raise CollateError(
-                        "it has no fields to stack. Name them, as in 'parent.child'."
-                    ) from None
-                return np.hstack(
-                    [self._block(field_name(name, key), each, options) for key, each in fields]
-                )
-            return as_matrix(ragged, self._fill(reader.target))
-        except CollateError as error:
-            name_column(error, name)
-            raise
+    def _rows(self) -> dict[str, Any]:
+        return {"side_by_side": True}
 
-    def _join(self, blocks: list[Array], options: Options) -> Outputs:
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        first, blocks = columns[0], list(map(self._block, columns))
+        if len(blocks) == 1 and first.fresh and blocks[0].flags.c_contiguous:
+            return {MAIN: [first.dtype.tensor(blocks[0])]}
         if len(set(map(len, blocks))) > 1:
             raise CollateError("the columns to stack differ in length. Give them the same length.")
         matrix = np.empty(
-            (len(blocks[0]), sum(block.shape[1] for block in blocks)), blocks[0].dtype
+            (len(first), sum(block.shape[1] for block in blocks)), first.dtype.storage
         )
-        return {
-            MAIN: (self._target or options.target).tensor(
-                np.concatenate(blocks, axis=1, out=matrix)
+        return {MAIN: [first.dtype.tensor(np.concatenate(blocks, axis=1, out=matrix))]}
+
+    def _block(self, rows: Ragged) -> Array:
+        """One row of equal width for each. A missing row, which is an empty one, needs `fill`."""
+        widths = padded_widths(rows)[0]
+        width = math.prod(widths) * math.prod(rows.values.shape[1:])
+        if rows.values.size == len(rows) * width:
+            return rows.values.reshape(len(rows), width)
+        lengths = rows.lengths()
+        present = np.arange(len(lengths)) if self.fill is None else np.flatnonzero(lengths)
+        if (row := odd_row(take(rows, present), widths)) is not None:
+            row = int(present[row])
+            remedy = "Give fill= for missing rows" if lengths[row] == 0 else "Fix the row"
+            raise CollateRuntimeError(
+                f"Stack needs lists of one shape, but this row, of length {lengths[row]}, differs "
+                f"from others. {remedy}, or route the column with Pad().",
+                column=rows.names[0],
+                row=row,
             )
-        }
+        out = np.full((len(rows), width), rows.dtype.scalar(self.fill, "fill"))
+        out[present] = rows.values.reshape(len(present), width)
+        return out

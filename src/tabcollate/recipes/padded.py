@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 import torch
 
-from tabcollate.dtypes import as_number
-from tabcollate.errors import CollateError
-from tabcollate.layout.pad import pad, pad_marks
-from tabcollate.options import Options
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import Column
-from tabcollate.recipes.base import MAIN, Outputs
-from tabcollate.recipes.rows import PerAxis, SequenceRecipe, Sizes
-from tabcollate.recipes.values import check_choice
+from tabcollate.core.dtypes import as_number
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.errors import CollateError, check_choice
+from tabcollate.recipes import layouts
+from tabcollate.recipes.base import MAIN, Outputs, PerAxis
+from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Pad(SequenceRecipe):
+class Pad(RowsRecipe):
     """Pads rows on every axis, to `(N, L, ...)`.
 
-    `length` is exact and cuts too. `max_length` only cuts, and `multiple` then rounds up. `side`
-    and `keep` hold for every axis. `mask`, `lengths` and `valid` each add `<name>_<flag>`.
+    Args:
+        value: What is padded with.
+        length: The exact size, to which longer rows are cut.
+        multiple: Rounds the size up, after the cut.
+        side: Whether the padding goes on the "right" or the "left", on every axis.
+        mask: Adds `<key>_mask`: bool `(N, L)`, True inside the row.
+        lengths: Adds `<key>_lengths`: int64 `(N,)`, after the cut.
+        valid: Adds `<key>_valid`: False at padding and at missing values.
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=Pad(dtype=torch.int64))({"x": ["[1, 2]", "[3]"]})
+        {'x': tensor([[1, 2], [3, 0]])}
     """
 
     value: float = 0
@@ -35,17 +44,21 @@ class Pad(SequenceRecipe):
     lengths: bool = False
     valid: bool = False
 
-    _exact: PerAxis = field(default=(), init=False, compare=False)
-    _multiples: PerAxis = field(default=(), init=False, compare=False)
+    moves = "padded"
+    _least_sizes: ClassVar[dict[str, int]] = {"max_length": 0, "length": 0, "multiple": 1}
 
     def __post_init__(self) -> None:
         as_number(self.value, "value")
-        super().__post_init__()
         check_choice("side", self.side, ("right", "left"))
-        self._set("_exact", self._per_axis("length", least=0))
-        self._set("_multiples", self._per_axis("multiple", least=1))
+        super().__post_init__()
+
+    @cached_property
+    def _sizes(self) -> tuple[PerAxis, PerAxis]:
+        return per_axis(self.length), per_axis(self.multiple)
+
+    def _limits(self) -> PerAxis:
         limits = []
-        for exact, limit, multiple in zip_longest(self._exact, self._limits, self._multiples):
+        for limit, exact, multiple in zip_longest(super()._limits(), *self._sizes):
             if exact is not None and limit is not None:
                 raise CollateError(
                     "length cuts rows too, so max_length has no use. Give one of them."
@@ -55,31 +68,19 @@ class Pad(SequenceRecipe):
                     f"length {exact} is exact, and no multiple of {multiple}. Give one of them."
                 )
             limits.append(limit if exact is None else exact)
-        self._set("_limits", tuple(limits))
+        return tuple(limits)
 
-    def _box(self, ragged: Ragged) -> list[int]:
-        box = ragged.box()
-        for axis, exact in enumerate(self._exact):
-            box[axis] = box[axis] if exact is None else exact
-        for axis, multiple in enumerate(self._multiples):
-            box[axis] += -box[axis] % (multiple or 1)
-        return box
-
-    def _apply(self, name: Any, column: Column, options: Options) -> Outputs:
-        reader = self._reader(options)
-        target, left = reader.target, self.side == "left"
-        rows = self._rows(column, reader)
-        box = self._box(rows)
-        value = target.scalar(self.value, "value").tobytes()
-        present = ~rows.missing() if self.valid else None
-        rows = self._settle(rows, name, column, reader, options)
-        outputs = {
-            MAIN: target.tensor(pad(rows, box, value, target, options.max_padding_bytes, left))
-        }
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        rows, left = columns[0], self.side == "left"
+        shapes = layouts.padded_shapes(rows, count, *self._sizes)
+        value = rows.dtype.scalar(self.value, "value").tobytes()
+        outputs = {MAIN: rows.dtype.tensors(layouts.pad(rows, rows.values, shapes, value, left))}
+        extras = {}
         if self.mask:
-            outputs["mask"] = torch.from_numpy(pad_marks(rows, box[:1], None, left))
+            outer = shapes if len(rows.offsets) == 1 else [widths[:1] for widths in shapes]
+            extras["mask"] = layouts.pad(rows, None, outer, b"\0", left)
         if self.lengths:
-            outputs["lengths"] = torch.from_numpy(rows.lengths())
+            extras["lengths"] = layouts.per_column(rows.lengths(), count)
         if self.valid:
-            outputs["valid"] = torch.from_numpy(pad_marks(rows, box, present, left))
-        return outputs
+            extras["valid"] = layouts.pad(rows, ~rows.missing(), shapes, b"\0", left)
+        return outputs | {flag: list(map(torch.from_numpy, each)) for flag, each in extras.items()}

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from operator import attrgetter, itemgetter
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from tabcollate.dtypes import FLOAT32, target_of
+from tabcollate.codecs.labels import ShapeCodec
+from tabcollate.core.dtypes import FLOAT32
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError
-from tabcollate.layout.chain import batch_index
-from tabcollate.layout.pad import pad as pad_rows
-from tabcollate.options import Options
-from tabcollate.ragged import Ragged, offsets_of
-from tabcollate.read.column import Column
-from tabcollate.read.faults import HasFields
-from tabcollate.read.reader import MAX_PADDING_BYTES, Reader
-from tabcollate.read.tensors import levels_of
-from tabcollate.recipes.base import MAIN, Outputs, Recipe
+from tabcollate.recipes import layouts
+from tabcollate.recipes.base import MAIN, Outputs, Reading, Recipe
 from tabcollate.recipes.chained import Chain
 from tabcollate.recipes.padded import Pad
+from tabcollate.recipes.rows import per_axis
 from tabcollate.wrapped import Wrapped
 
 pad = Pad()
@@ -30,8 +28,6 @@ pad2d = Pad(multiple=(1, 1))
 pad2d8 = Pad(multiple=(1, 8))
 chain = Chain()
 
-_BOOL = target_of(torch.bool)
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Track(Recipe):
@@ -39,54 +35,43 @@ class Track(Recipe):
 
     of: Pad | Chain
 
+    reads = "shapes"
+
+    @cached_property
+    def _has_two_axes(self) -> bool:
+        return self.of.reading(Options()).axes == 2
+
     def __call__(self, input: Any) -> Wrapped:
-        if self.of._axes == 2 and getattr(input, "ndim", 2) != 2 and _holds_numbers(input):
+        if self._has_two_axes and getattr(input, "ndim", 2) != 2 and _holds_numbers(input):
             raise CollateError(
                 f"expected an array of 2 dimensions but found {input.ndim}. "
                 "Use track_mask for others."
             )
         return Wrapped(self, input)
 
-    def _apply(self, name: Any, column: Column, options: Options) -> Outputs:
-        rows = self._structure(column, options)
+    def reading(self, options: Options) -> Reading:
+        codec = ShapeCodec(FLOAT32, options.max_padding_bytes, options.parse_lists, True)
+        return replace(self.of.reading(options), codec=codec, shapes_only=True)
+
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        rows = columns[0]
         if isinstance(self.of, Chain):
-            return {MAIN: torch.from_numpy(batch_index(rows.lengths()))}
-        axes = self.of._axes
-        if axes == 2 and rows.rank != 2:
+            return {
+                MAIN: [torch.from_numpy(layouts.batch_index(r)) for r in split_columns(rows, count)]
+            }
+        multiples = per_axis(self.of.multiple)
+        if self._has_two_axes and rows.rank != 2:
             raise CollateError(
                 f"expected rows of 2 dimensions but found {rows.rank}. Use track_mask."
             )
-        offsets = rows.offsets[:axes]
-        ones = Ragged(np.ones(offsets[-1][-1], bool), offsets, None, True, rows.widths[:axes])
-        mask = pad_rows(ones, self.of._box(ones), b"\0", _BOOL, options.max_padding_bytes)
-        return {MAIN: torch.from_numpy(mask)}
-
-    def _structure(self, column: Column, options: Options) -> Ragged:
-        """The rows' shapes. Their values don't matter, and may be labels."""
-        if isinstance(column, list) and set(map(type, column)) <= {np.ndarray, torch.Tensor}:
-            shapes = list(map(attrgetter("shape"), column))
-            ranks = set(map(len, shapes))
-            if ranks == {2} or (self.of._axes == 1 and min(ranks, default=0) > 0):
-                return _from_shapes(shapes, self.of._axes)
-        reader = Reader(FLOAT32, options.max_padding_bytes, options.parse_lists, expects_lists=True)
-        try:
-            return self.of._rows(column, reader)
-        except HasFields:
-            raise
-        except CollateError as error:
-            try:
-                return self.of._rows(column, replace(reader, codes={}, unknown=0))
-            except CollateError:
-                raise error from None
+        shapes = [
+            each[: len(multiples) or 1]
+            for each in layouts.padded_shapes(rows, count, (), multiples)
+        ]
+        return {MAIN: list(map(torch.from_numpy, layouts.pad(rows, None, shapes, b"\0")))}
 
 
-def _from_shapes(shapes: list[Any], axes: int) -> Ragged:
-    sizes = np.stack([np.fromiter(map(itemgetter(axis), shapes), np.int64) for axis in range(axes)])
-    levels = [offsets_of(sizes[0])] if axes == 1 else levels_of(sizes.T, MAX_PADDING_BYTES)
-    return Ragged(np.empty(0), tuple(levels), widths=tuple(sizes.max(axis=1).tolist()))
-
-
-def _holds_numbers(array: Any) -> bool:
+def _holds_numbers(array: object) -> bool:
     """A column of lists or text has one axis, whatever its rows have."""
     return isinstance(array, torch.Tensor) or (
         isinstance(array, np.ndarray) and array.dtype.kind in "biufc"

@@ -2,146 +2,123 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
 
-from tabcollate.dtypes import Target, as_number, target_of
-from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import Array
-from tabcollate.loss import fill_missing, report_loss
-from tabcollate.options import Options
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import ARROW, Column
-from tabcollate.read.export import to_list
-from tabcollate.read.labels import label_key
-from tabcollate.read.reader import Reader
-from tabcollate.read.times import TIME_UNITS
-from tabcollate.recipes.base import Recipe
+from tabcollate.codecs.binary import BinaryCodec
+from tabcollate.codecs.labels import label_codec
+from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.times import TIME_UNITS, TimeCodec
+from tabcollate.codecs.vocabulary import LabelTable, Vocabulary, codes_of, copy_vocabulary, table_of
+from tabcollate.core.dtypes import as_number, dtype_of
+from tabcollate.core.policy import Options
+from tabcollate.errors import CollateError, check_choice, quote
+from tabcollate.kernels.contract import NumpyType
+from tabcollate.recipes.base import Reading, Recipe
+
+_FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")
+_CODECS = ("vocabulary", "time_unit", "frombuffer")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TensorRecipe(Recipe):
+    """
+    Args:
+        dtype: Any torch integer or float dtype, or bool. By default the collator's.
+        fill: What replaces missing values, but not padding.
+        vocabulary: A sequence of labels, or a mapping from label to code.
+        unknown: The code of any other label, which is otherwise an error.
+        time_unit: Times count this unit from the epoch, and ISO 8601 text is read as times.
+        frombuffer: Binary cells are raw numbers of this NumPy dtype.
+    """
+
     dtype: torch.dtype | None = None
     fill: float | None = None
-    vocabulary: Sequence[Any] | Mapping[Any, int] | None = field(default=None, hash=False)
+    vocabulary: Vocabulary | None = field(default=None, hash=False)
     unknown: int | None = None
     time_unit: Literal["D", "s", "ms", "us", "ns"] | None = None
     frombuffer: Any = None
 
-    _target: Target | None = field(default=None, init=False, compare=False)
-    _codes: dict[Any, int | float] | None = field(default=None, init=False, compare=False)
     _expects_lists: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        """Adds the options that a recipe inherits to those in its docstring, for `help`."""
+        own, inherited = (inspect.cleandoc(c.__doc__ or "") for c in cls.__mro__[:2])
+        options = inherited.partition("Args:\n")[2].partition("\n\n")[0]
+        head, marker, rest = own.partition("Args:")
+        if marker and cls.__module__.startswith("tabcollate."):
+            listed, gap, tail = rest.partition("\n\n")
+            cls.__doc__ = f"\n{head}{marker}{listed}\n{options}{gap}{tail}"
 
     def __post_init__(self) -> None:
         if self.dtype is not None:
-            target = target_of(self.dtype)
-            self._set("_target", target)
-            self._set("dtype", target.torch)
+            self._set("dtype", dtype_of(self.dtype).torch)
         for name in ("fill", "unknown"):
             if getattr(self, name) is not None:
                 as_number(getattr(self, name), name)
-        for name in self._flags():
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise CollateError(
-                    f"{name} must be True or False, not {quote(getattr(self, name))}."
-                )
+        for name in _FLAGS:
+            if (flag := getattr(self, name, False)) and not isinstance(flag, bool | np.bool_):
+                raise CollateError(f"{name} must be True or False, not {quote(flag)}.")
         check_choice("time_unit", self.time_unit, (None, *TIME_UNITS))
         if self.frombuffer is not None:
             self._set("frombuffer", _buffer_dtype(self.frombuffer))
         if self.vocabulary is not None:
-            self._set_vocabulary(self.vocabulary)
+            self._set("vocabulary", copy_vocabulary(self.vocabulary))
+            _ = self._labels
         elif self.unknown is not None:
             raise CollateError("unknown is the code of labels outside a vocabulary. Give one too.")
-        decoders = [
-            name
-            for name in ("vocabulary", "time_unit", "frombuffer")
-            if getattr(self, name) is not None
-        ]
-        if len(decoders) > 1:
-            raise CollateError(
-                f"{' and '.join(decoders)} read values differently. Give one of them."
-            )
-        if self._target is not None:
-            self._check(Options(self._target))
+        if len(codecs := [name for name in _CODECS if getattr(self, name) is not None]) > 1:
+            raise CollateError(f"{' and '.join(codecs)} read values differently. Give one of them.")
+        if self.dtype is not None:
+            self.reading(Options())
 
-    def _set_vocabulary(self, given: Any) -> None:
-        if isinstance(given, Mapping):
-            codes = {
-                label_key(label): as_number(code, "a vocabulary's code")
-                for label, code in given.items()
-            }
-            self._set("vocabulary", dict(given))
-        elif isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__len__"):
-            raise CollateError(
-                f"vocabulary must be a list of labels, or map labels to codes, not {quote(given)}."
-            )
-        else:
-            if hasattr(given, "iloc") and given.index.dtype.kind not in "iu":
-                raise CollateError(
-                    "this Series may be labels or codes. Pass list(it) or it.to_dict()."
-                )
-            labels = tuple(to_list(given) if isinstance(given, (np.ndarray, *ARROW)) else given)
-            try:
-                codes = {label_key(label): code for code, label in enumerate(labels)}
-            except TypeError:
-                raise CollateError("labels must be hashable. Use strings or numbers.") from None
-            if len(codes) < len(labels):
-                repeated = next(
-                    each for i, each in enumerate(labels) if codes[label_key(each)] != i
-                )
-                raise CollateError(f"the label {quote(repeated)} is repeated. List it once.")
-            self._set("vocabulary", labels)
-        if any(label is None or (isinstance(label, float) and label != label) for label in codes):
-            raise CollateError("a missing value is no label. Give its code as fill= instead.")
-        self._set("_codes", codes)
+    @cached_property
+    def _labels(self) -> tuple[LabelTable, list[int | float] | None]:
+        assert self.vocabulary is not None
+        return table_of(tuple(self.vocabulary)), codes_of(self.vocabulary)
 
-    def _check(self, options: Options) -> None:
-        target = self._target or options.target
-        for name in ("value", "fill", "unknown"):
-            if getattr(self, name, None) is not None:
-                target.scalar(getattr(self, name), name)
-        if self._codes and Reader(target).column(list(self._codes.values())).flags is not None:
-            raise CollateError(
-                f"{target.name} can't hold every code of the vocabulary. Choose a wider dtype."
-            )
+    @cached_property
+    def _readings(self) -> dict[Hashable, Reading]:
+        """By the options that they depend on, so that a vocabulary is checked once."""
+        return {}
 
-    def _reader(self, options: Options) -> Reader:
-        return Reader(
-            self._target or options.target,
-            options.max_padding_bytes,
-            options.parse_lists,
-            self._expects_lists,
-            self._codes,
-            self.unknown,
-            self.time_unit,
-            self.frombuffer,
-        )
+    def _likeness_of(self, value: object) -> Hashable:
+        is_listed = value is self.vocabulary and value is not None and self._labels[1] is None
+        return id(self._labels[0]) if is_listed else super()._likeness_of(value)
 
-    def _fill(self, target: Target) -> Array | None:
-        return None if self.fill is None else target.scalar(self.fill, "fill")
+    def reading(self, options: Options) -> Reading:
+        key = self.dtype or options.dtype, options.max_padding_bytes, options.parse_lists
+        if key not in self._readings:
+            codec = self._codec(options)
+            if hasattr(self, "value") and self.moves == "padded":
+                codec.dtype.scalar(self.value, "value")
+            fill = None if self.fill is None else codec.dtype.scalar(self.fill, "fill")
+            self._readings[key] = Reading(codec, fill, **self._rows())
+        return self._readings[key]
 
-    def _settle(
-        self, ragged: Ragged, name: Any, column: Column, reader: Reader, options: Options
-    ) -> Ragged:
-        """Applies the rules for loss and for missing values."""
-        if ragged.flags is None and self.fill is None:
-            return ragged
-        settled = fill_missing(ragged, self._fill(reader.target))
-        report_loss(ragged, name, column, reader, options)
-        return settled
+    def _rows(self) -> dict[str, Any]:
+        """The members of `Reading` that say what rows are like."""
+        return {}
+
+    def _codec(self, options: Options) -> Codec:
+        dtype = options.dtype if self.dtype is None else dtype_of(self.dtype)
+        shared = dtype, options.max_padding_bytes, options.parse_lists, self._expects_lists
+        if self.vocabulary is not None:
+            return label_codec(Codec(*shared), *self._labels, self.unknown)
+        if self.time_unit is not None:
+            return TimeCodec(*shared, unit=self.time_unit)
+        if self.frombuffer is not None:
+            return BinaryCodec(*shared, stored_as=self.frombuffer)
+        return Codec(*shared)
 
 
-def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
-    if value not in choices:
-        listed = ", ".join(repr(choice) for choice in choices if choice is not None)
-        raise CollateError(f"{name} must be one of {listed}, not {quote(value)}.")
-
-
-def _buffer_dtype(given: Any) -> np.dtype[Any]:
+def _buffer_dtype(given: Any) -> NumpyType:
     try:
         dtype = np.dtype(
             str(given).removeprefix("torch.") if isinstance(given, torch.dtype) else given

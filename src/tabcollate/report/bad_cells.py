@@ -1,4 +1,4 @@
-"""Finds the cells that the readers refuse, or that they read with doubt."""
+"""Finds the cells that can't be read, or that can be read in two ways."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabcollate.dtypes import FLOAT64
+from tabcollate.codecs.numbers import Codec
+from tabcollate.core.dtypes import FLOAT64
+from tabcollate.core.faults import ROUTE_IT, HasFields
+from tabcollate.core.ragged import Ragged
+from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import DOUBT, Array
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import Column, Whole
-from tabcollate.read.faults import ROUTE_IT
-from tabcollate.read.reader import Reader
+from tabcollate.kernels.contract import AMBIGUOUS, Array
 from tabcollate.report.cells import cells_of, spread
 from tabcollate.report.findings import BadCell
+from tabcollate.sources.column import Column, Series, SingleValue
 
 MOST_COUNTED = 1000
-_WINDOW = 256  # rows; a refusal costs reading its window again
 
 
 class Sifted(NamedTuple):
@@ -26,52 +26,41 @@ class Sifted(NamedTuple):
     good: Array  # the other rows, up to where counting stopped
 
 
-def try_read(column: Column, reader: Reader | None = None) -> Ragged | CollateError:
+def try_read(column: Column, codec: Codec | None = None) -> Ragged | CollateError:
+    """The rows, or the first fault."""
     try:
-        return (reader or Reader(FLOAT64)).column(column)
+        rows = read_column(column, codec or Codec(FLOAT64))
     except CollateError as error:
         return error.with_traceback(None)  # its frames would keep the buffers alive
-
-
-def reads_alone(column: Column, row: int) -> bool:
-    return isinstance(try_read(column[row : row + 1]), Ragged)
+    return HasFields() if rows is None else rows.faults[0] if rows.faults else rows
 
 
 def bad_cell(column: Column, row: int | None, error: CollateError) -> BadCell:
     cell = None
-    if row is not None and not isinstance(column, Whole):
+    if row is not None and not isinstance(column, SingleValue):
         cell = quote(cells_of(column[row : row + 1])[0])
     error.row = None
     return BadCell(row, cell, str(error).removesuffix(ROUTE_IT).strip())
 
 
-def sift(column: Column, refusal: CollateError) -> Sifted:
-    """Parts the rows of a column that was refused. A reader names a bad row, not the first."""
-    if refusal.row is None or reads_alone(column, refusal.row):  # the fault is no single cell's
-        return Sifted(bad_cell(column, refusal.row, refusal), 0, np.arange(0))
-    bad: dict[int, CollateError] = {}
-    starts = reversed(range(0, len(column), _WINDOW))
-    todo = [(start, min(start + _WINDOW, len(column))) for start in starts]
-    stop = 0
-    while todo and len(bad) < MOST_COUNTED:
-        start, stop = todo.pop()
-        if start == stop or isinstance(error := try_read(column[start:stop]), Ragged):
-            continue
-        if stop - start == 1:
-            bad[start] = error
-        else:
-            row = min(start + (error.row or 0), stop - 1)
-            todo += [(row + 1, stop), (row, row + 1), (start, row)]
-    row = min(bad)
-    return Sifted(bad_cell(column, row, bad[row]), len(bad), np.delete(np.arange(stop), list(bad)))
+def sift(column: Series, refusal: CollateError) -> Sifted:
+    """Parts the rows of a column that was refused."""
+    row = refusal.row
+    if row is None or isinstance(try_read(column[row : row + 1]), Ragged):  # no single cell's fault
+        return Sifted(bad_cell(column, row, refusal), 0, np.arange(0))
+    read = read_column(column, Codec(FLOAT64, most_faults=MOST_COUNTED))
+    faults = read.faults[:MOST_COUNTED] if read is not None else [refusal]
+    bad = [fault.row or 0 for fault in faults]
+    stop = len(column) if len(bad) < MOST_COUNTED else bad[-1] + 1
+    return Sifted(bad_cell(column, bad[0], faults[0]), len(bad), np.delete(np.arange(stop), bad))
 
 
-def doubtful_cell(column: Column, ragged: Ragged) -> BadCell | None:
+def ambiguous_cell(column: Column, ragged: Ragged) -> BadCell | None:
     """The first cell like `1,5`, unless another cell shows that the column holds lists."""
-    if not _has_doubt(ragged) or isinstance(column, Whole):
+    if not _is_ambiguous(ragged) or isinstance(column, SingleValue):
         return None
     rows = np.flatnonzero(ragged.lengths() > 1)
-    if not all(_has_doubt(try_read(column[row : row + 1])) for row in spread(rows).tolist()):
+    if not all(_is_ambiguous(try_read(column[row : row + 1])) for row in spread(rows).tolist()):
         return None
     problem = (
         "it may be a list, or one number with a decimal comma or a thousands separator. "
@@ -80,5 +69,7 @@ def doubtful_cell(column: Column, ragged: Ragged) -> BadCell | None:
     return bad_cell(column, int(rows[0]), CollateError(problem))
 
 
-def _has_doubt(read: Ragged | CollateError) -> bool:
-    return isinstance(read, Ragged) and read.flags is not None and bool((read.flags & DOUBT).any())
+def _is_ambiguous(read: Ragged | CollateError) -> bool:
+    return (
+        isinstance(read, Ragged) and read.flags is not None and bool((read.flags & AMBIGUOUS).any())
+    )

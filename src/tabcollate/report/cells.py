@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import MAX_DEPTH, Array
+from tabcollate.kernels.contract import Array
 from tabcollate.kernels.words import Word, classify
-from tabcollate.read import buffers
-from tabcollate.read.column import ARROW, Column
-from tabcollate.read.export import to_list
-from tabcollate.read.python import Kind, as_builtin, kind_of
-from tabcollate.read.text import TEXT_WIDTHS
+from tabcollate.sources import buffers
+from tabcollate.sources.column import ARROW, Series
+from tabcollate.sources.export import to_list
+from tabcollate.sources.kinds import is_missing as is_null
+from tabcollate.sources.levels import TEXT_WIDTHS
 
 _PROBED = 200
 _LONGEST_WORD = 16  # that says missing
 _BYTES = (bytes, bytearray, memoryview)
 
 
-def take(column: Column, rows: Array) -> Column:
+def take(column: Series, rows: Array) -> Series:
     """`rows` ascend."""
     if isinstance(column, list):
         return [column[row] for row in rows.tolist()]
@@ -38,12 +37,12 @@ def take(column: Column, rows: Array) -> Column:
     return pa.chunked_array([c for each in slices for c in buffers.chunks_of(each)], column.type)
 
 
-def cells_of(column: Column) -> list[Any]:
+def cells_of(column: Series) -> list[Any]:
     """A cell that has no Python value gives its bytes, or a placeholder."""
     try:
         return to_list(column)
     except (CollateError, ValueError):
-        if getattr(column.type, "id", None) in TEXT_WIDTHS:
+        if isinstance(column, ARROW) and column.type.id in TEXT_WIDTHS:
             return [cell.as_buffer().to_pybytes() if cell.is_valid else None for cell in column]
         if len(column) == 1:
             return [Ellipsis]
@@ -69,8 +68,7 @@ def is_missing(cell: Any) -> bool:
     if (text := as_text(cell)) is not None:
         text = text.strip()
         return not text or (len(text) < _LONGEST_WORD and classify(text) is Word.MISSING)
-    kind = kind_of(type(cell))
-    return kind in (Kind.NONE, Kind.ABSENT) or (kind in (Kind.FLOAT, Kind.TIME) and cell != cell)
+    return is_null(cell)
 
 
 def missing_among(cells: list[Any]) -> Array:
@@ -78,21 +76,3 @@ def missing_among(cells: list[Any]) -> Array:
     words = set(filter(is_missing, {cell for cell in cells if type(cell) is str}))
     marks = [cell in words if type(cell) is str else is_missing(cell) for cell in cells]
     return np.array(marks, bool)
-
-
-def leaves(cells: Sequence[Any], depth: int = 0) -> Iterator[Any]:
-    """What the cells hold, at any depth. It ends, but may be vast: take only some."""
-    for cell in cells:
-        kind = kind_of(type(cell))
-        if depth > MAX_DEPTH:
-            yield cell
-        elif kind is Kind.LIST:
-            yield from leaves(cell, depth + 1)
-        elif kind is Kind.ARRAY:
-            yield from leaves(cell.flat, depth + 1)
-        elif kind is Kind.TENSOR and not cell.is_meta and not cell.is_sparse:
-            yield from cell.flatten()[:1].tolist()
-        elif kind is Kind.FOREIGN:
-            yield from leaves([as_builtin(cell)], depth + 1)
-        else:
-            yield cell

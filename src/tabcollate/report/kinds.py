@@ -12,11 +12,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.kernels.twin_grammar import NUMBER
-from tabcollate.read.column import ARROW, Column, Whole
-from tabcollate.read.python import Kind, kind_of
-from tabcollate.read.times import TIME_UNITS
-from tabcollate.report.cells import as_text, is_missing, leaves
+from tabcollate.codecs.times import TIME_UNITS
+from tabcollate.kernels.reference.grammar import NUMBER
+from tabcollate.report.cells import as_text, is_missing
+from tabcollate.sources.column import ARROW, Column, SingleValue
+from tabcollate.sources.kinds import Kind, kind_of, scalars_in
 
 _START = 400  # characters, which show a spelling
 _LEAVES = 50  # per cell
@@ -58,7 +58,7 @@ class Sort(NamedTuple):
 def type_name(column: Column) -> str:
     if isinstance(column, ARROW):
         return re.sub(r"(?<=list<)\w+: ", "", str(column.type))
-    if isinstance(column, Whole | Mapping):
+    if isinstance(column, SingleValue | Mapping):
         return type(getattr(column, "value", column)).__name__.removesuffix("Type")
     if isinstance(column, np.ndarray) and column.dtype != object:
         name = {"U": "str", "S": "bytes"}.get(column.dtype.kind, str(column.dtype))
@@ -85,7 +85,7 @@ def _spelling(text: str) -> str:
 
 
 def _some_leaves(probes: list[Any]) -> list[Any]:
-    some = (leaf for cell in probes for leaf in islice(leaves([cell]), _LEAVES))
+    some = (leaf for cell in probes for leaf in islice(scalars_in([cell]), _LEAVES))
     return [leaf for leaf in some if not is_missing(leaf)]
 
 

@@ -8,14 +8,17 @@ from typing import Any
 
 import torch
 
-from tabcollate.dtypes import INT64
-from tabcollate.errors import CollateError
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import Column
-from tabcollate.read.label_text import split_labels
-from tabcollate.read.reader import Reader
+from tabcollate.codecs.labels import LabelCodec
+from tabcollate.codecs.vocabulary import table_of
+from tabcollate.core.dtypes import INT64
+from tabcollate.core.ragged import Ragged
+from tabcollate.kernels.contract import UNKNOWN
+from tabcollate.kernels.reference.grammar import Refused
+from tabcollate.kernels.reference.label_grammar import split_labels
 from tabcollate.report.bad_cells import try_read
-from tabcollate.report.cells import is_missing, leaves
+from tabcollate.report.cells import is_missing
+from tabcollate.sources.column import Column
+from tabcollate.sources.kinds import scalars_in
 
 _MOST_LABELS = 100  # they are printed as code
 _MOST_CHARACTERS = 32
@@ -32,11 +35,13 @@ def read_as_labels(
     if seen is None or not 2 <= len(seen) <= seen.total() / 2:
         return None
     labels = sorted(seen)
-    codes = {label: code for code, label in enumerate(labels)}
-    ragged = try_read(column, Reader(INT64, codes=codes, expects_lists=lists))
+    table = table_of(tuple(labels))
+    ragged = try_read(column, LabelCodec(INT64, table=table, expects_lists=lists))
     if isinstance(ragged, Ragged) and ragged.rank and not lists:  # as Pad would read it
-        ragged = try_read(column, Reader(INT64, codes=codes, expects_lists=True))
-    if not isinstance(ragged, Ragged):
+        ragged = try_read(column, LabelCodec(INT64, table=table, expects_lists=True))
+    if not isinstance(ragged, Ragged) or (
+        ragged.flags is not None and (ragged.flags & UNKNOWN).any()
+    ):
         return None
     other = len(labels)
     fill = other if ragged.missing().any() else None
@@ -51,10 +56,10 @@ def _count_labels(cells: list[Any], lists: bool) -> Counter[str] | None:
         if isinstance(cell, str):
             try:
                 split = split_labels(cell, lambda label: False, lists)
-            except CollateError:
+            except Refused:
                 return None
             cell = cell if split is None else split
-        for label in leaves([cell]):
+        for label in scalars_in([cell]):
             if isinstance(label, str) and label in seen:
                 seen[label] += count
             elif not is_missing(label):

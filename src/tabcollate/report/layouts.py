@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.ragged import Ragged
-from tabcollate.read.reader import MAX_PADDING_BYTES
+from tabcollate.core.ragged import MAX_PADDING_BYTES, Ragged
 from tabcollate.recipes import Chain, Pad, Recipe, Scalar
 from tabcollate.report.findings import Lengths
 from tabcollate.report.shape import padded_shape, padding_share

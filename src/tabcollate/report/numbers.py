@@ -8,13 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 
-from tabcollate.dtypes import FLOAT32, FLOAT64, INT64, Target, target_of
+from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.times import TimeCodec
+from tabcollate.core.dtypes import FLOAT32, FLOAT64, INT64, DType, dtype_of
+from tabcollate.core.ragged import Ragged
 from tabcollate.kernels.contract import FRACTION, INEXACT, OVERFLOW, RANGE, Array
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import Column
-from tabcollate.read.reader import Reader
 from tabcollate.report.bad_cells import try_read
 from tabcollate.report.kinds import Sort
+from tabcollate.sources.column import Column
 
 _DAMAGE = INEXACT | OVERFLOW | FRACTION | RANGE
 _NAME_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
@@ -35,7 +36,7 @@ def choose_dtype(name: Any, column: Column, doubles: Ragged, sort: Sort) -> Choi
     greatest = max(-values.min(initial=0), values.max(initial=0))
     large = greatest > 2**FLOAT32.precision
     whole = bool(np.isfinite(greatest) and (values == np.trunc(values)).all())
-    damage = _damage(try_read(column, Reader(FLOAT32))) if large else 0
+    damage = _damage(try_read(column, Codec(FLOAT32))) if large else 0
     # pandas makes floats of integers beside a NaN, and then no reader knows them for integers.
     once_integers = whole and (is_id or (large and greatest <= 2**FLOAT64.precision))
     fine_times = large and bool(words & (_TIME_WORDS | _ID_WORDS))
@@ -48,11 +49,12 @@ def choose_dtype(name: Any, column: Column, doubles: Ragged, sort: Sort) -> Choi
     counts = whole and sort.name == "integer" and (large or not absent.any())
     if sort.name == "time" or counts or (once_integers and values.size) or (whole and damage):
         # A declared unit survives Parquet, which stores seconds as milliseconds.
-        readers = [Reader(INT64, time_unit=sort.time_unit), Reader(INT64)]
-        for reader in [*readers, Reader(target_of(torch.uint64))]:
-            if isinstance(read := try_read(column, reader), Ragged) and not _damage(read):
-                options = {"dtype": reader.target.torch, "time_unit": reader.time_unit}
-                return Choice(loss, {**options, "fill": _fill(read, reader.target)})
+        for dtype, unit in [(INT64, sort.time_unit), (INT64, None), (dtype_of(torch.uint64), None)]:
+            read = try_read(column, TimeCodec(dtype, unit=unit) if unit else Codec(dtype))
+            if isinstance(read, Ragged) and not _damage(read):
+                return Choice(
+                    loss, {"dtype": dtype.torch, "time_unit": unit, "fill": _fill(read, dtype)}
+                )
     if not damage and not fine_times:
         return Choice(loss, {})
     return Choice(loss, None if _damage(doubles) else {"dtype": torch.float64})
@@ -61,8 +63,8 @@ def choose_dtype(name: Any, column: Column, doubles: Ragged, sort: Sort) -> Choi
 def read_as_times(column: Column, probes: list[Any]) -> tuple[Ragged, dict[str, Any]] | None:
     """ISO text as exact counts, and the options that give them."""
     dates = all(len(str(probe)) == len("2000-01-01") for probe in probes)
-    for unit in ("D", "us", "ns")[not dates :]:
-        read = try_read(column, Reader(INT64, time_unit=unit))
+    for unit in ("D", "us", "ns") if dates else ("us", "ns"):
+        read = try_read(column, TimeCodec(INT64, unit=unit))
         if not isinstance(read, Ragged):
             break
         if not _damage(read):
@@ -76,15 +78,15 @@ def _damage(read: Any) -> int:
     return 0 if read.flags is None else int(np.bitwise_or.reduce(read.flags, axis=None)) & _DAMAGE
 
 
-def _fill(ragged: Ragged, target: Target) -> int | None:
+def _fill(ragged: Ragged, dtype: DType) -> int | None:
     """A value that stands out, and that the column doesn't hold."""
     absent = ragged.missing()
     if not absent.any():
         return None
     values: Array = ragged.values[~absent]
-    if target is INT64 and values.min(initial=0) >= 0:
+    if dtype is INT64 and values.min(initial=0) >= 0:
         return -1
-    taken, fill = set(values.tolist()), target.least
+    taken, fill = set(values.tolist()), int(np.iinfo(dtype.storage).min)
     while fill in taken:
         fill += 1
     return fill

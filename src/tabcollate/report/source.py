@@ -12,10 +12,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError, quote
-from tabcollate.read.batch import RowsBatch, TableBatch, as_batch
-from tabcollate.read.column import Column, Whole, as_column
 from tabcollate.report.files import read_file
+from tabcollate.sources.batch import RowsBatch, TableBatch, as_batch
+from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.wrapped import Wrapped
 
 _RAY_ROWS = 10_000
@@ -55,7 +56,7 @@ def _head(data: Any, rows: int, notes: list[str]) -> Source:
         return Source(list(islice(data, rows)), len(data) > rows, notes)
     if isinstance(batch, TableBatch):
         return Source(batch.table.slice(0, rows), batch.table.num_rows > rows, notes)
-    batch.check_lengths(range(len(batch.names)))
+    check_lengths(batch)
     longer: list[bool] = []
 
     def head(value: Any) -> Column:
@@ -64,7 +65,7 @@ def _head(data: Any, rows: int, notes: list[str]) -> Source:
         column = as_column(value)
         if isinstance(column, Mapping):
             return {key: head(each) for key, each in column.items()}
-        if isinstance(column, Whole):
+        if isinstance(column, SingleValue):
             return column.value
         longer.append(len(column) > rows)
         return column[:rows]

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from tabcollate.core.ragged import Ragged, missing_rows
 from tabcollate.errors import CollateError
-from tabcollate.ragged import Ragged
-from tabcollate.read.column import TEXT, Column, Whole
 from tabcollate.recipes import Drop
 from tabcollate.report import bad_cells, shape
 from tabcollate.report.cells import cells_of, missing_among, spread, take
@@ -20,6 +19,7 @@ from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
 from tabcollate.report.labels import read_as_labels
 from tabcollate.report.layouts import choose_layout
 from tabcollate.report.numbers import choose_dtype, read_as_times
+from tabcollate.sources.column import TEXT, Column, Series, SingleValue
 
 # Spellings that are not a failed attempt at numbers.
 _NOT_NUMBERS = {
@@ -39,17 +39,17 @@ def survey(
     blank = ColumnReport(name=name, type=type_name(column))
     if isinstance(read, Ragged):
         report = _numbers(blank, column, read, taken)
-        if doubtful := bad_cells.doubtful_cell(column, read):
-            return _held_back(report, doubtful, "Dropped, as it is ambiguous. If these are lists")
+        if ambiguous := bad_cells.ambiguous_cell(column, read):
+            return _held_back(report, ambiguous, "Dropped, as it is ambiguous. If these are lists")
         return report
-    if isinstance(column, Whole):
+    if isinstance(column, SingleValue):
         return replace(blank, notes=("One value, not a column, is dropped.",))
     return _refused(blank, column, read, taken)
 
 
-def _measured(report: ColumnReport, column: Column, ragged: Ragged) -> tuple[ColumnReport, Any]:
+def _measured(report: ColumnReport, ragged: Ragged) -> tuple[ColumnReport, Any]:
     """Also gives the rows that are not missing."""
-    missing = shape.missing_rows(column, ragged)
+    missing = missing_rows(ragged)
     return replace(
         report,
         rank=ragged.rank,
@@ -62,9 +62,12 @@ def _measured(report: ColumnReport, column: Column, ragged: Ragged) -> tuple[Col
 def _numbers(
     report: ColumnReport, column: Column, ragged: Ragged, taken: Container[Any]
 ) -> ColumnReport:
-    report, present = _measured(report, column, ragged)
-    is_whole = isinstance(column, Whole)
-    probes = [column.value] if is_whole else cells_of(take(column, spread(present)))
+    report, present = _measured(report, ragged)
+    probes = (
+        [column.value]
+        if isinstance(column, SingleValue)
+        else cells_of(take(column, spread(present)))
+    )
     sort = sort_of(column, probes)
     loss, options = choose_dtype(report.name, column, ragged, sort)
     report = replace(report, spelling=spelling_of(probes), loss=loss)
@@ -83,7 +86,7 @@ def _numbers(
 
 
 def _refused(
-    report: ColumnReport, column: Column, refusal: CollateError, taken: Container[Any]
+    report: ColumnReport, column: Series, refusal: CollateError, taken: Container[Any]
 ) -> ColumnReport:
     cells = cells_of(column)
     missing = missing_among(cells)
@@ -106,7 +109,7 @@ def _refused(
         decoded = read_as_labels(column, list(compress(cells, ~missing)), spelling)
     if decoded:
         codes, options = decoded
-        report, _ = _measured(report, column, codes)
+        report, _ = _measured(report, codes)
         recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
         return replace(report, recipe=recipe, notes=tuple(notes))
     if not mostly_numbers and spelling in _NOT_NUMBERS:
@@ -124,5 +127,5 @@ def _refused(
 
 def _held_back(report: ColumnReport, cell: BadCell, why: str) -> ColumnReport:
     """Drops the column, and tells the recipe that it would have had."""
-    then = "describe it again" if isinstance(report.recipe, Drop) else f"use {report.recipe!r}"
+    then = "describe it again" if report.recipe == Drop() else f"use {report.recipe!r}"
     return replace(report, bad_cell=cell, recipe=Drop(), notes=(f"{why}, {then}.",))

@@ -9,19 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tabcollate.core.faults import HasFields
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.engine.names import Fields, check_lengths
+from tabcollate.engine.plan import Routes, make_plan
 from tabcollate.errors import CollateError
-from tabcollate.options import Options
-from tabcollate.plan import Routes, make_plan
-from tabcollate.ragged import Ragged
-from tabcollate.read.batch import as_batch
-from tabcollate.read.column import Column, Whole, as_column
-from tabcollate.read.faults import HasFields
-from tabcollate.read.fields import split_fields
-from tabcollate.read.names import field_name
 from tabcollate.report.bad_cells import bad_cell, try_read
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import type_name
 from tabcollate.report.survey import survey
+from tabcollate.sources.batch import as_batch
+from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.wrapped import unwrap
 
 _MOST_KEYS = 1000  # splitting dicts takes rows times keys
@@ -36,17 +35,17 @@ class _Leaf(NamedTuple):
 def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
     """The number of rows, and a report per column or field."""
     batch = as_batch(data)
-    plan = make_plan(batch.names, batch.sources, Routes({}, None), Options())
-    batch.check_lengths(plan.used)
+    plan = make_plan(batch.names, Routes({}, None), Options())
+    check_lengths(batch, plan.used)
     found: list[_Leaf] = []
     wrappers = {}
     for step in plan.steps:
         try:
-            value, wrapper = unwrap(batch.value(step.index_), None)
+            value, wrapper = unwrap(batch.value(step.column), None)
             column = as_column(value)
         except CollateError as error:
             error.column = None
-            found.append(_dropped(step.name, Whole(None), "It can't be read.", error))
+            found.append(_dropped(step.name, SingleValue(None), "It can't be read.", error))
             continue
         leaves = list(_leaves(step.name, column))
         names = Counter(leaf.name for leaf in leaves if leaf.name != step.name)
@@ -60,12 +59,14 @@ def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
     reports, rows = [], len(data) if isinstance(data, list | tuple) else 0
     for name, column, report in found:
         read = None if report else try_read(column)
-        if isinstance(read, Ragged) or not isinstance(column, Whole | Mapping):
-            rows = len(read if isinstance(read, Ragged) else column)
+        if isinstance(read, Ragged):
+            rows = len(read)
+        elif not isinstance(column, SingleValue | Mapping):
+            rows = len(column)
         if read is not None:
             report = survey(name, column, read, taken)
         assert report is not None
-        if name not in plan.places:  # splitting has made every list a large one
+        if name not in batch.indices:  # splitting has made every list a large one
             report = replace(report, type=report.type.replace("large_list<", "list<"))
         if name in wrappers:  # a wrapper decides over any routing
             report = replace(report, recipe=wrappers[name], notes=())
@@ -82,8 +83,8 @@ def _leaves(name: Any, column: Column) -> Iterator[_Leaf]:
         yield _dropped(name, column, f"Its dicts have over {_MOST_KEYS:,} different keys.")
     else:
         try:
-            fields = split_fields(column).items()
-            children = [(field_name(name, key), as_column(field)) for key, field in fields]
+            fields = Fields().of(name, column)
+            children = [(child, as_column(fields.value(i))) for i, child in enumerate(fields.names)]
         except CollateError as error:
             yield _dropped(name, column, "It can't be split into fields.", error)
             return
@@ -96,7 +97,7 @@ def _leaves(name: Any, column: Column) -> Iterator[_Leaf]:
 def _has_fields(column: Column) -> bool:
     if isinstance(column, Mapping):
         return True
-    if isinstance(column, Whole):
+    if isinstance(column, SingleValue):
         return False
     # A type shows in one row. Python objects must all be seen.
     typed = not isinstance(column, list) and getattr(column, "dtype", None) != np.dtype(object)

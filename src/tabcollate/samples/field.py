@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections.abc import Hashable
 from operator import attrgetter
 from typing import Any
 
@@ -11,67 +12,65 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from tabcollate.dtypes import FLOAT32, INT64, target_of
+from tabcollate import kernels
+from tabcollate.core.dtypes import FLOAT32, INT64, DType, dtype_of
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import offsets_of
+from tabcollate.engine.columns import collate_column
+from tabcollate.engine.names import Fields
 from tabcollate.errors import CollateRuntimeError
-from tabcollate.options import Options
-from tabcollate.ragged import offsets_of
-from tabcollate.read.column import tensor_to_numpy
-from tabcollate.read.fields import split_fields
-from tabcollate.read.names import find_column
-from tabcollate.recipes import Recipe, Scalar, Stack
-from tabcollate.recipes.base import Outputs
-from tabcollate.recipes.values import TensorRecipe
-from tabcollate.samples.live import collate_by_index, is_live
+from tabcollate.recipes import Recipe, Scalar
+from tabcollate.samples.by_index import collate_by_index, needs_torch
 from tabcollate.samples.promote import dtypes_in, promote
+from tabcollate.sources.batch import Batch
+from tabcollate.sources.column import tensor_to_numpy
+from tabcollate.sources.fields import split_fields
 
 _SCALAR = Scalar()
 
 
-def collate_field(recipe: Recipe | None, items: list[Any], path: Any) -> Outputs:
-    """Without a recipe, the items are scalars."""
+def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> dict[str, Any]:
+    """The outputs by flag. Without a recipe, the items are scalars."""
     recipe = recipe or _SCALAR
-    types = set(map(type, items))
-    if not isinstance(recipe, TensorRecipe):
-        return recipe._apply(path, items, _options(FLOAT32))
-    if (
-        types == {torch.Tensor}
-        and recipe.vocabulary is None
-        and (lists := _as_lists(items)) is not None
-    ):
-        return recipe._apply(path, lists, _options(target_of(items[0].dtype)))
+    if recipe.reads != "values":
+        return collate_column(recipe, path, items, _options(FLOAT32))
+    types, has_labels = kernels.types_of(items), getattr(recipe, "vocabulary", None) is not None
+    if types == {torch.Tensor} and not has_labels and (lists := _as_lists(items)) is not None:
+        return collate_column(recipe, path, lists, _options(dtype_of(items[0].dtype)))
     if all(issubclass(cls, np.ndarray | torch.Tensor) for cls in types):
         _check_ranks(items)
-    if recipe.vocabulary is not None:
-        return recipe._apply(path, items, _options(INT64))
-    if recipe.frombuffer is not None:
-        return recipe._apply(path, items, _options(target_of(recipe.frombuffer)))
-    if isinstance(recipe, Stack):
-        fields = split_fields(items)
-        sources = [find_column(name, fields) for name in recipe.names]
-        items = [dict(zip(recipe.names, row, strict=True)) for row in zip(*sources, strict=True)]
+    if has_labels or (stored_as := getattr(recipe, "frombuffer", None)) is not None:
+        return collate_column(
+            recipe, path, items, _options(INT64 if has_labels else dtype_of(stored_as))
+        )
+    if names := recipe.sources():
+        fields, finder = split_fields(items), Fields(names)
+        batch = Batch(tuple(fields), list(fields.values()))
+        sources = [finder.find(name, batch) for name in names]
+        items = [dict(zip(names, row, strict=True)) for row in zip(*sources, strict=True)]
     dtypes = dtypes_in(items, 0)
-    dtype = recipe.dtype or promote(dtypes)
+    dtype = getattr(recipe, "dtype", None) or promote(dtypes)
     has_tensors = any(isinstance(each, torch.dtype) for each in dtypes)
-    if dtype.is_complex or (has_tensors and is_live(items, 0)):
+    if dtype.is_complex or (has_tensors and needs_torch(items)):
         return collate_by_index(recipe, items, dtype, path)
-    return recipe._apply(path, items, _options(target_of(dtype)))
+    return collate_column(recipe, path, items, _options(dtype_of(dtype)))
 
 
-def _as_lists(tensors: list[torch.Tensor]) -> Any:
+def _as_lists(tensors: list[torch.Tensor]) -> pa.Array | None:
     """Plain 1-D tensors as one Arrow array, or None. Each look at a tensor is slow."""
     first = tensors[0]
     if first.ndim != 1 or first.is_complex() or len(set(map(attrgetter("dtype"), tensors))) > 1:
         return None
     with contextlib.suppress(RuntimeError):  # other ranks, or several devices
-        if not is_live([first], 0) and not is_live([joined := torch.cat(tensors)], 0):
+        if not needs_torch([first]) and not needs_torch([joined := torch.cat(tensors)]):
             offsets = offsets_of(list(map(torch.Tensor.numel, tensors)))
             return pa.LargeListArray.from_arrays(offsets, tensor_to_numpy(joined))
     return None
 
 
 @functools.cache
-def _options(target: Any) -> Options:
-    return Options(target)
+def _options(dtype: DType) -> Options:
+    return Options(dtype)
 
 
 def _check_ranks(arrays: list[Any]) -> None:

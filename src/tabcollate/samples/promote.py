@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE
+from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import MAX_DEPTH
-from tabcollate.read.python import Kind, as_builtin, kind_of
+from tabcollate.sources.kinds import Kind, as_builtin, kind_of
 
 _PYTHON_DTYPES = {bool: np.dtype(bool), int: np.dtype(np.int64), float: np.dtype(np.float64)}
 _OBJECT = np.dtype(object)

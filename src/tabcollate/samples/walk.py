@@ -4,31 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Mapping, MutableMapping, MutableSequence, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, MutableMapping, MutableSequence, Sequence
+from typing import Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
+from tabcollate.compat import torch_brain
+from tabcollate.compat.torch_brain import NUMBER_KINDS, is_empty, unlike
 from tabcollate.errors import (
     CollateError,
     CollateKeyError,
     CollateRuntimeError,
     CollateTypeError,
     name_column,
-    quote,
 )
-from tabcollate.read.column import TEXT
-from tabcollate.read.python import Kind, kind_of
-from tabcollate.recipes import Chain, Drop, Keep, Pad, Stack, ready
-from tabcollate.recipes.base import MAIN, Outputs, put_outputs
+from tabcollate.recipes.base import MAIN, key_clash, output_key
 from tabcollate.samples.field import collate_field
 from tabcollate.samples.leaf import collate_leaf
+from tabcollate.sources.kinds import Kind, kind_of
 from tabcollate.wrapped import Wrapped, unwrap_cells
 
 _MAX_DEPTH = 100
-_AS_TORCH_BRAIN = (ready.pad, ready.pad8, ready.pad2d, ready.pad2d8, ready.chain)
-_NUMBERS = (Kind.FLOAT, Kind.INTEGER, Kind.EXACT)
+# By flag.
+Outputs: TypeAlias = dict[str, Any]
 
 
 def collate(batch: Sequence[Any]) -> Any:
@@ -47,7 +45,7 @@ def collate(batch: Sequence[Any]) -> Any:
     return _only(_collate(samples, None, 0), None)
 
 
-def _collate(items: Sequence[Any], path: Any, depth: int, inherited: bool = False) -> Outputs:
+def _collate(items: Sequence[Any], path: Hashable, depth: int, inherited: bool = False) -> Outputs:
     try:
         if depth > _MAX_DEPTH:
             raise CollateError(f"samples are nested over {_MAX_DEPTH} deep. Flatten them.")
@@ -63,66 +61,23 @@ def _collate(items: Sequence[Any], path: Any, depth: int, inherited: bool = Fals
         raise
 
 
-def _wrapped(items: Sequence[Any], path: Any, depth: int, inherited: bool) -> Outputs:
+def _wrapped(items: Sequence[Any], path: Hashable, depth: int, inherited: bool) -> Outputs:
     wrapper, objects = unwrap_cells(items)
     recipe = wrapper.recipe
-    first = next((each for each in objects if each is not None and not _is_empty(each)), objects[0])
+    first = next((each for each in objects if each is not None and not is_empty(each)), objects[0])
     if type(first) is Wrapped:
         return _collate(objects, path, depth + 1)
-    if isinstance(recipe, Keep | Drop):
-        return recipe._apply(path, objects, None)  # type: ignore[arg-type]
-    if isinstance(first, Mapping) and not isinstance(recipe, Stack):
+    if recipe.reads in ("nothing", "cells"):
+        return collate_field(recipe, objects, path)
+    if isinstance(first, Mapping) and not recipe.sources():
         return {MAIN: _mapping(objects, path, depth, wrapper)}
-    lenient = recipe in _AS_TORCH_BRAIN or (inherited and _only_lays_out(recipe))
-    if lenient and _is_text(first):
-        return {MAIN: _chained_texts(objects) if isinstance(recipe, Chain) else objects}
+    lenient = torch_brain.passes_scalars_and_text(recipe, inherited)
+    if lenient and torch_brain.is_text(first):
+        return {MAIN: torch_brain.chained_texts(objects) if recipe.moves == "chained" else objects}
     if _has_members(first) and getattr(recipe, "vocabulary", None) is None:
         return {MAIN: _sequence(objects, path, depth, wrapper)}
-    scalars = lenient and all(map(_is_scalar, objects))
+    scalars = lenient and all(map(torch_brain.is_scalar, objects))
     return collate_field(None if scalars else recipe, objects, path)
-
-
-def _only_lays_out(recipe: Any) -> bool:
-    """Such a recipe has nothing to say about a member that is a scalar or text, which stays so."""
-    options = ("dtype", "fill", "vocabulary", "time_unit", "frombuffer")
-    return isinstance(recipe, Pad | Chain) and all(
-        getattr(recipe, name) is None for name in options
-    )
-
-
-def _is_empty(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.ndim == 1 and not len(value)
-    return isinstance(value, list | tuple) and not value
-
-
-def _is_scalar(value: Any) -> bool:
-    return (
-        kind_of(type(value)) in (*_NUMBERS, Kind.NONE, Kind.ABSENT)
-        or getattr(value, "ndim", None) == 0
-    )
-
-
-def _is_text(value: Any) -> bool:
-    """Text, or a flat list of it."""
-    if isinstance(value, np.ndarray):
-        kind = value.dtype.kind
-        return kind in "UST" or (kind == "O" and _is_text(value.tolist()))
-    if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
-        return bool(value) and all(isinstance(each, TEXT) for each in value)
-    return isinstance(value, TEXT)
-
-
-def _chained_texts(objects: list[Any]) -> list[Any]:
-    texts = []
-    for row, each in enumerate(objects):
-        if each is None or isinstance(each, TEXT):
-            texts.append(each)
-        elif _is_text(each) or _is_empty(each):
-            texts += each.tolist() if isinstance(each, np.ndarray) else each
-        else:
-            raise _unlike(each, "text", row)
-    return texts
 
 
 def _has_members(value: Any, depth: int = 0) -> bool:
@@ -132,7 +87,7 @@ def _has_members(value: Any, depth: int = 0) -> bool:
     if hasattr(value, "_fields"):
         return True
     kinds = set(map(kind_of, set(map(type, value))))
-    if kinds <= {*_NUMBERS, Kind.NONE} or kinds <= {Kind.TEXT, Kind.NONE}:
+    if kinds <= {*NUMBER_KINDS, Kind.NONE} or kinds <= {Kind.TEXT, Kind.NONE}:
         return False
     return (Kind.TEXT in kinds and Kind.LIST not in kinds) or any(
         isinstance(each, Mapping | Wrapped)
@@ -142,11 +97,11 @@ def _has_members(value: Any, depth: int = 0) -> bool:
     )
 
 
-def _mapping(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Any:
+def _mapping(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped | None) -> Any:
     first = items[0]
     for row, item in enumerate(items):
         if type(item) is not dict and not isinstance(item, Mapping):
-            raise _unlike(item, "a mapping", row)
+            raise unlike(item, "a mapping", row)
     # torch goes by the first sample's keys. Under a recipe no key is dropped.
     keys = first if wrapper is None else dict.fromkeys(key for item in items for key in item)
     result: dict[Any, Any] = {}
@@ -166,7 +121,10 @@ def _mapping(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | Non
                 row=next(row for row in rows if key not in items[row]),
             ) from None
         try:
-            put_outputs(result, key, _members(members, inner, depth, wrapper))
+            for flag, output in _members(members, inner, depth, wrapper).items():
+                if output_key(key, flag) in result:
+                    raise key_clash(key, output_key(key, flag))
+                result[output_key(key, flag)] = output
         except CollateError as error:
             error.row = None if error.row is None else rows[error.row]
             raise
@@ -182,11 +140,11 @@ def _mapping(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | Non
     return result
 
 
-def _sequence(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Any:
+def _sequence(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped | None) -> Any:
     first = items[0]
     for row, item in enumerate(items):
         if not hasattr(item, "__len__") or getattr(item, "ndim", 1) == 0:
-            raise _unlike(item, "a sequence", row)
+            raise unlike(item, "a sequence", row)
         if len(item) != len(first):
             raise CollateRuntimeError(
                 f"this list has {len(item)} members, but the first sample's has {len(first)}. "
@@ -214,7 +172,9 @@ def _sequence(items: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | No
     return members
 
 
-def _members(members: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | None) -> Outputs:
+def _members(
+    members: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped | None
+) -> Outputs:
     if wrapper is None:
         return _collate(members, path, depth + 1)
     return _collate(
@@ -222,16 +182,8 @@ def _members(members: Sequence[Any], path: Any, depth: int, wrapper: Wrapped | N
     )
 
 
-def _only(outputs: Outputs, path: Any) -> Any:
+def _only(outputs: Outputs, path: Hashable) -> Any:
     if outputs.keys() - {MAIN}:
         flags = " and ".join(flag for flag in outputs if flag)
         raise CollateError(f"{flags} need keys of their own. Put the field in a dict.", column=path)
     return outputs.get(MAIN)
-
-
-def _unlike(item: Any, expected: str, row: int) -> CollateError:
-    return CollateTypeError(
-        f"expected {expected}, as in other samples, but found {quote(item)}. "
-        "Make the samples alike.",
-        row=row,
-    )

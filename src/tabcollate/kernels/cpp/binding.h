@@ -5,7 +5,9 @@
 #include <Python.h>
 
 #include <cstdint>
+#include <memory>
 #include <new>
+#include <utility>
 
 namespace tabcollate {
 
@@ -48,10 +50,21 @@ class Object {
   Object(Object&& other) noexcept : object_(other.object_) { other.object_ = nullptr; }
   ~Object() { Py_XDECREF(object_); }
   PyObject* get() const { return object_; }
+  PyObject* release() { return std::exchange(object_, nullptr); }
 
  private:
   PyObject* object_;
 };
+
+// Hands an object over to Python, under its class's `kName`.
+template <class T>
+PyObject* into_capsule(std::unique_ptr<T> object) {
+  PyObject* capsule = checked(PyCapsule_New(object.get(), T::kName, [](PyObject* self) {
+    delete static_cast<T*>(PyCapsule_GetPointer(self, T::kName));
+  }));
+  object.release();
+  return capsule;
+}
 
 // A contiguous buffer, held until this goes out of scope. None is an empty one.
 class Buffer {
@@ -71,6 +84,9 @@ class Buffer {
   }
   char* data() const { return static_cast<char*>(view_.buf); }
   int64_t bytes() const { return view_.len; }
+  // These two need PyBUF_ND.
+  int axes() const { return view_.ndim; }
+  int64_t size(int axis) const { return view_.shape[axis]; }
   template <class T>
   int64_t count() const {
     return view_.len / int64_t{sizeof(T)};
@@ -102,14 +118,28 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
-// Each is defined by its twin of the same name, or by its caller in native.py.
+// Each is defined by its reference implementation, or by its caller in native.py.
 PyObject* survey_text(PyObject* args);
 PyObject* parse_text(PyObject* args);
+PyObject* take_text(PyObject* args);
+PyObject* parse_times(PyObject* args);
 PyObject* rebase(PyObject* args);
-PyObject* extent(PyObject* args);
+PyObject* boxes(PyObject* args);
 PyObject* gather(PyObject* args);
 PyObject* pad(PyObject* args);
-PyObject* arrays_to_float32(PyObject* args);
-PyObject* table_to_float32(PyObject* args);
+PyObject* cast(PyObject* args);
+PyObject* know_numpy(PyObject* args);
+PyObject* export_table(PyObject* args);
+PyObject* plain_ranks(PyObject* args);
+PyObject* read_scalars(PyObject* args);
+PyObject* measure_lists(PyObject* args);
+PyObject* read_lists(PyObject* args);
+PyObject* types_of(PyObject* args);
+PyObject* split_rows(PyObject* args);
+PyObject* make_label_table(PyObject* args);
+PyObject* find_integers(PyObject* args);
+PyObject* find_texts(PyObject* args);
+PyObject* most_labels(PyObject* args);
+PyObject* find_label_lists(PyObject* args);
 
 }  // namespace tabcollate

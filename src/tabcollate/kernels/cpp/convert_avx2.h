@@ -119,7 +119,8 @@ TC_VECTOR void add_up(const Vector* digits, Vector& high, Vector& low) {
   low = _mm256_castps_si256(_mm256_shuffle_ps(eights[0], eights[1], 0xDD));
 }
 
-// Both of these write eight values, and return a bit for each that is wrong or may need a flag.
+// Each `write_` function writes eight values, and returns a bit for each that is wrong or may need
+// a flag.
 template <class T>
 TC_VECTOR unsigned write_integers(Eight& n, T* out) {
   const Vector shift = minus(n.length, ints_of(16));
@@ -139,45 +140,80 @@ TC_VECTOR unsigned write_integers(Eight& n, T* out) {
   return int_bits(n.unsure | ~n.integer | over(n.length, 16));
 }
 
-template <class T>
-TC_VECTOR unsigned write_floats(Eight& n, int precision, T* out) {
-  // The digits before the point move up to it, which leaves 15 that end at a known power of ten.
+// The first 15 digits of each number, and the power of ten at which they end.
+TC_VECTOR Vector add_up_floats(Eight& n, Vector& high, Vector& low) {
+  // The digits before the point move up to it.
   for (int j = 0; j < 4; ++j) {
     const Vector after = _mm256_cmpgt_epi8(places(), spread(n.point, j));
     n.digits[j] = _mm256_shuffle_epi8(n.digits[j], _mm256_add_epi8(places(), ~after));
   }
-  Vector high, low;
   add_up(n.digits, high, low);
-  const Vector power = plus(n.exponent, minus(n.point, ints_of(15))), cut = over(n.length, 16);
-  n.unsure |= over(n.point, 15) | over(power, Powers::kGreatest);
+  n.unsure |= over(n.point, 15);
+  return plus(n.exponent, minus(n.point, ints_of(15)));
+}
+
+TC_VECTOR __m256d join(Vector high, Vector low, int half) {
+  return _mm256_cvtepi32_pd(half_of(high, half)) * 1e8 + _mm256_cvtepi32_pd(half_of(low, half));
+}
+
+// A large integer may need a flag, and the integer -0 has no sign. `size` holds floats.
+TC_VECTOR unsigned unsure_floats(const Eight& n, Vector size, int precision) {
+  const Vector large = over(size, ((127 + precision) << 23) - 1);
+  return int_bits(n.unsure | (n.integer & (large | (n.negative & is(size, 0)))));
+}
+
+TC_VECTOR unsigned write_floats(const char*, const uint16_t*, Eight& n, int precision, float* out) {
+  Vector high, low;
+  const Vector power = add_up_floats(n, high, low), cut = over(n.length, 16);
+  n.unsure |= over(power, Powers::kGreatest);
   const Vector index = minus(at_most(power, Powers::kGreatest), ints_of(Powers::kLeast));
 
   // The digits bound the number. If both bounds round to one float, so does the number.
   __m128 lower[2], upper[2];
   for (int half = 0; half < 2; ++half) {
-    const __m256d whole =
-        _mm256_cvtepi32_pd(half_of(high, half)) * 1e8 + _mm256_cvtepi32_pd(half_of(low, half));
-    const __m256d scale = look_up(kPowers.of_ten, index, half);
+    const __m256d whole = join(high, low, half), scale = look_up(kPowers.of_ten, index, half);
     lower[half] = _mm256_cvtpd_ps(whole * (scale * (1 - kMargin)));
     upper[half] =
         _mm256_cvtpd_ps((whole - _mm256_cvtepi32_pd(half_of(cut, half))) * (scale * (1 + kMargin)));
-    if constexpr (std::is_same_v<T, double>) {  // one division of exact numbers rounds correctly
-      const __m256d size =
-          whole / look_up(kPowersOfTen, at_most(_mm256_abs_epi32(power), 22), half);
-      const Vector sign = _mm256_slli_epi64(_mm256_cvtepi32_epi64(half_of(n.negative, half)), 63);
-      store32(out + 4 * half, _mm256_castpd_si256(size) | sign);
-    }
   }
   const Vector size = _mm256_castps_si256(_mm256_set_m128(lower[1], lower[0]));
-  if constexpr (std::is_same_v<T, float>) {
-    n.unsure |= ~_mm256_cmpeq_epi32(size, _mm256_castps_si256(_mm256_set_m128(upper[1], upper[0])));
-    store32(out, size | _mm256_slli_epi32(n.negative, 31));
-  } else {
-    n.unsure |= cut | over(power, 0) | ~over(power, -23);
+  n.unsure |= ~_mm256_cmpeq_epi32(size, _mm256_castps_si256(_mm256_set_m128(upper[1], upper[0])));
+  store32(out, size | _mm256_slli_epi32(n.negative, 31));
+  return unsure_floats(n, size, precision);
+}
+
+// The number is (whole + rest) / scale, where `rest`, below 1, comes from its next 16 digits.
+// Dividing the exact `whole` leaves an exact remainder, so only a small correction is inexact. If
+// both of its bounds round to one double, so does the number.
+TC_VECTOR unsigned write_floats(const char* text, const uint16_t* edges, Eight& n, int precision,
+                                double* out) {
+  Vector high, low, digits[4], rest_high, rest_low;
+  const Vector power = add_up_floats(n, high, low);
+  n.unsure |= over(power, 0) | ~over(power, -23);
+  for (int j = 0; j < 4; ++j) {
+    const Vector inside = _mm256_cmpgt_epi8(spread(n.length, j), places() | bytes_of(16));
+    digits[j] = load_pair(text + 16, edges, j) & bytes_of(15) & inside;
   }
-  // A large integer may need a flag, and the integer -0 has no sign.
-  const Vector large = over(size, ((127 + precision) << 23) - 1);
-  return int_bits(n.unsure | (n.integer & (large | (n.negative & is(size, 0)))));
+  add_up(digits, rest_high, rest_low);
+
+  unsigned between_doubles = 0;
+  __m128 sizes[2];
+  for (int half = 0; half < 2; ++half) {
+    const __m256d scale = look_up(kPowersOfTen, at_most(_mm256_abs_epi32(power), 22), half);
+    const __m256d whole = join(high, low, half), rest = join(rest_high, rest_low, half) * 1e-16;
+    const __m256d quotient = whole / scale, remainder = _mm256_fnmadd_pd(quotient, scale, whole);
+    const __m256d margin = (_mm256_andnot_pd(_mm256_set1_pd(-0.0), remainder) + rest) * kMargin;
+    const __m256d inverse = 1.0 / scale;
+    const __m256d lower = quotient + (remainder + rest - margin) * inverse;
+    const __m256d upper = quotient + (remainder + rest + margin) * inverse;
+    between_doubles |= unsigned(_mm256_movemask_pd(_mm256_cmp_pd(lower, upper, _CMP_NEQ_UQ)))
+                       << 4 * half;
+    const Vector sign = _mm256_slli_epi64(_mm256_cvtepi32_epi64(half_of(n.negative, half)), 63);
+    store32(out + 4 * half, _mm256_castpd_si256(lower) | sign);
+    sizes[half] = _mm256_cvtpd_ps(lower);
+  }
+  const Vector size = _mm256_castps_si256(_mm256_set_m128(sizes[1], sizes[0]));
+  return between_doubles | unsure_floats(n, size, precision);
 }
 
 }  // namespace tabcollate::avx2

@@ -1,4 +1,4 @@
-// The grammar of one cell. twin_grammar.py defines it, method for method.
+// The grammar of one cell. reference/grammar.py defines it, method for method.
 #pragma once
 
 #include "run_avx2.h"
@@ -34,7 +34,10 @@ class Parser {
     depth = 0, bare = false;
     out_.begin_row();
     skip_space();
-    if (p_ == end_) return out_.put_missing(0), true;
+    if (p_ == end_) {
+      out_.put_missing(0);
+      return true;
+    }
     const char* first = p_;
     if (!item(0, 0, kEnd)) return false;
     const bool spaced = skip_space();
@@ -52,7 +55,6 @@ class Parser {
   const char *begin_ = nullptr, *p_ = nullptr, *end_ = nullptr, *limit_ = nullptr;
   char last_separator_ = ',';
 
-  static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
   static bool is_separator(int c) { return c == ',' || c == ';' || c == '|'; }
   int peek() const { return p_ < end_ ? static_cast<unsigned char>(*p_) : kEnd; }
   bool take(int c) { return peek() == c && (p_ += c != kEnd, true); }
@@ -159,7 +161,10 @@ class Parser {
 
   bool quoted(int level, int nesting, char quote) {
     skip_space();
-    if (take(quote)) return out_.put_missing(level), true;
+    if (take(quote)) {
+      out_.put_missing(level);
+      return true;
+    }
     if (!item(level, nesting + 1, kEnd)) return false;
     skip_space();
     return take(quote) || fail(kNoCloser, quote);
@@ -173,7 +178,10 @@ class Parser {
     for (skip_space(); peek() == ',';) {
       const char* comma = p_++;
       skip_space();
-      if (take_word() != Word::kKeyword || !take('=')) return p_ = comma, fail(kNoCloser, ')');
+      if (take_word() != Word::kKeyword || !take('=')) {
+        p_ = comma;
+        return fail(kNoCloser, ')');
+      }
       skip_argument();
     }
     return take(')') || fail(kNoCloser, ')');

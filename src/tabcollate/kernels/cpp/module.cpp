@@ -15,16 +15,14 @@ PyObject* use_vectors(PyObject* args) {
 #define TC_METHOD(name) {#name, guarded<name>, METH_VARARGS, nullptr}
 
 PyMethodDef methods[] = {
-    TC_METHOD(survey_text),
-    TC_METHOD(parse_text),
-    TC_METHOD(rebase),
-    TC_METHOD(extent),
-    TC_METHOD(gather),
-    TC_METHOD(pad),
-    TC_METHOD(arrays_to_float32),
-    TC_METHOD(table_to_float32),
-    TC_METHOD(use_vectors),
-    {nullptr, nullptr, 0, nullptr},
+    TC_METHOD(survey_text),      TC_METHOD(parse_text),    TC_METHOD(take_text),
+    TC_METHOD(parse_times),      TC_METHOD(rebase),        TC_METHOD(boxes),
+    TC_METHOD(gather),           TC_METHOD(pad),           TC_METHOD(cast),
+    TC_METHOD(know_numpy),       TC_METHOD(export_table),  TC_METHOD(plain_ranks),
+    TC_METHOD(read_scalars),     TC_METHOD(measure_lists), TC_METHOD(read_lists),
+    TC_METHOD(types_of),         TC_METHOD(split_rows),    TC_METHOD(make_label_table),
+    TC_METHOD(find_integers),    TC_METHOD(find_texts),    TC_METHOD(most_labels),
+    TC_METHOD(find_label_lists), TC_METHOD(use_vectors),   {nullptr, nullptr, 0, nullptr},
 };
 
 PyModuleDef definition = {

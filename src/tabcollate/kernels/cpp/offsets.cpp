@@ -1,10 +1,27 @@
 // Checks, measures and follows offsets.
 #include <algorithm>
+#include <vector>
 
 #include "binding.h"
 #include "platform.h"
 
 namespace tabcollate {
+
+namespace {
+
+// With several maxima, so that no step waits for the one before.
+uint64_t longest_list(const uint64_t* offsets, int64_t count) {
+  uint64_t longest[4] = {};
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    for (int k = 0; k < 4; ++k)
+      longest[k] = std::max(longest[k], offsets[i + k + 1] - offsets[i + k]);
+  }
+  for (; i < count; ++i) longest[0] = std::max(longest[0], offsets[i + 1] - offsets[i]);
+  return *std::max_element(longest, longest + 4);
+}
+
+}  // namespace
 
 PyObject* rebase(PyObject* args) {
   PyObject *source_object, *out_object;
@@ -28,16 +45,31 @@ PyObject* rebase(PyObject* args) {
   return Py_BuildValue("iL", -1, static_cast<long long>(start));
 }
 
-PyObject* extent(PyObject* args) {
-  PyObject* object;
-  checked(PyArg_ParseTuple(args, "O", &object));
-  const Buffer buffer(object);
-  const uint64_t* offsets = buffer.aligned<uint64_t>();
-  uint64_t longest = 0;
-  for (int64_t i = 1, count = buffer.count<int64_t>(); i < count; ++i) {
-    longest = std::max(longest, offsets[i] - offsets[i - 1]);
+PyObject* boxes(PyObject* args) {
+  PyObject* levels;
+  Py_ssize_t count;
+  checked(PyArg_ParseTuple(args, "O!n", &PyTuple_Type, &levels, &count));
+  std::vector<Buffer> buffers;
+  for (Py_ssize_t i = 0; i < PyTuple_Size(levels); ++i) {
+    buffers.emplace_back(PyTuple_GetItem(levels, i));
   }
-  return PyLong_FromUnsignedLongLong(longest);
+  require(count > 0, "no columns");
+  const int64_t rows = buffers.empty() ? 0 : (buffers[0].count<int64_t>() - 1) / count;
+  Object result(PyList_New(count));
+  for (Py_ssize_t column = 0; column < count; ++column) {
+    Object box(PyList_New(Py_ssize_t(buffers.size())));
+    int64_t first = column * rows, stop = first + rows;
+    for (size_t level = 0; level < buffers.size(); ++level) {
+      const uint64_t* offsets = buffers[level].aligned<uint64_t>();
+      require(first >= 0 && first <= stop && stop < buffers[level].count<int64_t>(),
+              "corrupt offsets");
+      const uint64_t longest = longest_list(offsets + first, stop - first);
+      PyList_SetItem(box.get(), Py_ssize_t(level), checked(PyLong_FromUnsignedLongLong(longest)));
+      first = int64_t(offsets[first]), stop = int64_t(offsets[stop]);
+    }
+    PyList_SetItem(result.get(), column, box.release());
+  }
+  return result.release();
 }
 
 PyObject* gather(PyObject* args) {

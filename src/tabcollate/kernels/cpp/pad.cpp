@@ -1,5 +1,6 @@
 // Lays ragged values out in a box. Values are opaque bytes, so one loop serves every dtype.
 #include <algorithm>
+#include <vector>
 
 #include "avx2.h"
 #include "binding.h"
@@ -36,6 +37,7 @@ struct Box {
   Level levels[kMaxLevels];
   int last;
   bool left;
+  bool is_mask;  // then every value is True, and there is no buffer of them
   const char *values, *values_end, *out_end;
   char pattern[kPatternBytes];  // the pad value, repeated
 
@@ -55,9 +57,14 @@ struct Box {
     for (; first < stop && out_end - out >= reach; ++first, out += row_bytes) {
       const int64_t from = level.offsets[first], to = level.offsets[first + 1];
       if (!level.holds(from, to)) break;
+      const char* mask = kStep.bytes + kShortRowBytes - (to - from) * level.stride;
+      if (is_mask) {
+        for (int64_t at = 0; at < reach; at += 32)
+          store32(out + at, load32(mask + at) & bytes_of(1));
+        continue;
+      }
       const char* source = values + from * level.stride;
       if (values_end - source < reach) break;
-      const char* mask = kStep.bytes + kShortRowBytes - (to - from) * level.stride;
       for (int64_t at = 0; at < reach; at += 32) {
         store32(out + at, _mm256_blendv_epi8(padding, load32(source + at), load32(mask + at)));
       }
@@ -83,6 +90,8 @@ struct Box {
       char* data = left ? out + row_bytes - used : out;
       if (depth < last) {
         if (!write(depth + 1, from, to, data)) return false;
+      } else if (is_mask) {
+        std::memset(data, 1, size_t(used));
       } else if (used > 0) {
         std::memcpy(data, values + from * level.stride, size_t(used));
       }
@@ -95,49 +104,59 @@ struct Box {
 }  // namespace
 
 PyObject* pad(PyObject* args) {
-  PyObject *values_object, *offsets, *widths, *out_object;
-  const char* value;
-  Py_ssize_t value_size;
+  PyObject *values_object, *offsets, *value, *out_objects;
   int left;
-  checked(PyArg_ParseTuple(args, "OO!O!y#pO", &values_object, &PyTuple_Type, &offsets, &PyList_Type,
-                           &widths, &value, &value_size, &left, &out_object));
-  const Buffer values(values_object), out(out_object, Buffer::kWritable);
-  const Py_ssize_t count = PyTuple_Size(offsets);
-  require(count > 0 && count <= kMaxLevels && count == PyList_Size(widths), "levels differ");
+  checked(PyArg_ParseTuple(args, "OO!SpO!", &values_object, &PyTuple_Type, &offsets, &value, &left,
+                           &PyList_Type, &out_objects));
+  const Buffer values(values_object);
+  const int depth = int(std::min<Py_ssize_t>(PyTuple_Size(offsets), kMaxLevels + 1));
+  const int64_t value_size = PyBytes_Size(value);
+  require(depth > 0 && depth <= kMaxLevels, "levels differ");
   require(value_size > 0 && kPatternBytes % value_size == 0, "unknown item size");
-  if (out.bytes() == 0) Py_RETURN_NONE;
 
   Box box;
-  box.last = int(count) - 1;
+  box.last = depth - 1;
   box.left = left;
+  box.is_mask = values_object == Py_None;
   box.values = values.data();
   box.values_end = values.data() + values.bytes();
-  box.out_end = out.data() + out.bytes();
-  std::memcpy(box.pattern, value, size_t(value_size));
+  std::memcpy(box.pattern, PyBytes_AsString(value), size_t(value_size));
   for (int64_t filled = value_size; filled < kPatternBytes; filled *= 2) {
     std::memcpy(box.pattern + filled, box.pattern, size_t(filled));
   }
-  Buffer buffers[kMaxLevels];
-  for (int i = 0; i < count; ++i) buffers[i].open(PyTuple_GetItem(offsets, i));
-  int64_t stride = out.bytes();
-  const auto divide = [&stride](int64_t parts) {
-    require(parts > 0 && stride % parts == 0, "the output has another shape");
-    stride /= parts;
-  };
-  const int64_t rows = buffers[0].count<int64_t>() - 1;
-  divide(rows);
-  for (int i = 0; i < count; ++i) {
-    const int64_t width = as_integer(PyList_GetItem(widths, i));
-    divide(width);
-    const int64_t items =
-        i < box.last ? buffers[i + 1].count<int64_t>() - 1 : values.bytes() / stride;
-    box.levels[i] = {buffers[i].aligned<int64_t>(), items, width, stride};
+  std::vector<Buffer> levels, outs;
+  for (int i = 0; i < depth; ++i) {
+    box.levels[i].offsets = levels.emplace_back(PyTuple_GetItem(offsets, i)).aligned<int64_t>();
   }
+  int64_t rows = 0, bytes = 0;
+  for (Py_ssize_t i = 0; i < PyList_Size(out_objects); ++i) {
+    const Buffer& out = outs.emplace_back(PyList_GetItem(out_objects, i), PyBUF_CONTIG);
+    require(out.axes() > depth, "the output has another shape");
+    rows += out.size(0), bytes += out.bytes();
+  }
+  require(rows == levels[0].count<int64_t>() - 1, "the output has another shape");
 
-  bool sound;
+  bool sound = true;
   {
-    const WithoutGil unlocked(out.bytes() > WithoutGil::kCopiedBytes);
-    sound = box.write(0, 0, rows, out.data());
+    const WithoutGil unlocked(bytes > WithoutGil::kCopiedBytes);
+    int64_t first = 0;
+    for (const Buffer& out : outs) {
+      const int64_t stop = first + out.size(0);
+      if (sound && out.bytes() > 0) {
+        int64_t stride = out.bytes() / out.size(0);
+        for (int i = 0; i < depth; ++i) {
+          Level& level = box.levels[i];
+          level.width = out.size(i + 1);
+          level.stride = stride /= level.width;
+          level.items = i < box.last  ? levels[size_t(i) + 1].count<int64_t>() - 1
+                        : box.is_mask ? INT64_MAX
+                                      : values.bytes() / stride;
+        }
+        box.out_end = out.data() + out.bytes();
+        sound = box.write(0, first, stop, out.data());
+      }
+      first = stop;
+    }
   }
   require(sound, "corrupt offsets");
   Py_RETURN_NONE;

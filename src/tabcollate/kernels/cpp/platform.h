@@ -7,7 +7,7 @@
 #if defined(__GNUC__) && defined(__x86_64__)
 #include <immintrin.h>
 #define TC_HAS_AVX2 1
-#define TC_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define TC_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,fma,popcnt")))
 #else
 #define TC_HAS_AVX2 0
 #endif
@@ -16,10 +16,12 @@
 #define TC_INLINE inline __attribute__((always_inline))
 #define TC_NOINLINE __attribute__((noinline))
 #define TC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define TC_PREFETCH(address) __builtin_prefetch(address)
 #else
 #define TC_INLINE inline
 #define TC_NOINLINE
 #define TC_UNLIKELY(condition) (condition)
+#define TC_PREFETCH(address) (void)(address)
 #endif
 
 namespace tabcollate {
@@ -29,7 +31,9 @@ inline bool use_avx2 = false;
 
 inline bool processor_has_avx2() {
 #if TC_HAS_AVX2
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+  // Every processor with these has F16C, which older compilers can't ask about.
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+         __builtin_cpu_supports("fma");
 #else
   return false;
 #endif

@@ -30,7 +30,7 @@ TC_VECTOR int64_t convert_run(const char* text, const Run& run, Writer<T>& write
       Eight eight = read_eight(text, edges, run.exponents);
       T* out = writer.values + first + done;
       if constexpr (std::is_integral_v<T>) unsure = write_integers(eight, out);
-      else unsure = write_floats(eight, writer.precision, out);
+      else unsure = write_floats(text, edges, eight, writer.precision, out);
     }
     unsure = _bzhi_u32(unsure, unsigned(std::min<int64_t>(run.count - done, 8)));
     for (; TC_UNLIKELY(unsure); unsure = _blsr_u32(unsure)) {

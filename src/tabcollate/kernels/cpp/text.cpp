@@ -11,7 +11,7 @@ constexpr int64_t kSampleBytes = 512;
 
 template <class T>
 PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, const Buffer& flags,
-                   PyObject* levels) {
+                   const Buffer& ranks, PyObject* levels) {
   Writer<T> writer;
   require(PyList_Size(levels) <= kMaxDepth, "too many levels");
   require(precision > 0 && precision < 64, "precision out of range");
@@ -30,7 +30,7 @@ PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, cons
   }
 
   std::vector<Fault> faults;
-  int depth = 0;
+  int depth = 0, least_depth = kMaxDepth;
   bool bare = false;
   {
     const WithoutGil unlocked(cells.bytes > WithoutGil::kTextBytes);
@@ -38,14 +38,17 @@ PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, cons
     for (int64_t row = 0; row < cells.rows; ++row) {
       const Cell cell = cells[row];
       if (parser.cell(cell.begin, cell.end, cell.limit)) {
-        depth = std::max(depth, parser.depth);
         bare |= parser.bare;
       } else {
+        parser.depth = 0;
         writer.undo_row();
         writer.put_missing(0);
         faults.push_back(parser.fault);
         faults.back().row = row;
       }
+      ranks.data()[row] = char(parser.depth);
+      depth = std::max(depth, parser.depth);
+      least_depth = std::min(least_depth, parser.depth);
     }
   }
 
@@ -60,7 +63,8 @@ PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, cons
                       static_cast<long long>(fault.position), fault.problem, fault.closer);
     PyList_SetItem(failed.get(), index++, checked(entry));
   }
-  return Py_BuildValue("iOOii", depth, counts.get(), failed.get(), writer.flagged, bare);
+  return Py_BuildValue("iOOiii", depth, counts.get(), failed.get(), writer.flagged,
+                       least_depth < depth, bare);
 }
 
 }  // namespace
@@ -90,18 +94,46 @@ PyObject* survey_text(PyObject* args) {
 }
 
 PyObject* parse_text(PyObject* args) {
-  PyObject *source, *values_object, *flags_object, *levels;
+  PyObject *source, *values_object, *flags_object, *ranks_object, *levels;
   int kind, width, precision;
-  checked(PyArg_ParseTuple(args, "OCiiOOO!", &source, &kind, &width, &precision, &values_object,
-                           &flags_object, &PyList_Type, &levels));
+  checked(PyArg_ParseTuple(args, "OCiiOOOO!", &source, &kind, &width, &precision, &values_object,
+                           &flags_object, &ranks_object, &PyList_Type, &levels));
   const Cells cells(source);
   require(cells.corrupt_row < 0, "corrupt offsets");
   const Buffer values(values_object, Buffer::kWritable), flags(flags_object, Buffer::kWritable);
+  const Buffer ranks(ranks_object, Buffer::kWritable);
+  require(ranks.bytes() == cells.rows, "sizes differ");
   const auto parse = kind == 'i'   ? parse_as<int64_t>
                      : kind == 'u' ? parse_as<uint64_t>
                      : width == 4  ? parse_as<float>
                                    : parse_as<double>;
-  return parse(cells, precision, values, flags, levels);
+  return parse(cells, precision, values, flags, ranks, levels);
+}
+
+// Gives the bytes of the rows, or the place of the first that is corrupt.
+PyObject* take_text(PyObject* args) {
+  PyObject *source, *rows_object, *offsets_object;
+  checked(PyArg_ParseTuple(args, "O!OO", &PyTuple_Type, &source, &rows_object, &offsets_object));
+  const Cells cells(source, false);
+  const Buffer row_buffer(rows_object), offset_buffer(offsets_object, Buffer::kWritable);
+  const int64_t *rows = row_buffer.aligned<int64_t>(), count = row_buffer.count<int64_t>();
+  int64_t* offsets = offset_buffer.aligned<int64_t>();
+  require(offset_buffer.count<int64_t>() == count + 1, "sizes differ");
+  std::vector<const char*> starts;
+  offsets[0] = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    require(rows[i] >= 0 && rows[i] < cells.rows, "no such row");
+    Cell cell;
+    if (cells.corrupt_row >= 0 || !cells.locate(rows[i], cell)) return PyLong_FromLongLong(i);
+    starts.push_back(cell.begin);
+    offsets[i + 1] = offsets[i] + (cell.end - cell.begin);
+  }
+  PyObject* text = checked(PyBytes_FromStringAndSize(nullptr, offsets[count]));
+  char* out = PyBytes_AsString(text);
+  for (int64_t i = 0; i < count; ++i) {
+    std::copy_n(starts[size_t(i)], offsets[i + 1] - offsets[i], out + offsets[i]);
+  }
+  return text;
 }
 
 }  // namespace tabcollate

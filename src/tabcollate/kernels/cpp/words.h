@@ -21,6 +21,13 @@ enum class Word {
   kKeyword,  // says nothing about the values
 };
 
+inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+inline void strip(const char*& begin, const char*& end) {
+  while (begin < end && is_space(*begin)) ++begin;
+  while (begin < end && is_space(end[-1])) --end;
+}
+
 inline bool is_word_character(char c) {
   return static_cast<unsigned char>((c | 32) - 'a') < 26 || is_digit(c) ||
          std::string_view("_.+-/<>\\#").find(c) != std::string_view::npos;

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.twin_grammar import NUMBER
+from tabcollate.kernels.reference.grammar import NUMBER
 from tabcollate.report.files.text import COMMENT_MARKS
 
 _DELIMITERS = ",;\t|"

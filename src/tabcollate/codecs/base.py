@@ -1,0 +1,17 @@
+"""The settings that all codecs share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tabcollate.core.dtypes import DType
+from tabcollate.core.ragged import MAX_PADDING_BYTES
+
+
+@dataclass(frozen=True)
+class Decoding:
+    dtype: DType
+    max_bytes: int = MAX_PADDING_BYTES
+    parse_lists: bool = True  # else text must be a plain number
+    expects_lists: bool = False  # the recipe says that rows are lists, which settles ambiguities
+    most_faults: int = 1  # a codec may stop looking once it has found so many

@@ -1,0 +1,137 @@
+"""The codec of recipes that name no other: numbers as they are, as text, and as objects."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabcollate.codecs.base import Decoding
+from tabcollate.codecs.text import read_text
+from tabcollate.codecs.time_objects import join_times
+from tabcollate.core.dtypes import DType
+from tabcollate.core.faults import not_a_number
+from tabcollate.core.ragged import Ragged, refused
+from tabcollate.errors import CollateTypeError
+from tabcollate.kernels.contract import FRACTION, Array, add_flag
+from tabcollate.kernels.reference.grammar import NUMBER
+from tabcollate.sources import buffers
+from tabcollate.sources.column import Column
+from tabcollate.sources.kinds import Kind, kind_of, scalars_in
+from tabcollate.sources.levels import Leaves, Numbers, Text, Times
+from tabcollate.sources.numpy import open_times
+
+_VAST = 10**400  # beyond every dtype, and still short enough for Python to print
+
+
+@dataclass(frozen=True)
+class Codec(Decoding):
+    """Turns leaves into numbers of `dtype`. Other codecs override what they read differently."""
+
+    # Whether `parse` may replace text by the numbers that it spells.
+    parses_ahead: ClassVar[bool] = True
+    # Whether a bool is just the number 0 or 1.
+    counts_bools: ClassVar[bool] = True
+
+    @property
+    def plain_dtype(self) -> DType:
+        """What plain numbers are cast to as they are read. `from_plain` then gets them."""
+        return self.dtype
+
+    def from_plain(self, rows: Ragged) -> Ragged | None:
+        """None has them read as leaves instead."""
+        return rows
+
+    def decode(self, leaves: Leaves, depth: int) -> Ragged:
+        """`depth` counts the lists around the leaves."""
+        if isinstance(leaves, Numbers):
+            return self.numbers(leaves.values, leaves.missing, leaves.fresh)
+        if isinstance(leaves, Text):
+            return self.text(leaves, depth)
+        return self.times(leaves) if isinstance(leaves, Times) else self.objects(leaves.items)
+
+    def unwrap(self, array: pa.ExtensionArray) -> Column:
+        return array.storage
+
+    def items_in(self, cell: Any) -> Iterator[Any]:
+        """What a cell holds as it was given, so that an error can quote one item."""
+        for item in scalars_in([cell]):
+            yield from NUMBER.findall(item) if isinstance(item, str) else [item]
+
+    def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
+        out, flags = self.dtype.cast(values, missing)
+        return Ragged(out, (), flags, None, fresh or out is not values)
+
+    def text(self, text: Text, depth: int) -> Ragged:
+        return read_text(text, self)
+
+    def times(self, times: Times) -> Ragged:
+        return self.numbers(times.counts, times.missing)
+
+    def objects(self, items: pa.Array | list[Any]) -> Ragged:
+        if not isinstance(items, list):
+            return self._decimals(items)
+        kind = kind_of(type(items[0]))
+        if kind is Kind.TIME:
+            times, faults = join_times(items)
+            return refused(faults) if faults else self.times(open_times(times))
+        if kind is not Kind.OTHER:
+            return self._exact(items)
+        return refused(
+            [not_a_number(item, row) for row, item in enumerate(items[: self.most_faults])]
+        )
+
+    def _decimals(self, array: pa.Array) -> Ragged:
+        """Arrow's own cast to a float does not round correctly, but its text is exact."""
+        kind = array.type
+        if not pa.types.is_decimal(kind):
+            raise CollateTypeError(
+                f"Arrow's type {str(kind)[:80]} does not hold numbers. "
+                "Cast the column first, or route it with Keep() or Drop()."
+            )
+        if not 0 <= kind.scale <= kind.precision:  # Arrow misprints these, or can't
+            cells, unit = (
+                array.view(pa.binary(kind.byte_width)).to_pylist(),
+                Fraction(10) ** -kind.scale,
+            )
+            return self._exact(
+                [c and int.from_bytes(c, sys.byteorder, signed=True) * unit for c in cells]
+            )
+        if self.dtype.is_float:
+            text = pc.replace_substring_regex(array.cast(pa.large_string()), r"\.0+$", "")
+            return read_text(Text(text), self)
+        with contextlib.suppress(pa.ArrowInvalid):  # a fraction, or beyond int64
+            whole = array.cast(pa.int64())
+            return self.numbers(
+                buffers.fixed_width(whole, np.dtype(np.int64)), buffers.nulls(whole)
+            )
+        return self._exact(array.to_pylist())
+
+    def _exact(self, items: list[Any]) -> Ragged:
+        """As text, which holds any integer, and which the parser judges for loss."""
+        texts, cut, is_float = [], np.zeros(len(items), bool), self.dtype.is_float
+        for row, item in enumerate(items):
+            if item is None or (item.is_nan() if isinstance(item, Decimal) else item != item):
+                texts.append("nan")
+            elif isinstance(item, Decimal | np.longdouble) and abs(float(item)) == np.inf:
+                sign = "-" if item < 0 else ""
+                texts.append(sign + ("inf" if item in (np.inf, -np.inf) else "1e400"))
+            else:
+                item = (
+                    item
+                    if isinstance(item, np.generic | Decimal)
+                    else max(min(item, _VAST), -_VAST)
+                )
+                whole = int(item)
+                cut[row] = whole != item and not is_float
+                rounds = is_float and (whole != item or isinstance(item, np.floating))
+                texts.append(repr(float(item)) if rounds and abs(whole) < 2**1023 else str(whole))
+        return read_text(Text(texts), self, add_flag(cut, FRACTION))

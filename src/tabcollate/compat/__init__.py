@@ -1,0 +1,1 @@
+"""What keeps programs and pickles written for other libraries and releases working."""

@@ -1,0 +1,87 @@
+"""michelangelo's plain functions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from numpy.typing import DTypeLike
+
+from tabcollate.core.dtypes import FLOAT32, dtype_of
+from tabcollate.core.policy import Options
+from tabcollate.engine.plan import Routes
+from tabcollate.engine.run import Engine
+from tabcollate.engine.stages import default_array
+from tabcollate.kernels.contract import Array
+from tabcollate.sources.column import as_column
+from tabcollate.sources.kinds import cell_is_nested_subsequence
+
+
+def _engine(
+    device: str | torch.device, reshape: bool, parse: bool, numpy_dtype: DTypeLike | None
+) -> Engine:
+    dtype = FLOAT32 if numpy_dtype is None else dtype_of(numpy_dtype)
+    return _cached_engine(device, Options(dtype, bool(reshape), bool(parse)))
+
+
+@functools.lru_cache(maxsize=32)
+def _cached_engine(device: str | torch.device, options: Options) -> Engine:
+    return Engine(options, Routes({}, None), device)
+
+
+def row_is_list_of_nested_cells(flat0: Iterable[Any]) -> bool:
+    """Whether any cell of a row is itself a sequence."""
+    return any(map(cell_is_nested_subsequence, flat0))
+
+
+def pad_ragged_lists(
+    items: Any, pad_value: float | None = None, *, numpy_dtype: DTypeLike | None = None
+) -> Array:
+    """Pads rows on the right, on every axis, with `pad_value` or the dtype's sentinel."""
+    options = _engine("cpu", False, True, numpy_dtype).options
+    return default_array(None, as_column(items), options, pad_value)
+
+
+def collate_value_to_float32_numpy(
+    value: Any,
+    *,
+    reshape_1d_features: bool = True,
+    parse_string_with_literal_eval: bool = True,
+    numpy_dtype: DTypeLike | None = None,
+) -> Array:
+    """One column as an array."""
+    engine = _engine("cpu", reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
+    return default_array(None, as_column(value), engine.options)
+
+
+def collate_value_to_float32_tensor(
+    value: Any,
+    *,
+    device: str | torch.device = "cpu",
+    reshape_1d_features: bool = True,
+    parse_string_with_literal_eval: bool = True,
+    numpy_dtype: DTypeLike | None = None,
+) -> torch.Tensor:
+    """One column as a tensor."""
+    engine = _engine(device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
+    return engine.tensor(default_array(None, as_column(value), engine.options))
+
+
+def collate_batch_to_float32_tensors(
+    batch_data: Any,
+    *,
+    device: str | torch.device = "cpu",
+    reshape_1d_features: bool = True,
+    parse_string_with_literal_eval: bool = True,
+    numpy_dtype: DTypeLike | None = None,
+) -> dict[str, torch.Tensor]:
+    """Every column of a batch as a tensor."""
+    engine = _engine(device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
+    return engine.collate(batch_data)
+
+
+def literal_eval_data_collate_function(batch_data: Any) -> dict[str, torch.Tensor]:
+    """Collates with all the defaults. In Ray the class is faster, since it gets Arrow."""
+    return collate_batch_to_float32_tensors(batch_data)

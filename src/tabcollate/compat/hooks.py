@@ -1,0 +1,74 @@
+"""Gives overridden hooks what subclasses written for michelangelo expect: NumPy columns."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.engine.plan import Routes, is_dropped, is_pandas_index
+from tabcollate.errors import in_column
+from tabcollate.sources.batch import Batch, RowsBatch, TableBatch, as_batch
+from tabcollate.sources.column import ARROW
+from tabcollate.sources.export import object_array, to_numpy
+from tabcollate.sources.lazy import LazyColumns
+
+
+def numpy_value(value: Any) -> Any:
+    return to_numpy(value) if isinstance(value, ARROW) else value
+
+
+def numpy_batch(data: Any, routes: Routes) -> Any:
+    """A mapping or a pandas frame stays as it is. Any other batch becomes a dict.
+
+    A column that the routing drops is converted only if the hook asks for it.
+    """
+    batch = as_batch(data)
+    if not isinstance(batch, TableBatch | RowsBatch):
+        return data
+    columns, pending = {}, {}
+    for index, name in enumerate(batch.names):
+        if is_pandas_index(name):
+            continue
+        if is_dropped(routes.recipe(name, routes.rest)):
+            columns[name], pending[name] = (
+                batch.value(index),
+                functools.partial(_convert, batch, index),
+            )
+        else:
+            columns[name] = _convert(batch, index)
+    return LazyColumns(columns, pending) if pending else columns
+
+
+def _convert(batch: Batch, index: int) -> Any:
+    with in_column(batch.names[index]):
+        is_cells = isinstance(batch, RowsBatch) and not batch.is_wrapped(index)
+        return (_cells_to_numpy if is_cells else numpy_value)(batch.value(index))
+
+
+def _cells_to_numpy(cells: list[Any]) -> Any:
+    forms = {
+        (type(cell), getattr(cell, "dtype", None), getattr(cell, "shape", ())) for cell in cells
+    }
+    cls = forms.pop()[0] if len(forms) == 1 else object
+    if cls is np.ndarray or issubclass(cls, float | bool | np.number | np.bool_):
+        return np.array(cells)
+    fits = cls is int and min(cells) >= -(2**63) and max(cells) < 2**63
+    return np.array(cells, np.int64) if fits else object_array(cells)
+
+
+def taking_numpy(
+    call: Callable[..., Any], convert: Callable[[Any, Any], Any]
+) -> Callable[..., Any]:
+    """Wraps a subclass's `__call__`, which Ray calls with Arrow before any code of ours runs."""
+
+    @functools.wraps(call)
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], pa.Table | pa.RecordBatch):
+            args = (convert(self, args[0]), *args[1:])
+        return call(self, *args, **kwargs)
+
+    return wrapper

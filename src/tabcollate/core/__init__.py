@@ -1,0 +1,1 @@
+"""`Ragged`, dtypes, the policy for bad values, and the tree walk."""

@@ -1,0 +1,13 @@
+"""Makes torch's jagged tensors."""
+
+from __future__ import annotations
+
+import torch
+
+
+def jagged_tensor(values: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
+    # Without these bounds, torch pads every row to the length of all the values.
+    low, high = map(int, offsets.diff().aminmax()) if len(offsets) > 1 else (0, 0)
+    return torch.nested.nested_tensor_from_jagged(
+        values, offsets.to(values.device), min_seqlen=low, max_seqlen=high
+    )

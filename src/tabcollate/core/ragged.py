@@ -1,0 +1,142 @@
+"""The one form between sources and layouts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+
+from tabcollate import kernels
+from tabcollate.core.dtypes import FLOAT32, DType, dtype_of
+from tabcollate.errors import CollateError
+from tabcollate.kernels.contract import MISSING, Array, Parsed
+
+MAX_PADDING_BYTES = 2 << 30
+
+
+@dataclass(slots=True, eq=False)
+class Ragged:
+    """A column as flat values, and offsets for each level of lists.
+
+    Attributes:
+        values: A NumPy array in the recipe's dtype, or in float32 for bfloat16 and float8. Inner
+            axes of one size may stay on it, so its shape is `(items, ...)`.
+        offsets: An int64 array per level, outermost first. List `i` of a level holds the items from
+            `offsets[i]` to `offsets[i + 1]` of the level below.
+
+    The other attributes are the engine's own, and may change.
+    """
+
+    values: Array
+    offsets: tuple[Array, ...] = ()
+    # Per value, what decoding did to it. They are judged after the cut.
+    flags: Array | None = None
+    # Per row, if they differ: how deep it was given. That is 0 for a null, now an empty list.
+    ranks: Array | None = None
+    # The values share no memory with the input, so they may become the result.
+    fresh: bool = False
+    # The least width per level. It keeps the shape of an array that has no items.
+    widths: tuple[int, ...] = ()
+    # An error for each row that could not be decoded. If there is one, nothing else counts.
+    faults: Sequence[CollateError] = ()
+    # What the layouts need to know.
+    names: Sequence[Hashable] = ()
+    dtype: DType = FLOAT32
+    max_padding_bytes: int = MAX_PADDING_BYTES
+
+    def __len__(self) -> int:
+        return len(self.offsets[0]) - 1 if self.offsets else len(self.values)
+
+    @property
+    def rank(self) -> int:
+        """The number of axes of one row."""
+        return len(self.offsets) + self.values.ndim - 1
+
+    def lengths(self) -> Array:
+        """The length of each row, as int64."""
+        if not self.offsets:
+            return np.full(len(self), self.values.shape[1], np.int64)
+        return self.offsets[0][1:] - self.offsets[0][:-1]
+
+    def missing(self) -> Array:
+        """Which values are missing, or were before `fill` replaced them."""
+        marked = False if self.flags is None else self.flags & MISSING > 0
+        if self.values.dtype.kind == "f":
+            return np.isnan(self.values) if self.flags is None else np.isnan(self.values) | marked
+        return np.zeros(self.values.shape, bool) | marked
+
+    def with_values(self, values: Array) -> Ragged:
+        """The same rows with other values, one for each item."""
+        if len(values) != len(self.values):
+            raise CollateError(f"expected {len(self.values)} values, not {len(values)}. Give each.")
+        dtype = self.dtype if values.dtype == self.dtype.storage else dtype_of(values.dtype)
+        return replace(self, values=values, flags=None, fresh=False, dtype=dtype)
+
+
+def from_parsed(parsed: Parsed) -> Ragged:
+    return Ragged(parsed.values, parsed.offsets, parsed.flags, parsed.ranks, fresh=True)
+
+
+def refused(faults: Sequence[CollateError]) -> Ragged:
+    return Ragged(np.empty(0), faults=sorted(faults, key=lambda fault: fault.row or 0))
+
+
+def moved(faults: Sequence[CollateError], rows: Sequence[int] | Array) -> list[CollateError]:
+    """The faults of some rows, now counted among all. `rows` says where those stand."""
+    for fault in faults:
+        fault.row = int(rows[fault.row or 0])
+    return list(faults)
+
+
+def offsets_of(lengths: Sequence[int] | Array) -> Array:
+    if isinstance(lengths, list) and len(lengths) < 64:  # NumPy's fixed cost would dominate
+        return np.array([0, *accumulate(lengths)], np.int64)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def padded_widths(rows: Ragged, count: int = 1) -> list[list[int]]:
+    """The longest list of each level, for each of `count` columns that follow one another."""
+    boxes = kernels.boxes(rows.offsets, count)
+    for box in boxes if rows.widths else ():
+        box[: len(rows.widths)] = map(max, box, rows.widths)
+    return boxes
+
+
+def row_of(offsets: Sequence[Array], item: int) -> int:
+    """The row that holds an item, which lies under these levels."""
+    for level in reversed(offsets):
+        item = int(np.searchsorted(level, item, side="right")) - 1
+    return item
+
+
+def row_ranks(rows: Ragged) -> Array:
+    """The number of axes that each row shows: `[]` has one, also among deeper rows."""
+    ranks = np.full(len(rows), min(len(rows.offsets), 1) or rows.rank, np.uint8)
+    bounds = rows.offsets[0] if rows.offsets else ranks
+    for level in rows.offsets[1:]:
+        ranks += bounds[1:] > bounds[:-1]
+        bounds = level[bounds]
+    if rows.offsets:
+        ranks += (bounds[1:] > bounds[:-1]) * np.uint8(rows.values.ndim - 1)
+    return ranks if rows.ranks is None else np.minimum(ranks, rows.ranks)
+
+
+def missing_rows(rows: Ragged) -> Array:
+    if not rows.rank:
+        return rows.missing()
+    return np.asarray((row_ranks(rows) == 0) & (rows.lengths() == 0))
+
+
+def odd_row(rows: Ragged, widths: Sequence[int], first_level: int = 0) -> int | None:
+    """A row that keeps the lists from having these widths: the first of an unusual length."""
+    for level in range(first_level, len(rows.offsets)):
+        lengths = np.diff(rows.offsets[level])
+        if (lengths != widths[level]).any():
+            sizes, firsts, counts = np.unique(lengths, return_index=True, return_counts=True)
+            usual = sizes[np.lexsort((firsts, -counts, sizes == 0))[0]]
+            return row_of(rows.offsets[:level], int((lengths != usual).argmax()))
+    return None

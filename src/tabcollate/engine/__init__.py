@@ -1,0 +1,1 @@
+"""Plans a batch, and takes its columns through the stages."""

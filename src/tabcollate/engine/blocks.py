@@ -1,0 +1,95 @@
+"""Takes like columns of plain numbers through the stages together, as one long column."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from tabcollate.core import policy
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.engine.read import read_plain
+from tabcollate.engine.stages import shape
+from tabcollate.errors import CollateError
+from tabcollate.kernels.contract import NOT_PLAIN, Array, PlainColumns
+from tabcollate.recipes.base import Reading
+from tabcollate.sources.batch import Batch
+
+_MOST_LISTS = 1 << 18  # in one block, whose values are copied before they are laid out
+
+
+def prepare_blocks(
+    batch: Batch,
+    indices: list[int],
+    names: Sequence[Hashable],
+    reading: Reading,
+    options: Options,
+    in_order: bool = False,
+) -> Iterator[tuple[Sequence[int], Ragged | None]]:
+    """Places among `indices`, with their columns if those could be prepared together."""
+    forms = batch.forms(indices)
+    runs: list[Sequence[int]] = [range(len(forms))]
+    if forms.count(forms[0]) < len(forms):
+        places = runs[0] if in_order else sorted(runs[0], key=forms.__getitem__)
+        runs = [list(run) for _, run in groupby(places, forms.__getitem__)]
+    for run in runs:
+        if (form := forms[run[0]]) == NOT_PLAIN:
+            yield run, None
+            continue
+        length = batch.length(indices[run[0]])
+        most = max(1, _MOST_LISTS // max(length, 1)) if form & 1 else len(run)
+        for start in range(0, len(run), most):
+            part, chosen, named = run[start : start + most], indices, names
+            if len(part) < len(indices):
+                chosen, named = [indices[i] for i in part], [names[i] for i in part]
+            columns = batch.plain_columns(chosen, form, any(reading.limits[:1]))
+            yield (
+                part,
+                None
+                if columns is None
+                else _prepare(columns, length, form & 1, named, reading, options),
+            )
+
+
+def _prepare(
+    columns: PlainColumns,
+    length: int,
+    rank: int,
+    names: Sequence[Hashable],
+    reading: Reading,
+    options: Options,
+) -> Ragged | None:
+    """As `stages.prepare`. None if the columns must be read singly, which also names a bad row."""
+    count, limit = len(names), reading.limits[0] if reading.limits else None
+    is_matrix = reading.side_by_side and not rank
+    cells = (length, count) if is_matrix else (length * count,)
+    rows = read_plain(columns, cells, rank, reading.codec, limit, reading.keep_last)
+    if rows is None:
+        return None
+    try:
+        rows = shape(rows, reading, None, names)
+    except CollateError:
+        return None
+    if rows.flags is not None:
+        seen = _flags_by_column(rows, rows.flags, count)
+        if policy.errors_among(
+            int(np.bitwise_or.reduce(seen)), options.lossy, reading.fill is not None
+        ):
+            return None
+        for place in np.flatnonzero(seen & policy.warnings_under(options.lossy)).tolist():
+            policy.warn(names[place], int(seen[place]), rows.dtype, rows.rank - is_matrix, options)
+    if reading.fill is not None:
+        policy.fill_missing(rows, reading.fill)
+    return rows
+
+
+def _flags_by_column(rows: Ragged, flags: Array, count: int) -> Array:
+    if flags.ndim == 2:
+        return np.asarray(np.bitwise_or.reduce(flags, axis=0))
+    bounds = np.arange(count + 1) * (len(rows) // count)
+    for level in rows.offsets:
+        bounds = level[bounds]
+    seen = np.bitwise_or.reduceat(np.append(flags, np.uint8(0)), bounds[:-1])
+    return np.asarray(seen * (bounds[1:] > bounds[:-1]))

@@ -1,0 +1,106 @@
+"""Finds columns by name, where `parent.child` names a field, and checks their lengths."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tabcollate.codecs.numbers import Codec
+from tabcollate.core.dtypes import FLOAT64
+from tabcollate.engine.read import read_column
+from tabcollate.errors import CollateError, CollateKeyError
+from tabcollate.sources.batch import Batch
+from tabcollate.sources.column import TEXT, Column, SingleValue, as_column
+from tabcollate.sources.fields import field_name, parents_of, split_fields
+from tabcollate.wrapped import Wrapped
+
+_NAMES_LISTED = 8
+
+
+class Fields:
+    """Splits each column of one batch into its fields at most once."""
+
+    def __init__(self, wanted: Iterable[Hashable] = ()) -> None:
+        self._wanted = wanted
+        self._split: dict[Hashable, Batch] = {}
+
+    def of(self, parent: Hashable, value: Any) -> Batch:
+        """The fields as a batch, under their full names."""
+        if parent not in self._split:
+            column = as_column(value)
+            fields = split_fields(column) or self._missing(parent, column)
+            names = tuple(field_name(parent, key) for key in fields)
+            self._split[parent] = Batch(names, list(fields.values()))
+        return self._split[parent]
+
+    def _missing(self, parent: Hashable, column: Column) -> dict[str, Column]:
+        """If every row is missing, nothing shows the fields, and each that is wanted is missing."""
+        prefix = f"{parent}."
+        names = sorted(n for n in self._wanted if isinstance(n, str) and n.startswith(prefix))
+        if names and not isinstance(column, SingleValue):
+            with contextlib.suppress(CollateError):
+                rows = read_column(column, Codec(FLOAT64, parse_lists=False))
+                if rows is not None and not rows.faults and rows.missing().all():
+                    return {name.removeprefix(prefix): column for name in names}
+        return {}
+
+    def find(self, name: Hashable, batch: Batch) -> Any:
+        if name in batch.indices:
+            return batch.value(batch.indices[name])
+        for parent in parents_of(name):
+            if (
+                parent in batch.indices
+                and (fields := self.of(parent, self.find(parent, batch))).names
+            ):
+                return self.find(name, fields)
+        raise no_such_column(name, batch.names)
+
+
+def no_such_column(name: Hashable, names: Iterable[Hashable]) -> CollateError:
+    spelled = {str(known).lower(): known for known in names}
+    if nearest := difflib.get_close_matches(str(name).lower(), spelled, 1, 0.5):
+        hint = f"Did you mean {spelled[nearest[0]]!r}?"
+    else:
+        listed = [repr(known)[:40] for known in spelled.values()]
+        more = ", ..." * (len(listed) > _NAMES_LISTED)
+        hint = f"Use one of its names: {', '.join(listed[:_NAMES_LISTED]) or '(none)'}{more}."
+    return CollateKeyError(f"the batch has no such column. {hint}", column=name)
+
+
+def check_lengths(batch: Batch, indices: list[int] | None = None) -> None:
+    """Refuses columns of different lengths, among these or among all."""
+    lengths: dict[int, Hashable] = {}  # the first column of each
+    indices = list(range(len(batch.names))) if indices is None else indices
+    for index in indices if batch.may_be_uneven else ():
+        value = batch.value(index)
+        if type(value) is list or (type(value) is np.ndarray and value.ndim):
+            lengths.setdefault(len(value), batch.names[index])
+        elif len(indices) > 1 or not isinstance(value, TEXT):
+            _note_lengths(batch.names[index], value, lengths)
+    if len(lengths) > 1:
+        (expected, first), (found, name), *_ = lengths.items()
+        raise CollateError(
+            f"it has {found} rows, but column {first!r} has {expected}. "
+            "Give all columns the same length.",
+            column=name,
+        )
+
+
+def _note_lengths(name: Hashable, value: Any, lengths: dict[int, Hashable]) -> None:
+    while isinstance(value, Wrapped):
+        value = value.obj
+    if isinstance(value, Mapping):
+        for key, field in value.items():
+            _note_lengths(field_name(name, key), field, lengths)
+        return
+    # A bare scalar has no length, and bad text is refused when it is read.
+    with contextlib.suppress(TypeError, CollateError):
+        rows: Any = (
+            read_column(SingleValue(value), Codec(FLOAT64)) if isinstance(value, TEXT) else value
+        )
+        if not getattr(rows, "faults", None):
+            lengths.setdefault(len(rows), name)

@@ -1,0 +1,161 @@
+"""The first stages: opens a column level by level, cuts it, and has a codec decode its leaves."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate import kernels
+from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.sparse import densify
+from tabcollate.core.dtypes import INT64
+from tabcollate.core.faults import too_deep
+from tabcollate.core.ragged import Ragged, from_parsed, offsets_of, refused, row_of, row_ranks
+from tabcollate.core.reshape import concat, items_of, nested, take, window, with_levels, with_rank
+from tabcollate.errors import CollateError, CollateTypeError, quote
+from tabcollate.kernels.contract import MAX_DEPTH, NOT_PLAIN, PlainColumns
+from tabcollate.recipes.base import PerAxis
+from tabcollate.sources.column import Column, SingleValue
+from tabcollate.sources.levels import LEAVES, Extension, Level, Lists, Numbers, Parts, SparkVectors
+from tabcollate.sources.opening import may_hold_lists, open_level, take_stretches
+
+
+def read_column(
+    column: Column, codec: Codec, limits: PerAxis = (), last: bool = False
+) -> Ragged | None:
+    """The decoded rows or their faults, or None if the column has fields.
+
+    Lists are cut to `limits` before they are decoded, wherever that can be done. One item always
+    stays, since it may be all that shows the rank or the fields.
+    """
+    try:
+        if isinstance(column, SingleValue):
+            rows = _Reader(codec, (), last).read([column.value], 0)
+        else:
+            rows = _Reader(codec, limits, last).read(column, 0)
+    except pa.ArrowNotImplementedError as error:
+        raise CollateTypeError(
+            f"pyarrow can't work on this type ({str(error)[:150]}). Cast it to a plainer one."
+        ) from error
+    if rows is None or rows.faults:
+        return rows
+    if isinstance(column, SingleValue):
+        if rows.rank == 0:
+            raise CollateError(
+                f"expected a column but found {quote(column.value)}. Put it in a list."
+            )
+        rows = items_of(rows)
+    if rows.rank > MAX_DEPTH:
+        return refused([too_deep(row) for row in deeper_rows(rows, MAX_DEPTH)[: codec.most_faults]])
+    return rows
+
+
+def deeper_rows(rows: Ragged, rank: int) -> list[int]:
+    """The rows with more axes than `rank`. If only the column's type has them, the first row."""
+    return np.flatnonzero(row_ranks(rows) > rank).tolist() or [0]
+
+
+def read_plain(
+    columns: PlainColumns,
+    shape: tuple[int, ...],
+    rank: int,
+    codec: Codec,
+    limit: int | None,
+    last: bool,
+) -> Ragged | None:
+    """The same stages in one pass, for plain numbers. None if they turn out not to be."""
+    target, limit = codec.plain_dtype.format, None if limit is None else max(limit, 1)
+    parsed = kernels.read_plain(columns, shape, rank, target, limit, last, codec.counts_bools)
+    return None if parsed is None else codec.from_plain(from_parsed(parsed))
+
+
+@dataclass(slots=True)
+class _Reader:
+    codec: Codec
+    limits: PerAxis
+    last: bool
+
+    def read(self, items: Column | Level, depth: int) -> Ragged | None:
+        """Reads items inside `depth` levels of lists. A fault's row counts these items."""
+        if depth > MAX_DEPTH:
+            return refused([too_deep(0)])
+        limit = self.limits[depth] if depth < len(self.limits) else None
+        if type(items) is list or (type(items) is np.ndarray and items.dtype.hasobject):
+            rank = kernels.plain_ranks([items])[0]
+            if rank != NOT_PLAIN:
+                rows = read_plain([items], (len(items),), rank, self.codec, limit, self.last)
+                if rows is not None:
+                    return rows
+        limit = None if limit is None else max(limit, 1)
+        try:
+            level = open_level(items, depth, self.codec.max_bytes)
+            if isinstance(level, Lists):
+                return self._lists(level, depth, limit)
+            if (
+                limit
+                and isinstance(level, Numbers)
+                and level.values.ndim > 1
+                and level.missing is None
+            ):
+                kept = slice(-limit, None) if self.last else slice(limit)
+                return self.codec.numbers(level.values[:, kept])
+            if isinstance(level, LEAVES):
+                return self.codec.decode(level, depth)
+            if isinstance(level, Parts):
+                return self._parts(level, depth)
+            if isinstance(level, Extension):
+                return self.read(self.codec.unwrap(level.array), depth)
+            return self._vectors(level, depth) if isinstance(level, SparkVectors) else None
+        except CollateError as error:
+            if error.row is None:
+                raise
+            return refused([error])
+
+    def _lists(self, lists: Lists, depth: int, limit: int | None) -> Ragged | None:
+        kept = None if limit is None else window(lists.offsets, limit, self.last)
+        # Where the items that are cut off may be deeper than the rest, they count for the rank.
+        is_late = kept is None or may_hold_lists(lists.items)
+        items = self.read(lists.items, depth + 1) if is_late else None
+        if kept and (not is_late or (items is not None and items.faults)):
+            offsets = offsets_of(kept[1] - kept[0])
+            if (shorter := take_stretches(lists.items, kept[0], offsets)) is not None:
+                lists = replace(lists, offsets=offsets, items=shorter)
+            items = self.read(lists.items, depth + 1)
+        if items is None:
+            return None
+        if not items.faults:
+            return nested(items, lists.offsets, lists.width, lists.nulls)
+        for fault in items.faults:
+            fault.row = min(row_of([lists.offsets], fault.row or 0), len(lists.offsets) - 2)
+        return refused(list({fault.row: fault for fault in reversed(items.faults)}.values()))
+
+    def _parts(self, level: Parts, depth: int) -> Ragged | None:
+        parts, faults, start = [], dict[int, CollateError](), 0
+        for column in level.parts:
+            if (rows := self.read(column, depth)) is None:
+                return None
+            parts.append(rows)
+            faults |= {start + (fault.row or 0): fault for fault in rows.faults}
+            start += len(column)
+        if not faults:
+            return concat(parts) if level.order is None else take(concat(parts), level.order)
+        order = np.arange(start) if level.order is None else level.order
+        found = []
+        for row in np.flatnonzero(np.isin(order, list(faults)))[: self.codec.most_faults].tolist():
+            found.append(copy.copy(faults[order[row]]))  # rows may share one dictionary entry
+            found[-1].row = row
+        return refused(found)
+
+    def _vectors(self, level: SparkVectors, depth: int) -> Ragged | None:
+        integers, fields = Codec(INT64, self.codec.max_bytes), []
+        for name, rank in [("type", 0), ("size", 0), ("indices", 1), ("values", 1)]:
+            codec = self.codec if name == "values" else integers
+            rows = _Reader(codec, (), False).read(level.fields[name], depth)
+            if rows is None or rows.faults or rows.rank > rank:
+                return rows if rows is not None and rows.faults else None
+            fields.append(with_levels(with_rank(rows, rank), rank))
+        kinds, sizes, indices, stored = fields
+        return densify(kinds, sizes, indices, stored, self.codec.max_bytes)

@@ -1,0 +1,150 @@
+"""Takes columns through the stages that come before their layout: read, shape, cut and judge."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable, Sequence
+from functools import partial
+from itertools import islice
+from operator import attrgetter, itemgetter
+
+import numpy as np
+import torch
+
+from tabcollate import kernels
+from tabcollate.core import policy
+from tabcollate.core.faults import HasFields
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.core.reshape import cut, with_levels, with_rank
+from tabcollate.engine.read import deeper_rows, read_column
+from tabcollate.errors import CollateError, quote
+from tabcollate.kernels.contract import UNKNOWN, Array
+from tabcollate.recipes.base import Reading
+from tabcollate.recipes.default import DEFAULT, default_arrays
+from tabcollate.sources.column import Column, SingleValue
+from tabcollate.sources.export import to_list
+from tabcollate.sources.levels import Lists, shaped
+
+_SEARCHED = 100_000  # values of a cell, in search of the one to quote
+
+
+def prepare(name: Hashable, column: Column, reading: Reading, options: Options) -> Ragged | None:
+    """One column, ready for its layout. None if it has fields."""
+    rows = _from_shapes(column, reading) if reading.shapes_only else None
+    if rows is None:
+        rows = read_column(column, reading.codec, reading.limits, reading.keep_last)
+    return None if rows is None else finish(rows, name, column, reading, options)
+
+
+def finish(
+    rows: Ragged, name: Hashable, column: Column, reading: Reading, options: Options
+) -> Ragged:
+    """The stages after reading."""
+    if rows.faults:
+        raise rows.faults[0]
+    rows = shape(rows, reading, column, [name])
+    if rows.flags is not None:
+        judge(rows, column, reading, options)
+    if reading.fill is not None:
+        policy.fill_missing(rows, reading.fill)
+    return rows
+
+
+def shape(
+    rows: Ragged, reading: Reading, column: Column | None, names: Sequence[Hashable]
+) -> Ragged:
+    """The rows at their rank and cut, with what their layout must know."""
+    if reading.ndim is not None and rows.rank > reading.ndim:
+        raise _too_many_axes(rows, reading.ndim, column)
+    if reading.axes:
+        if reading.ndim is None and max(rows.rank, 1) < reading.axes and not rows.missing().all():
+            raise CollateError(
+                f"expected rows of at least {reading.axes} dimensions but found {rows.rank}. "
+                "Use a recipe with one size per axis."
+            )
+        rows = with_levels(with_rank(rows, reading.ndim or reading.axes), reading.axes)
+        rows = cut(rows, reading.limits, reading.keep_last)
+    rows.names, rows.dtype = names, reading.codec.dtype
+    rows.max_padding_bytes = reading.codec.max_bytes
+    return rows
+
+
+def judge(rows: Ragged, column: Column, reading: Reading, options: Options) -> None:
+    """Raises or warns about the flags of one column."""
+    assert rows.flags is not None
+    seen = int(np.bitwise_or.reduce(rows.flags, axis=None))
+    if errors := policy.errors_among(seen, options.lossy, reading.fill is not None):
+        raise policy.first_error(rows, errors, partial(_quote_value, column, reading))
+    policy.warn(rows.names[0], seen, rows.dtype, rows.rank, options)
+
+
+def default_array(
+    name: Hashable, column: Column, options: Options, pad_value: object = None
+) -> Array:
+    """A column that has no recipe, as an array. A bare scalar gives a 0-D one."""
+    reading, dtype = DEFAULT.reading(options), options.dtype
+    is_scalar = False
+    if isinstance(column, SingleValue):
+        cell = read_column([column.value], reading.codec)
+        is_scalar = cell is not None and not cell.faults and cell.rank == 0
+        column = [column.value] if is_scalar else column
+    if (rows := prepare(name, column, reading, options)) is None:
+        raise HasFields
+    value = dtype.sentinel if pad_value is None else dtype.scalar(pad_value, "pad_value").tobytes()
+    array = default_arrays(rows, 1, options, value)[0]
+    array = array.copy() if dtype.narrow and not rows.fresh else array
+    return array.reshape(()) if is_scalar else array
+
+
+def _too_many_axes(rows: Ragged, ndim: int, column: Column | None) -> CollateError:
+    row = None if isinstance(column, SingleValue) or not len(rows) else deeper_rows(rows, ndim)[0]
+    if ndim:
+        problem = (
+            f"expected rows of {ndim} axes but found {rows.rank}. Fix the row, or change ndim."
+        )
+        return CollateError(problem, row=row)
+    cell = "" if row is None or column is None else f" {quote(_cell(column, row))}"
+    return CollateError(
+        f"expected one number but found the list{cell}. Route lists with Pad() or Chain(), "
+        "and write numbers without thousands separators or decimal commas.",
+        row=row,
+    )
+
+
+def _cell(column: Column, row: int) -> object:
+    return to_list(column[row : row + 1])[0]  # type: ignore[index]
+
+
+def _quote_value(column: Column, reading: Reading, row: int, flag: int) -> str:
+    """A flagged value as it was given. `Ragged` has only its cast, so this looks in the cell."""
+    with contextlib.suppress(CollateError, TypeError):
+        cell = column.value if isinstance(column, SingleValue) else _cell(column, row)
+        items = list(islice(reading.codec.items_in(cell), _SEARCHED))
+        # As lists of one, no item is split again, and what a cut keeps comes first.
+        items = items[:: -1 if reading.keep_last and reading.limits else 1]
+        found = read_column([items], reading.codec)
+        if found is not None and found.flags is not None and found.values.shape == (len(items),):
+            for place in np.flatnonzero(found.flags & flag)[:1]:
+                is_number = flag != UNKNOWN and not isinstance(items[place], int | bytes)
+                return str(items[place])[:60] if is_number else quote(items[place])
+    return "a value"
+
+
+def _from_shapes(column: Column, reading: Reading) -> Ragged | None:
+    """Arrays and tensors show their shapes, whatever their dtype or device."""
+    if not isinstance(column, list) or not kernels.types_of(column) <= {np.ndarray, torch.Tensor}:
+        return None
+    shapes = list(map(attrgetter("shape"), column))
+    ranks = set(map(len, shapes))
+    if ranks != {2} and (reading.axes > 1 or min(ranks, default=0) == 0):
+        return None
+    sizes = np.array(
+        [list(map(itemgetter(axis), shapes)) for axis in range(reading.axes)], np.int64
+    )
+    rows, lists = Ragged(np.empty(0)), shaped([], sizes.T, reading.codec.max_bytes, True)
+    while isinstance(lists, Lists):
+        rows.offsets, rows.widths = (*rows.offsets, lists.offsets), (*rows.widths, lists.width)
+        lists = lists.items  # type: ignore[assignment]
+    rows.values = np.empty(rows.offsets[-1][-1], bool)
+    return rows

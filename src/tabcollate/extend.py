@@ -1,0 +1,56 @@
+"""All that it takes to write a recipe: a base class, the rows that it gets, and the layouts."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+import torch
+
+from tabcollate.core.ragged import Ragged
+from tabcollate.core.reshape import with_levels
+from tabcollate.errors import CollateError, check_choice
+from tabcollate.recipes import layouts
+from tabcollate.recipes.chained import jagged
+from tabcollate.recipes.custom import SequenceRecipe
+from tabcollate.recipes.rows import Sizes, per_axis
+
+__all__ = ["Ragged", "SequenceRecipe", "batch_index", "chain", "jagged", "pad", "positions"]
+
+
+def pad(
+    rows: Ragged,
+    value: float = 0,
+    *,
+    multiple: Sizes = None,
+    side: Literal["right", "left"] = "right",
+) -> torch.Tensor:
+    """The rows as `(N, L, ...)`, as `Pad` with these options lays them out."""
+    check_choice("side", side, ("right", "left"))
+    if len(multiples := per_axis(multiple, "multiple", 1)) > rows.rank:
+        raise CollateError(
+            f"multiple has more entries than the rows' {rows.rank} axes. Give fewer."
+        )
+    levels = replace(
+        with_levels(rows, len(multiples)),
+        dtype=rows.dtype,
+        max_padding_bytes=rows.max_padding_bytes,
+    )
+    shapes = layouts.padded_shapes(levels, 1, (), multiples)
+    filler = rows.dtype.scalar(value, "value").tobytes()
+    return rows.dtype.tensor(layouts.pad(levels, levels.values, shapes, filler, side == "left")[0])
+
+
+def chain(rows: Ragged) -> torch.Tensor:
+    """The rows joined on axis 0."""
+    return rows.dtype.tensor(layouts.chain(rows))
+
+
+def batch_index(rows: Ragged) -> torch.Tensor:
+    """For each item of `chain(rows)`, its row, as int64."""
+    return torch.from_numpy(layouts.batch_index(rows))
+
+
+def positions(rows: Ragged) -> torch.Tensor:
+    """For each item of `chain(rows)`, its place in its row, as int64."""
+    return torch.from_numpy(layouts.positions(rows))

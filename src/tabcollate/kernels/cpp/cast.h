@@ -1,0 +1,284 @@
+// Casts numbers to a tensor's dtype, and flags what that damages. reference/cast.py defines it.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "binding.h"
+#include "half.h"
+#include "number.h"
+
+namespace tabcollate {
+
+// As TYPE_CODES in contract.py. kHalf is no source, and kBits, which is Arrow's bool, no target.
+enum class Type {
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat,
+  kDouble,
+  kBool,
+  kHalf,
+  kBits
+};
+inline constexpr int64_t kTypeBytes[] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 1, 2, 0};
+
+inline Type source_type(int code) {
+  require(code >= 0 && code <= int(Type::kBits) && code != int(Type::kHalf), "unknown source");
+  return Type(code);
+}
+
+// As Format in contract.py.
+struct Format {
+  Type type;
+  int precision;
+  double too_large;
+  int has_infinity;
+
+  explicit Format(PyObject* tuple) {
+    int code;
+    PyObject* storage;
+    checked(
+        PyArg_ParseTuple(tuple, "Oiidp", &storage, &code, &precision, &too_large, &has_infinity));
+    require(code >= 0 && code < int(Type::kBits) && precision > 0 && precision < 64, "bad format");
+    type = Type(code);
+  }
+  int64_t bytes() const { return kTypeBytes[int(type)]; }
+};
+
+// Numbers of one type, somewhere in memory.
+struct Numbers {
+  Type type = Type::kDouble;
+  const char* data = nullptr;
+  int64_t stride = 0;
+  const void* validity = nullptr;
+  int64_t offset = 0;
+};
+
+namespace casting {
+
+template <class T>
+inline constexpr bool kIsFloat = std::is_floating_point_v<T> || std::is_same_v<T, Half>;
+
+template <class From, class To>
+Value<To> one(From value, const Format& format) {
+  using Limits = std::numeric_limits<To>;
+  if constexpr (kIsFloat<To>) {
+    const To out = static_cast<To>(static_cast<double>(value));
+    if (std::fabs(static_cast<double>(out)) >= format.too_large) {
+      const bool was_infinite = std::isinf(static_cast<double>(value));
+      return {out, was_infinite && format.has_infinity ? uint8_t{0} : uint8_t{kOverflow}};
+    }
+    if constexpr (std::is_integral_v<From>) {
+      const uint64_t size = value > 0 ? uint64_t(value) : 0 - uint64_t(value);
+      if (!holds(size, format.precision)) return {out, kInexact};
+    }
+    return {out, 0};
+  } else if constexpr (std::is_integral_v<From>) {
+    const bool inside = value > 0 ? uint64_t(value) <= uint64_t(Limits::max())
+                                  : int64_t(value) >= int64_t(Limits::min());
+    return {static_cast<To>(value), inside ? uint8_t{0} : uint8_t{kRange}};
+  } else {
+    if (std::isnan(value)) return {0, kMissing};
+    const double whole = std::trunc(double{value});
+    // For 64 bits the greatest value rounds up to the bound, which adding 1 leaves as it is.
+    if (!(whole >= double(Limits::min()) && whole < double(Limits::max()) + 1)) return {0, kRange};
+    // NumPy makes any fraction True.
+    const To out = std::is_same_v<To, bool> ? To(value != 0) : static_cast<To>(whole);
+    return {out, whole == value ? uint8_t{0} : uint8_t{kFraction}};
+  }
+}
+
+// False if some value needs `one`. The checks are sums of bits, so that the loops are vectorised.
+template <class From, class To, bool kVectors>
+TC_INLINE bool many(const char* __restrict data, int64_t count, To* __restrict out,
+                    const Format& format) {
+  using Bits = std::conditional_t<sizeof(From) == 8, uint64_t, uint32_t>;
+  if constexpr (std::is_integral_v<From> && !std::is_same_v<To, Half>) {
+    using Limits = std::numeric_limits<To>;
+    constexpr bool both_signed = std::is_signed_v<From> && std::is_signed_v<To>;
+    const int wanted = kIsFloat<To> ? std::min(format.precision, 31) : Limits::digits;
+    const int bits = std::min(wanted, std::numeric_limits<From>::digits);
+    const Bits bias = both_signed ? Bits{1} << bits : 0;
+    Bits seen = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const From value = load<From>(data, i);
+      if constexpr (kIsFloat<To>) out[i] = static_cast<To>(static_cast<int32_t>(value));
+      else out[i] = static_cast<To>(value);
+      seen |= Bits(value) + bias;
+    }
+    return (seen >> (bits - 1) >> 1 >> both_signed) == 0;  // in steps, as it may be every bit
+  } else if constexpr (std::is_floating_point_v<To>) {
+    const To too_large = static_cast<To>(format.too_large);
+    std::conditional_t<sizeof(To) == 8, uint64_t, uint32_t> beyond = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      out[i] = static_cast<To>(load<From>(data, i));
+      beyond |= std::fabs(out[i]) >= too_large;
+    }
+    return beyond == 0;
+  } else if constexpr (kVectors && std::is_same_v<To, Half> && std::is_floating_point_v<From>) {
+    return to_halves<From>(data, count, out);
+  } else {
+    return false;
+  }
+}
+
+#if TC_HAS_AVX2
+template <class From, class To>
+TC_AVX2 bool many_avx2(const char* data, int64_t count, To* out, const Format& format) {
+  return many<From, To, true>(data, count, out, format);
+}
+#endif
+
+template <class From, class To>
+void widen(const Numbers& from, int64_t first, int64_t count, char* out) {
+  const char* data = from.data + first * from.stride;
+  const auto copy = [&](int64_t stride) {
+    for (int64_t i = 0; i < count; ++i) {
+      const To value = load<From>(data + i * stride);
+      std::memcpy(out + i * int64_t{sizeof(To)}, &value, sizeof value);
+    }
+  };
+  if (from.stride == sizeof(From)) copy(sizeof(From));  // a constant stride is vectorised
+  else copy(from.stride);
+}
+
+}  // namespace casting
+
+// Writes values one after another, and keeps a flag for each once any needs one.
+class Caster {
+ public:
+  static constexpr int64_t kBlock = 1024;  // values, which stay in the first cache
+
+  Caster(const Format& format, int64_t total) : format_(format), total_(total) {}
+
+  // Goes on writing at `out`. The next flags are at `index`, `index + step` and so on.
+  void seek(char* out, int64_t index, int64_t step = 1) {
+    out_ = out, index_ = index, step_ = step;
+  }
+
+  void put(const Numbers& from, int64_t first, int64_t count) {
+    first += from.offset;
+    for (const int64_t stop = first + count; first < stop; first += kBlock) {
+      put_block(from, first, std::min(kBlock, stop - first));
+    }
+  }
+
+  void put_missing() {
+    set_missing(0);
+    advance(1);
+  }
+
+  // A bytearray, or None.
+  PyObject* flags() const {
+    if (flags_.empty()) return Py_NewRef(Py_None);
+    return PyByteArray_FromStringAndSize(reinterpret_cast<const char*>(flags_.data()), total_);
+  }
+
+ private:
+  const Format format_;
+  const int64_t total_;
+  char* out_ = nullptr;
+  int64_t index_ = 0, step_ = 1;
+  std::vector<uint8_t> flags_;
+
+  void advance(int64_t count) { out_ += count * format_.bytes(), index_ += count * step_; }
+
+  void set_flag(int64_t i, uint8_t flag) {
+    if (flags_.empty()) flags_.resize(size_t(total_));
+    flags_[size_t(index_ + i * step_)] = flag;
+  }
+
+  void set_missing(int64_t i) {
+    constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+    char* out = out_ + i * format_.bytes();
+    switch (format_.type) {
+      case Type::kFloat: *reinterpret_cast<float*>(out) = float(nan); break;
+      case Type::kDouble: *reinterpret_cast<double*>(out) = nan; break;
+      case Type::kHalf: *reinterpret_cast<Half*>(out) = Half(nan); break;
+      default: std::memset(out, 0, size_t(format_.bytes())), set_flag(i, kMissing);
+    }
+  }
+
+  // Small and strided types are first copied to one of five wide ones, which keeps the loops few.
+  void put_block(const Numbers& from, int64_t first, int64_t count) {
+    switch (from.type) {
+      case Type::kInt8: put_as<int8_t, int32_t>(from, first, count); break;
+      case Type::kInt16: put_as<int16_t, int32_t>(from, first, count); break;
+      case Type::kInt32: put_as<int32_t, int32_t>(from, first, count); break;
+      case Type::kInt64: put_as<int64_t, int64_t>(from, first, count); break;
+      case Type::kBool:
+      case Type::kUInt8: put_as<uint8_t, int32_t>(from, first, count); break;
+      case Type::kUInt16: put_as<uint16_t, int32_t>(from, first, count); break;
+      case Type::kUInt32: put_as<uint32_t, int64_t>(from, first, count); break;
+      case Type::kUInt64: put_as<uint64_t, uint64_t>(from, first, count); break;
+      case Type::kFloat: put_as<float, float>(from, first, count); break;
+      case Type::kDouble: put_as<double, double>(from, first, count); break;
+      default: {
+        int32_t bits[kBlock];
+        for (int64_t i = 0; i < count; ++i) bits[i] = bit_is_set(from.data, first + i);
+        put_wide<int32_t>(reinterpret_cast<char*>(bits), from.validity, first, count);
+      }
+    }
+    for (int64_t i = 0; from.validity && i < count; ++i) {
+      if (!bit_is_set(from.validity, first + i)) set_missing(i);
+    }
+    advance(count);
+  }
+
+  template <class From, class Wide>
+  void put_as(const Numbers& from, int64_t first, int64_t count) {
+    char wide[kBlock * sizeof(Wide)];
+    const bool ready = std::is_same_v<From, Wide> && from.stride == sizeof(Wide);
+    if (!ready) casting::widen<From, Wide>(from, first, count, wide);
+    put_wide<Wide>(ready ? from.data + first * from.stride : wide, from.validity, first, count);
+  }
+
+  template <class From>
+  TC_NOINLINE void put_wide(const char* data, const void* validity, int64_t first, int64_t count) {
+    switch (format_.type) {
+      case Type::kInt8: return cast<From, int8_t>(data, validity, first, count);
+      case Type::kInt16: return cast<From, int16_t>(data, validity, first, count);
+      case Type::kInt32: return cast<From, int32_t>(data, validity, first, count);
+      case Type::kInt64: return cast<From, int64_t>(data, validity, first, count);
+      case Type::kUInt8: return cast<From, uint8_t>(data, validity, first, count);
+      case Type::kUInt16: return cast<From, uint16_t>(data, validity, first, count);
+      case Type::kUInt32: return cast<From, uint32_t>(data, validity, first, count);
+      case Type::kUInt64: return cast<From, uint64_t>(data, validity, first, count);
+      case Type::kFloat: return cast<From, float>(data, validity, first, count);
+      case Type::kDouble: return cast<From, double>(data, validity, first, count);
+      case Type::kBool: return cast<From, bool>(data, validity, first, count);
+      default: return cast<From, Half>(data, validity, first, count);
+    }
+  }
+
+  template <class From, class To>
+  void cast(const char* data, const void* validity, int64_t first, int64_t count) {
+    To* out = reinterpret_cast<To*>(out_);
+    auto many = &casting::many<From, To, false>;
+#if TC_HAS_AVX2
+    if (use_avx2) many = &casting::many_avx2<From, To>;
+#endif
+    if (many(data, count, out, format_)) return;
+    for (int64_t i = 0; i < count; ++i) {
+      if (validity && !bit_is_set(validity, first + i)) continue;
+      const Value<To> item = casting::one<From, To>(load<From>(data, i), format_);
+      out[i] = item.value;
+      if (item.flag) set_flag(i, item.flag);
+    }
+  }
+};
+
+// The start of a buffer that takes `count` values of a format.
+inline char* output_for(const Buffer& out, const Format& format, int64_t count) {
+  require(out.bytes() == count * format.bytes(), "the output has another size");
+  require(reinterpret_cast<uintptr_t>(out.data()) % uintptr_t(format.bytes()) == 0, "unaligned");
+  return out.data();
+}
+
+}  // namespace tabcollate

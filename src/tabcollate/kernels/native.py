@@ -1,0 +1,181 @@
+"""Allocates for the C++ kernels. Each function is defined by its namesake in `reference`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from tabcollate.kernels import _native, reference
+from tabcollate.kernels.contract import (
+    TYPE_CODES,
+    UNDECIDED,
+    Array,
+    Cells,
+    Format,
+    NumpyType,
+    Parsed,
+    PlainColumns,
+    Split,
+    corrupt,
+    label_flags,
+)
+
+_HEADROOM = 1.125  # over the estimate from a sample of the rows
+_SMALL = 1 << 12  # so many entries are always allocated, if the text could hold them
+_LEAVES_ROWS = 1 << -UNDECIDED
+
+_native.know_numpy(np.ndarray, np.generic)
+rebase, boxes, gather, pad = _native.rebase, _native.boxes, _native.gather, _native.pad
+export_table, plain_ranks = _native.export_table, _native.plain_ranks
+split_rows, types_of = _native.split_rows, _native.types_of
+
+
+def _rows(cells: Cells) -> int:
+    return len(cells) if isinstance(cells, list) else cells[0]
+
+
+def _bytes(buffer: bytearray | None) -> Array | None:
+    return None if buffer is None else np.frombuffer(buffer, np.uint8)
+
+
+def cast(values: Array, target: Format) -> tuple[Array, Array | None]:
+    code = TYPE_CODES.get(values.dtype)
+    if code is None or values.dtype == np.float16:
+        return reference.cast(values, target)
+    out = None if values.dtype == target.storage else np.empty(values.shape, target.storage)
+    flags = _bytes(_native.cast(np.ascontiguousarray(values), code, target, out))
+    return values if out is None else out, None if flags is None else flags.reshape(values.shape)
+
+
+def read_plain(
+    columns: PlainColumns,
+    shape: tuple[int, ...],
+    rank: int,
+    target: Format,
+    limit: int | None = None,
+    last: bool = False,
+    bools: bool = True,
+) -> Parsed | None:
+    if rank == 0:
+        values = np.empty(shape, target.storage)
+        flags = _native.read_scalars(columns, target, bools, len(shape) == 2, values)
+        if flags is False:
+            return None
+        return Parsed(values, (), flags and np.ndarray(shape, np.uint8, flags))
+    offsets = np.empty(shape[0] + 1, np.int64)
+    ranks = _native.measure_lists(columns, sys.maxsize if limit is None else limit, offsets)
+    if ranks is False:
+        return None
+    values = np.empty(offsets[-1], target.storage)
+    flags = _native.read_lists(columns, target, bools, last, offsets, values)
+    return None if flags is False else Parsed(values, (offsets,), _bytes(flags), _bytes(ranks))
+
+
+def parse_text(cells: Cells, dtype: NumpyType, precision: int) -> Parsed:
+    """A wrong guess of rank or size costs one more pass each."""
+    corrupt_row, size, rank, value_count, list_count = _native.survey_text(cells)
+    if corrupt_row >= 0:
+        raise corrupt(corrupt_row)
+    rows = _rows(cells)
+    most = size // 2 + rows + 8  # vector code writes eight values at a time
+    value_room = min(most, int(value_count * _HEADROOM) + _SMALL)
+    list_room = min(most, int(list_count * _HEADROOM) + _SMALL)
+    ranks = np.empty(rows, np.uint8)
+    while True:
+        room = value_room if rank else rows
+        values = np.empty(room, dtype)
+        flags = np.empty(room, np.uint8)  # np.zeros would give up the GIL
+        offsets = [np.empty(rows + 1, np.int64)] if rank else []
+        while len(offsets) < rank:
+            offsets.append(np.empty(list_room + 1, np.int64))
+        depth, counts, faults, flagged, uneven, bare = _native.parse_text(
+            cells, dtype.kind, dtype.itemsize, precision, values, flags, ranks, offsets
+        )
+        count, lists = counts[-1], max(counts[1:-1]) if rank > 1 else 0
+        if depth == rank and count <= room and lists <= list_room:
+            break
+        list_room = max(list_room, lists) if depth == rank else list_room
+        rank, value_room = depth, max(value_room, count)
+        del values, flags, offsets
+    for level in range(1, rank):
+        offsets[level] = offsets[level][: counts[level] + 1]
+    # The values may become a tensor as they are, which should not keep much unused memory.
+    values = values[:count] if 4 * count > 3 * room else values[:count].copy()
+    marks = flags[:count] if flagged else None
+    return Parsed(values, tuple(offsets), marks, ranks if uneven else None, faults, bare > 0)
+
+
+def take_text(cells: Cells, rows: Array) -> tuple[Array, bytes]:
+    offsets = np.empty(len(rows) + 1, np.int64)
+    text = _native.take_text(cells, rows, offsets)
+    if isinstance(text, int):
+        raise corrupt(None)
+    return offsets, text
+
+
+def parse_times(cells: Cells) -> tuple[Array, list[int]]:
+    counts = np.empty(_rows(cells), np.int64)
+    for unit in ("us", "ns"):
+        result = _native.parse_times(cells, unit == "ns", counts)
+        if result is None:
+            return reference.parse_times(cells)
+        if not result[0]:
+            break
+    return counts.view(f"M8[{unit}]"), result[1]
+
+
+def make_label_table(positions: dict[Any, int]) -> object:
+    labels: list[Any] = list(positions)
+    texts, integers = labels, labels
+    types = types_of(labels)
+    if types == {int}:
+        texts = []
+    elif types != {str}:
+        texts = [label if isinstance(label, str | bytes) else None for label in labels]
+        integers = list(map(_as_integer, labels))
+    has_spellings = not all(issubclass(cls, str | bytes) for cls in types) or "\ufffd" in "".join(
+        text for text in texts if isinstance(text, str) and not text.isascii()
+    )
+    return _native.make_label_table(texts, integers, has_spellings)
+
+
+def _as_integer(label: Any) -> int | None:
+    """The integer that equals the label as a dict's key, if there is one."""
+    try:
+        return int(label) if int(label) in {label} else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def find_integers(table: object, labels: Array, unknown: int) -> Parsed:
+    positions = np.empty(len(labels), np.int64)
+    outcomes = _native.find_integers(table, np.ascontiguousarray(labels), unknown, positions)
+    return _found(positions, outcomes)
+
+
+def find_labels(table: object, cells: Cells, unknown: int, split: Split) -> Parsed:
+    rows = _rows(cells)
+    if split is not Split.IF_POSSIBLE:
+        positions = np.empty(rows, np.int64)
+        corrupt_row, outcomes = _native.find_texts(table, cells, unknown, split, positions)
+        if corrupt_row >= 0:
+            raise corrupt(corrupt_row)
+        return _found(positions, outcomes)
+    corrupt_row, most = _native.most_labels(cells)
+    if corrupt_row >= 0:
+        raise corrupt(corrupt_row)
+    positions, offsets = np.empty(most, np.int64), np.empty(rows + 1, np.int64)
+    ranks = np.empty(rows, np.uint8)
+    outcomes = _native.find_label_lists(table, cells, unknown, positions, offsets, ranks)
+    return _found(positions[: offsets[-1]], outcomes, offsets)._replace(ranks=ranks)
+
+
+def _found(positions: Array, outcomes: int, *offsets: Array) -> Parsed:
+    if not outcomes:
+        return Parsed(positions, offsets)
+    rows = np.flatnonzero(positions == UNDECIDED) if outcomes & _LEAVES_ROWS else np.arange(0)
+    for level in offsets:
+        rows = np.unique(np.searchsorted(level, rows, side="right") - 1)
+    return Parsed(positions, offsets, label_flags(positions), undecided=rows.tolist())

@@ -1,0 +1,71 @@
+"""Checks, measures and follows offsets, and pads by them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tabcollate.kernels.contract import Array
+
+
+def rebase(source: Any, width: int, first: int, limit: int, out: Array) -> tuple[int, int]:
+    """Copies Arrow's offsets from `first` on, less the first of them.
+
+    Gives the first row that is out of order or past `limit` (or -1), and that first offset.
+    """
+    if source is None or len(source) < (first + len(out)) * width:
+        return 0, 0
+    out[:] = np.frombuffer(source, np.int32 if width == 4 else np.int64, len(out), first * width)
+    start = int(out[0])
+    if start < 0 or out[-1] > limit or (out[1:] < out[:-1]).any():
+        wrong = (out > limit) | (out < np.concatenate([[0], out[:-1]]))
+        return max(int(wrong.argmax()) - 1, 0), 0
+    if start:
+        out -= start
+    return -1, start
+
+
+def boxes(offsets: tuple[Array, ...], count: int) -> list[list[int]]:
+    """For each of `count` equal runs of rows, the length of the longest list on each level."""
+    rows = (len(offsets[0]) - 1) // count if offsets else 0
+    return [
+        [int((level[1:] - level[:-1]).max(initial=0)) for level in _levels(offsets, i * rows, rows)]
+        for i in range(count)
+    ]
+
+
+def _levels(offsets: Sequence[Array], first: int, rows: int) -> list[Array]:
+    """The part of each level's offsets that some rows use."""
+    levels, stop = [], first + rows
+    for level in offsets:
+        levels.append(level[first : stop + 1])
+        first, stop = level[first], level[stop]
+    return levels
+
+
+def gather(values: Array, item_bytes: int, starts: Array, offsets: Array, out: Array) -> None:
+    """Copies stretches that begin at `starts` to the places in `out` that `offsets` give."""
+    shifts = np.repeat(starts - offsets[:-1], offsets[1:] - offsets[:-1])
+    np.take(values, np.arange(len(out)) + shifts, axis=0, out=out)
+
+
+def pad(
+    values: Array | None, offsets: tuple[Array, ...], value: bytes, left: bool, outs: list[Array]
+) -> None:
+    """Writes each list to the start of its place, or to the end, and `value` around.
+
+    Each of `outs` takes the next rows. Without `values`, every value is True.
+    """
+    first = 0
+    for out in outs:
+        out[...] = np.frombuffer(value, out.dtype)[0]
+        inside = np.ones(len(out), bool)
+        for level, width in zip(_levels(offsets, first, len(out)), out.shape[1:], strict=False):
+            lengths = np.zeros(inside.shape, np.min_scalar_type(width))
+            lengths[inside] = level[1:] - level[:-1]
+            places = np.arange(width, dtype=lengths.dtype)
+            inside = (places[::-1] if left else places) < lengths[..., None]
+        out[inside] = True if values is None else values[level[0] : level[-1]]
+        first += len(out)

@@ -1,1 +1,0 @@
-"""Out of `Ragged`, into the arrays that become tensors."""

@@ -1,0 +1,59 @@
+"""The base of users' recipes."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.core.reshape import split_columns
+from tabcollate.errors import CollateTypeError, quote
+from tabcollate.recipes.base import MAIN, Outputs
+from tabcollate.recipes.rows import RowsRecipe
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class SequenceRecipe(RowsRecipe):
+    """The base of a recipe of your own: a frozen, keyword-only dataclass that defines `layout`.
+
+    Args:
+    """
+
+    @abstractmethod
+    def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[str, torch.Tensor]:
+        """Makes the outputs from a `Ragged` per source, which is cut, cast, filled and its own.
+
+        A mapping's key `""` is the recipe's own key, and `"name"` becomes `<key>_name`.
+        """
+
+    def sources(self) -> tuple[Hashable, ...]:
+        """The columns or fields that `layout` gets. By default it gets the column of its key."""
+        return ()
+
+    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+        outputs: Outputs = {}
+        for parts in zip(*(split_columns(rows, count) for rows in columns), strict=True):
+            made = self.layout(*map(_private_copy, parts))
+            for flag, tensor in (made if isinstance(made, Mapping) else {MAIN: made}).items():
+                if not isinstance(tensor, torch.Tensor) or not isinstance(flag, str):
+                    raise CollateTypeError(
+                        f"{type(self).__name__}.layout gave {quote(made)}. "
+                        "Return a tensor, or a dict from strings to tensors."
+                    )
+                outputs.setdefault(flag, []).append(tensor)
+        if any(len(tensors) != count for tensors in outputs.values()):
+            raise CollateTypeError(
+                "layout gave other keys for another column."
+            )  # tried singly next
+        return outputs
+
+
+def _private_copy(rows: Ragged) -> Ragged:
+    """A layout may change its values, or make a tensor on their memory."""
+    values = rows.values if rows.fresh else np.array(rows.values, order="C")
+    return replace(rows, values=values.view(rows.dtype.storage), fresh=False)

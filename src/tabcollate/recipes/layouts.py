@@ -1,0 +1,142 @@
+"""Out of `Ragged`, into the arrays that become tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from tabcollate import kernels
+from tabcollate.core.ragged import Ragged, odd_row, padded_widths, row_of
+from tabcollate.errors import CollateError, CollateRuntimeError
+from tabcollate.kernels.contract import Array, NumpyType
+from tabcollate.recipes.base import PerAxis
+
+_CACHE_LINE = 64
+_WORTH_ALIGNING = 1 << 18
+_MAX_AXES = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
+_BOOL = np.dtype(bool)
+
+
+def own_values(rows: Ragged) -> Array:
+    """The values, such that their tensor is contiguous and shares no memory with the input."""
+    values = rows.values
+    if rows.dtype.narrow and values.dtype == rows.dtype.storage:  # making its tensor copies it
+        return values
+    return values if rows.fresh and values.flags.c_contiguous else values.copy()
+
+
+def per_column(values: Array, count: int, *trailing: int) -> Sequence[Array]:
+    return _columns_of(values, count, (len(values) // count, *trailing))
+
+
+def _columns_of(values: Array, count: int, shape: tuple[int, ...]) -> Sequence[Array]:
+    """NumPy's views, since torch's would share a version counter and refuse in-place autograd."""
+    return [values.reshape(shape)] if count == 1 else list(values.reshape(count, *shape))
+
+
+def padded_shapes(
+    rows: Ragged, count: int, exact: PerAxis = (), multiples: PerAxis = ()
+) -> list[list[int]]:
+    """For each column, the width that each level of lists is padded to."""
+    shapes = padded_widths(rows, count)
+    for widths in shapes if exact or multiples else ():
+        for axis, size in enumerate(exact):
+            widths[axis] = widths[axis] if size is None else size
+        for axis, multiple in enumerate(multiples):
+            widths[axis] += -widths[axis] % (multiple or 1)
+    return shapes
+
+
+def pad(
+    rows: Ragged,
+    values: Array | None,
+    shapes: list[list[int]],
+    value: bytes | None,
+    left: bool = False,
+) -> Sequence[Array]:
+    """An array for each column of `rows`, holding `values`, amid the item `value`.
+
+    Without `values`, each item of the last level in `shapes` is True.
+    """
+    count, widths = len(shapes), shapes[0]
+    length, offsets = (len(rows.offsets[0]) - 1) // count, rows.offsets[: len(widths)]
+    first = (length, *widths) if values is None else (length, *widths, *values.shape[1:])
+    if len(first) > _MAX_AXES:
+        raise CollateError(f"this NumPy allows only {_MAX_AXES} axes. Flatten the lists.")
+    is_even = shapes.count(widths) == count
+    size = math.prod(first) * count if is_even else length * sum(map(math.prod, shapes))
+    padding = size - (int(offsets[-1][-1]) if values is None else values.size)
+    if padding == 0 and is_even and values is rows.values:
+        return _columns_of(own_values(rows), count, first)
+    excess = padding * (rows.dtype.torch.itemsize if values is rows.values else 1)
+    if excess > rows.max_padding_bytes:
+        raise _too_much(rows, first, excess)
+    if value is None and padding:
+        raise CollateError(
+            f"rows differ in length, and {rows.dtype.name} has no default pad value. "
+            "Give one, as in Pad(value=0).",
+            row=odd_row(rows, widths),
+        )
+    # One allocation for all columns costs far fewer page faults.
+    memory = _allocate(size, _BOOL if values is None else values.dtype)
+    if is_even:
+        outs = _columns_of(memory, count, first)
+        targets = [memory.reshape(length * count, *first[1:])]
+    else:
+        stops = list(accumulate(length * math.prod(each) for each in shapes))
+        parts = zip([0, *stops], stops, shapes, strict=False)
+        targets = outs = [memory[a:b].reshape(length, *each) for a, b, each in parts]
+    values = None if values is None else np.ascontiguousarray(values)
+    kernels.pad(values, offsets, value or bytes(memory.itemsize), left, targets)
+    return outs
+
+
+def _allocate(size: int, dtype: NumpyType) -> Array:
+    """NumPy aligns to 16 bytes only, and a vector store across two cache lines is slower."""
+    if size * dtype.itemsize < _WORTH_ALIGNING:
+        return np.empty(size, dtype)
+    memory = np.empty(size * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(size, dtype, memory, -memory.__array_interface__["data"][0] % _CACHE_LINE)
+
+
+def _too_much(rows: Ragged, shape: tuple[int, ...], size: int) -> CollateError:
+    lengths = [np.diff(offsets) for offsets in rows.offsets]
+    # The axis to cut is the one whose longest list stands out most.
+    skews = [each.max() / (each.mean() + 1) if len(each) else 0 for each in lengths]
+    level = int(np.argmax(skews))
+    longest = int(lengths[level].argmax()) if len(lengths[level]) else None
+    axes = ", ".join(map(str, shape[:6])) + ", ..." * (len(shape) > 6)
+    return CollateError(
+        f"padding to shape ({axes}) would take {float(min(size, 10**99)):.3g} bytes, more than "
+        f"max_padding_bytes ({rows.max_padding_bytes:,}). This row is the longest on axis "
+        f"{level + 1}, with {lengths[level].max(initial=0):,} items. "
+        "Cut it with Pad(max_length=...), or use Chain().",
+        row=None if longest is None else row_of(rows.offsets[:level], longest),
+    )
+
+
+def chain(rows: Ragged) -> Array:
+    """Joins the rows, whose items must all have one shape, since nothing would mark padding."""
+    widths = padded_widths(rows)[0] if len(rows.offsets) > 1 else [0]
+    if (row := odd_row(rows, widths, first_level=1)) is not None:
+        raise CollateRuntimeError(
+            "only the first axis may differ, but this row's inner lists differ from others. "
+            "Use Pad(), or cut them to one length with max_length=(None, ...).",
+            row=row,
+        )
+    return own_values(rows).reshape(int(rows.offsets[0][-1]), *widths[1:], *rows.values.shape[1:])
+
+
+def batch_index(rows: Ragged) -> Array:
+    """The row of each item."""
+    return np.repeat(np.arange(len(rows), dtype=np.int64), rows.lengths())
+
+
+def positions(rows: Ragged) -> Array:
+    """The place of each item in its row."""
+    places = np.arange(int(rows.offsets[0][-1]), dtype=np.int64)
+    places -= np.repeat(rows.offsets[0][:-1], rows.lengths())
+    return places

@@ -1,0 +1,141 @@
+"""Vocabularies."""
+
+import datetime
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import torch
+from helpers import naive_pad, objects, one, refusal, same
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tabcollate import Chain, LiteralEvalFloat32Collate, Pad, Scalar
+
+int64 = torch.int64
+CITIES = ["Oslo", "New York", "NA", "a,b"]
+
+
+@pytest.mark.parametrize("holder", [list, objects, pa.array, pd.Series, pd.Categorical, pl.Series])
+def test_labels_give_their_codes(holder):
+    column = holder(["New York", None, "NA", "", "Paris, Texas", "[UNK]", "a,b"])
+    recipe = Scalar(dtype=int64, vocabulary=CITIES, unknown=9, fill=-1)
+    same(one(column, recipe), [1, -1, 2, -1, 9, 9, 3], int64)
+    error = refusal(column, Scalar(vocabulary=CITIES))
+    assert error.row == 4
+    assert "'Paris, Texas'" in str(error)
+    assert "unknown=" in str(error)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        ["New York", "Oslo"],
+        np.array(["New York", "Oslo"]),
+        "['New York', 'Oslo']",
+        '["New York","Oslo"]',
+        "['New York' 'Oslo']",
+        "array(['New York', 'Oslo'], dtype='<U8')",
+        "[np.str_('New York'), np.str_('Oslo')]",
+        '{"New York",Oslo}',
+        "[New York, Oslo]",
+        "WrappedArray(New York, Oslo)",
+        "New York|Oslo",
+        "'New York','Oslo'",
+        "New York, Oslo",
+        b"('New York', 'Oslo')",
+    ],
+    ids=str,
+)
+def test_lists_of_labels_and_their_text(cell):
+    same(
+        one([cell, "a,b", "[]", None], Pad(vocabulary=CITIES, value=-1)),
+        [[1, 0], [3, -1], [-1, -1], [-1, -1]],
+    )
+
+
+@given(
+    st.lists(
+        st.lists(st.lists(st.text(min_size=1), min_size=1), min_size=1), min_size=1, max_size=3
+    )
+)
+def test_any_label_survives_printing(rows):
+    labels = list(dict.fromkeys(label for row in rows for inner in row for label in inner))
+    expected = naive_pad([[list(map(labels.index, inner)) for inner in row] for row in rows], 0)
+    for column in (rows, pa.array(rows), list(map(str, rows)), list(map(json.dumps, rows))):
+        same(one(column, Pad(vocabulary=labels)), expected)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        [[30, 10]],
+        np.array([[30, 10]]),
+        pa.array([[30.0, 10.0]]),
+        ["[30, 10]"],
+        ["[30 10]"],
+        ["30 10"],
+        ["[30|10]"],
+    ],
+    ids=str,
+)
+def test_numbers_as_labels(column):
+    same(one(column, Chain(vocabulary={10: 5, 30: 2**40 + 1}, dtype=int64)), [2**40 + 1, 5])
+
+
+def test_an_unseen_label_names_its_first_row():
+    assert refusal(np.array([1, 9, 5]), Scalar(vocabulary=[1])).row == 1
+    assert refusal(pa.array([["a"], [], ["a", "b"]]), Pad(vocabulary=["a"])).row == 2
+
+
+@pytest.mark.parametrize("text", ["['a', 'a'", "['a' 'a' ... 'a']", "['a]"])
+def test_a_broken_list_of_labels_is_not_one_unknown_label(text):
+    assert refusal(["[]", text], Pad(vocabulary=["a"], unknown=1)).row == 1
+
+
+def test_a_list_under_scalar_is_an_error():
+    assert refusal(["a", "['a']"], Scalar(vocabulary=["a"], unknown=1)).row == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "label"),
+    [
+        ([7], "7"),
+        (np.array([7.0]), "7"),
+        (["a"], b"a"),
+        (np.array(["1970-01-02"], "M8[D]"), datetime.date(1970, 1, 2)),
+        (["[Foo (bar)]"], "Foo (bar)"),
+    ],
+    ids=str,
+)
+def test_a_label_is_found_however_its_container_types_it(column, label):
+    same(one(column, Pad(vocabulary=["other", label])), [[1]])
+
+
+def test_times_and_intervals_as_labels():
+    times = np.array(["2020-01-01", "2021-01-01"], "M8[ns]")
+    for column in (times, pa.array(times), times.astype("M8[D]").tolist()):
+        same(one(column, Scalar(vocabulary=times[::-1])), [1, 0])
+    bins = pd.cut(pd.Series([5, 1]), 2)
+    same(one(bins, Scalar(vocabulary=bins.cat.categories)), [1, 0])
+
+
+def test_a_few_rows_of_a_large_enum_or_dictionary():
+    labels = [f"label number {i}" for i in range(500)]
+    cells, recipe = [labels[499], None, labels[3]], Pad(vocabulary=labels, dtype=int64, value=-1)
+    enum = pl.Series("x", cells, dtype=pl.Enum(labels))
+    lists = pl.Series("x", [[labels[499]], None, [labels[3]]], dtype=pl.List(enum.dtype))
+    for column in (enum, lists, pa.DictionaryArray.from_arrays([499, None, 3], labels)):
+        same(one(column, recipe), [[499], [-1], [3]])
+    for column in (enum, lists):
+        same(LiteralEvalFloat32Collate(rest=recipe)(column.to_frame())["x"], [[499], [-1], [3]])
+
+
+def test_copies_of_a_recipe_share_one_table():
+    recipe = Scalar(vocabulary=CITIES)
+    others = [Pad(vocabulary=tuple(CITIES)), pickle.loads(pickle.dumps(recipe))]
+    assert all(other._labels[0] is recipe._labels[0] for other in others)

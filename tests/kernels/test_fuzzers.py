@@ -1,0 +1,33 @@
+"""A short run of each fuzzer, and a check that it reaches the native code."""
+
+import numpy as np
+from kernels import fuzz_labels, fuzz_plain, fuzz_times
+
+from tabcollate.kernels import _native, native
+from tabcollate.kernels.contract import Split
+
+
+def test_backends_find_the_same_labels():
+    decided, cells = map(sum, zip(*map(fuzz_labels.check, range(1500)), strict=True))
+    assert cells / 3 < decided < cells
+
+
+def test_backends_cast_and_read_plain_columns_alike():
+    taken = sum(map(fuzz_plain.check, range(600)))
+    _native.use_vectors(True)
+    assert 300 < taken < 600
+
+
+def test_backends_read_the_same_times():
+    for seed in range(2000):
+        fuzz_times.check(seed)
+
+
+def test_a_large_table_finds_every_label_and_no_other():
+    numbers = np.random.default_rng(0).choice(2**40, 150_000, replace=False)
+    texts = [f"{number}".rjust(number % 30, "x") for number in numbers.tolist()]
+    expected = [*range(100_000), *[7] * 50_000]
+    table = native.make_label_table({text: i for i, text in enumerate(texts[:100_000])})
+    assert native.find_labels(table, texts, 7, Split.NEVER).values.tolist() == expected
+    table = native.make_label_table({n: i for i, n in enumerate(numbers[:100_000].tolist())})
+    assert native.find_integers(table, numbers, 7).values.tolist() == expected

@@ -1,0 +1,119 @@
+"""A recipe written with `tabcollate.extend` alone gets every source, codec, cut and error rule."""
+
+import doctest
+import pickle
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+from helpers import containers, one, outputs, refusal, same
+
+import tabcollate as tc
+from tabcollate import extend
+
+ROWS = [[1, 2, 3], None, [4]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Everything(extend.SequenceRecipe):
+    side: str = "right"
+
+    def layout(self, rows):
+        inside = rows.with_values(np.ones(len(rows.values), bool))
+        return {
+            "": extend.pad(rows, -1, multiple=2, side=self.side),
+            "mask": extend.pad(inside, multiple=2, side=self.side),
+            "chained": extend.chain(rows),
+            "batch_index": extend.batch_index(rows),
+            "positions": extend.positions(rows),
+            "jagged": extend.jagged(rows).values(),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubled(extend.SequenceRecipe):
+    def layout(self, rows):
+        rows.values[...] *= 2
+        return extend.pad(rows)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dot(extend.SequenceRecipe):
+    of: tuple
+
+    def sources(self):
+        return self.of
+
+    def layout(self, left, right):
+        return (extend.pad(left) * extend.pad(right)).sum(1)
+
+
+@pytest.mark.parametrize("holder", containers(ROWS, 1, pa.int64()))
+@pytest.mark.parametrize(
+    "options",
+    [{"dtype": torch.bfloat16}, {"vocabulary": [4, 3, 2], "max_length": 2, "keep": "last"}],
+    ids=str,
+)
+def test_the_layouts_equal_the_built_in_recipes(holder, options):
+    column = containers(ROWS, 1, pa.int64())[holder]
+    expected = outputs(column, tc.Chain(**options, batch_index=True, positions=True))
+    expected |= {"x_chained": expected["x"], "x_jagged": expected["x"]}
+    expected |= outputs(column, tc.Pad(**options, value=-1, multiple=2, side="left", mask=True))
+    same(outputs(column, pickle.loads(pickle.dumps(Everything(**options, side="left")))), expected)
+
+
+def test_a_layout_may_change_its_values_but_not_the_input():
+    column = np.ones((2, 2), np.float32)
+    result = tc.LiteralEvalFloat32Collate(rest=Doubled())(
+        {"a": column, "b": [[1], [2, 3]], "c": [[4], []]}
+    )
+    assert [each.tolist() for each in result.values()] == [
+        [[2, 2]] * 2,
+        [[2, 0], [4, 6]],
+        [[8], [0]],
+    ]
+    assert (column == 1).all()
+
+
+def test_the_rules_for_errors_and_limits_hold():
+    assert refusal(["[1]", "[x]"], Doubled()).row == 1
+    assert refusal([[1], [None]], Doubled(dtype=torch.int64)).row == 1
+    same(one([[1], [None]], Doubled(dtype=torch.int64, fill=4)), [[2], [8]])
+    assert refusal([[], [1, 2]], Doubled(), max_padding_bytes=7).row == 1
+    with pytest.raises(tc.CollateError, match="max_length"):
+        Doubled(max_length=-1)
+
+
+@pytest.mark.parametrize("kind", [dict, pa.table])
+def test_a_recipe_with_several_sources(kind):
+    batch = kind({"a": [[1, 2], [3]], "s": [{"b": "[4, 5]"}, {"b": "6"}], "c": [[1, 1], [1]]})
+    collate = tc.LiteralEvalFloat32Collate(
+        columns={"p": Dot(of=("a", "s.b")), "q": Dot(of=("c", "a"))}, rest=tc.Drop()
+    )
+    same(collate(batch), {"p": torch.tensor([14.0, 18]), "q": torch.tensor([3.0, 3])})
+
+
+def test_it_wraps_samples_but_refuses_to_lose_a_gradient():
+    same(tc.collate([Doubled()([1]), Doubled()([2, 3])]), [[2, 0], [4, 6]], torch.int64)
+    with pytest.raises(tc.CollateError, match="detach"):
+        tc.collate([Doubled()(torch.ones(1, requires_grad=True))])
+
+
+def test_a_layout_that_gives_no_tensor_is_refused():
+    recipe = type("Lengths", (extend.SequenceRecipe,), {"layout": lambda _, rows: rows.lengths()})
+    assert "Return a tensor" in str(refusal([[1]], recipe()))
+
+
+@pytest.mark.parametrize("cls", [tc.Pad, tc.Chain, tc.Jagged, tc.Scalar, tc.Stack])
+def test_help_gives_every_option_and_an_example_that_holds(cls):
+    assert [
+        name for name in cls.__init__.__annotations__ if f"    {name}: " not in cls.__doc__
+    ] == ["return"]
+    names = {"torch": torch, **{name: getattr(tc, name) for name in tc.__all__}}
+    example = doctest.DocTestParser().get_doctest(cls.__doc__, names, cls.__name__, None, None)
+    assert tuple(doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)) == (
+        0,
+        1,
+    )
