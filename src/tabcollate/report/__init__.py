@@ -11,6 +11,11 @@ from tabcollate.report.walk import describe_columns
 
 __all__ = ["BadCell", "ColumnReport", "Lengths", "Report", "describe"]
 
+_PICKLED = (
+    "It holds pickles, which can run code, so it was not read and is dropped. "
+    "If you trust the file, read it with Ray and describe the dataset."
+)
+
 
 def describe(
     data: Any, *, rows: int | None = None, encoding: str | None = None, progress: bool = False
@@ -25,4 +30,9 @@ def describe(
     """
     source = load(data, rows, encoding, progress)
     count, columns = describe_columns(source.data)
+    unread = {
+        name: ColumnReport(name=name, type=kind, notes=(_PICKLED,))
+        for name, kind in source.pickled.items()
+    }
+    columns = tuple(unread.get(column.name, column) for column in columns)
     return Report(columns, count, source.sampled, tuple(source.notes), source.data)

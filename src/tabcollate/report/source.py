@@ -26,6 +26,9 @@ class Source:
     data: Any
     sampled: bool = False
     notes: list[str] = field(default_factory=list)
+    pickled: dict[str, str] = field(
+        default_factory=dict
+    )  # a file's unread columns, and their types
 
 
 def load(data: Any, rows: int | None, encoding: str | None, progress: bool) -> Source:
@@ -35,9 +38,10 @@ def load(data: Any, rows: int | None, encoding: str | None, progress: bool) -> S
         raise CollateError(f"rows must be an integer from 1 up, or None, not {quote(rows)}.")
     rows = None if rows is None else min(int(rows), sys.maxsize - 1)
     notes: list[str] = []
+    pickled: dict[str, str] = {}
     # One row more shows whether there are more.
     if isinstance(data, str | os.PathLike):
-        data = read_file(os.fsdecode(data), rows and rows + 1, encoding, progress, notes)
+        data = read_file(os.fsdecode(data), rows and rows + 1, encoding, progress, notes, pickled)
     elif encoding is not None:
         raise CollateError("encoding is for a text file. Leave it out, or pass a path.")
     elif (ray_data := sys.modules.get("ray.data")) and isinstance(data, ray_data.Dataset):
@@ -46,7 +50,9 @@ def load(data: Any, rows: int | None, encoding: str | None, progress: bool) -> S
         data = next(iter(list(batches)), pa.table({}))
     elif isinstance(data, pa.RecordBatchReader):  # it can be read only once
         data = data.read_all()
-    return Source(data, False, notes) if rows is None else _head(data, rows, notes)
+    source = Source(data, False, notes) if rows is None else _head(data, rows, notes)
+    source.pickled = pickled
+    return source
 
 
 def _head(data: Any, rows: int, notes: list[str]) -> Source:

@@ -34,21 +34,31 @@ _OTHER_FORMATS = {
 
 
 def read_file(
-    name: str, rows: int | None, encoding: str | None, progress: bool, notes: list[str]
+    name: str,
+    rows: int | None,
+    encoding: str | None,
+    progress: bool,
+    notes: list[str],
+    pickled: dict[str, str],
 ) -> Any:
     """Reads up to `rows`, and adds to `notes` what another reader would have to be told."""
     try:
-        return _read(Path(os.path.expanduser(name)), rows, encoding, progress, notes)
+        return _read(Path(os.path.expanduser(name)), rows, encoding, progress, notes, pickled)
     except (CollateError, OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise CollateError(printable(f"{name}: {cause}")) from error
 
 
 def _read(
-    path: Path, rows: int | None, encoding: str | None, progress: bool, notes: list[str]
+    path: Path,
+    rows: int | None,
+    encoding: str | None,
+    progress: bool,
+    notes: list[str],
+    pickled: dict[str, str],
 ) -> Any:
     if path.is_dir():
-        return read_parquet(path, rows, progress)
+        return read_parquet(path, rows, progress, pickled)
     if not path.is_file():
         raise CollateError(
             "this is a pipe or a device. Save the data to a file first."
@@ -57,7 +67,7 @@ def _read(
         )
     file = TextFile(path, encoding, progress)
     if file.start.startswith(b"PAR1") or file.suffix in _PARQUET:
-        return read_parquet(path, rows, progress)
+        return read_parquet(path, rows, progress, pickled)
     for magic, kind in _OTHER_FORMATS.items():
         if file.start.startswith(magic):
             raise CollateError(f"this is {kind}. Give a Parquet, CSV, TSV or JSON Lines file.")

@@ -1,0 +1,89 @@
+"""Keeps a Parquet file from running code.
+
+The file's footer holds an Arrow schema, which may name any registered extension type. Arrow builds
+such a type as it opens the file, and some of Ray's versions unpickle there; Ray's object type
+unpickles its cells. So the names are hidden from Arrow, and only harmless types are put back.
+"""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from tabcollate.errors import CollateError
+
+_NAME, _HIDDEN = b"ARROW:extension:name", b"ARROW:extension:hide"  # of equal length
+_PICKLED = (b"ray.data.arrow_pickled_object", b"arrow.py_extension_type")
+_HARMLESS = re.compile(rb"arrow\.\w+|pandas\.(period|interval)|ray\.data\.arrow_\w*tensor(_v2)?")
+_JSON_SHAPE = re.compile(rb"([][\d, ]|null)+")
+_DAMAGED = "this is not a Parquet file, or its end is damaged or encrypted. Write it again."
+
+
+def safe_metadata(path: str) -> Any:
+    """The file's metadata, in which each extension type is only its storage."""
+    with open(path, "rb") as file:
+        end = file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
+        size = int.from_bytes(file.read(4), "little")
+        if file.read() != b"PAR1" or size > end:
+            raise CollateError(_DAMAGED)
+        file.seek(end - size)
+        footer = file.read()
+    for schema in _schemas(footer):
+        footer = footer.replace(schema, _hide(schema))
+    if any(schema != _hide(schema) for schema in _schemas(footer)):
+        raise CollateError(_DAMAGED)
+    return _parse(footer)
+
+
+def _parse(footer: bytes) -> Any:
+    return pyarrow.parquet.read_metadata(pa.BufferReader(b"PAR1" + footer))
+
+
+def _schemas(footer: bytes) -> list[bytes]:
+    """In base64. Arrow doesn't read them under other keys, which must be as long, and distinct."""
+    count = itertools.count()
+    renamed = re.sub(b"ARROW:schema", lambda _: b"ARROW:%06d" % next(count), footer)
+    entries = _parse(renamed).metadata or {}
+    return [value for key, value in entries.items() if re.fullmatch(rb"ARROW:\d+", key)]
+
+
+def _hide(schema: bytes) -> bytes:
+    try:
+        return base64.b64encode(base64.b64decode(schema).replace(_NAME, _HIDDEN))
+    except ValueError:
+        raise CollateError(_DAMAGED) from None
+
+
+def _extensions(field: Any) -> Iterator[tuple[bytes, bytes]]:
+    """The name and metadata of each hidden type, at any depth."""
+    if _HIDDEN in (metadata := field.metadata or {}):
+        yield metadata[_HIDDEN], metadata.get(b"ARROW:extension:metadata", b"")
+    for index in range(field.type.num_fields):
+        yield from _extensions(field.type.field(index))
+
+
+def pickled_type(field: Any) -> str | None:
+    """The name of a type in this column whose cells, or whose shape, must be unpickled."""
+    for name, metadata in _extensions(field):
+        is_tensor = name.startswith(b"ray.") and _HARMLESS.fullmatch(name)
+        if name in _PICKLED or (is_tensor and not _JSON_SHAPE.fullmatch(metadata)):
+            return name.decode()
+    return None
+
+
+def restored(field: Any) -> Any:
+    """The column with its extension types if all are known to be harmless, or as its storage."""
+    if pickled_type(field):
+        return pa.field(field.name, pa.null())
+    names = [name for name, _ in _extensions(field)]
+    if not names or not all(map(_HARMLESS.fullmatch, names)):
+        return field
+    message = pa.schema([field]).serialize().to_pybytes().replace(_HIDDEN, _NAME)
+    return pa.ipc.read_schema(pa.py_buffer(message)).field(0)
