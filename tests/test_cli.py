@@ -44,6 +44,21 @@ def test_encoding(path, capsys):
     assert "not in the encoding ascii" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        (["--delimiter", ":"], ["a", "b\tc"]),
+        (["--delimiter", "tab"], ["a:b", "c"]),
+        (["--delimiter", "\\t", "--header-line", "2"], ["x:y", "z"]),
+        (["--no-header"], ["f0", "f1"]),
+    ],
+)
+def test_the_layout_can_be_given(tmp_path, capsys, options, names):
+    (tmp_path / "a.csv").write_text("a:b\tc\nx:y\tz\n")
+    assert main(["describe", str(tmp_path / "a.csv"), "--json", *options]) == 0
+    assert [column["name"] for column in json.loads(capsys.readouterr().out)["columns"]] == names
+
+
 def test_a_missing_file_gets_one_line(tmp_path, capsys):
     assert main(["describe", str(tmp_path / "a\nb.csv"), "--json"]) == 1
     out, err = capsys.readouterr()

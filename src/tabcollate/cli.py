@@ -16,7 +16,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Gives the exit status: 0 with a report, 1 for a file that can't be read."""
     options = _parser().parse_args(argv)
     try:
-        report = describe(options.file, rows=options.rows, encoding=options.encoding, progress=True)
+        report = describe(
+            options.file,
+            rows=options.rows,
+            encoding=options.encoding,
+            delimiter=options.delimiter,
+            header_line=options.header_line,
+            no_header=options.no_header,
+            progress=True,
+        )
     except CollateError as error:
         print(f"tabcollate: {error}", file=sys.stderr)
         return 1
@@ -56,7 +64,22 @@ def _parser() -> argparse.ArgumentParser:
         "--rows", type=_count, metavar="N", help="read only the first N rows (default: all)"
     )
     command.add_argument(
-        "--encoding", metavar="NAME", help="of a text file, such as cp1252 (default: worked out)"
+        "--encoding", metavar="NAME", help="of a text file, such as cp1252 (default: guessed)"
+    )
+    command.add_argument(
+        "--delimiter",
+        type=lambda text: "\t" if text in ("\\t", "tab") else text,
+        metavar="CHAR",
+        help="between cells, such as ';' or tab (default: a comma, semicolon, tab or pipe)",
+    )
+    command.add_argument(
+        "--header-line",
+        type=_count,
+        metavar="N",
+        help="the line with the column names (default: the first that most rows below it fit)",
+    )
+    command.add_argument(
+        "--no-header", action="store_true", help="the file has no column names; use f0, f1, ..."
     )
     return parser
 

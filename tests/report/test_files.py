@@ -4,7 +4,9 @@ import io
 import json
 import sys
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
@@ -184,3 +186,124 @@ def test_the_bar_shows_only_on_a_terminal(read, monkeypatch, terminal, wanted):
     monkeypatch.setattr(sys, "stderr", Screen())
     read(spell(), progress=wanted)
     assert ("Reading" in sys.stderr.getvalue()) == (terminal and wanted)
+
+
+@pytest.mark.parametrize("words", ["José|Muñoz", "café", "größe|Köln", "5 €|it\u2019s", "Tromsø"])
+def test_western_files_keep_their_letters(read, words):
+    content = "n,x\n" + "".join(f"1,{word}\n" for word in words.split("|"))
+    report = read(content.encode("cp1252"))
+    assert report.data["x"].to_pylist() == words.split("|")
+    assert "guess" in report.notes[0]
+    assert "--encoding" in report.notes[0]
+
+
+@pytest.mark.parametrize("text", ["BMI,x\n1,é\n", "BMI,x\n1,€\n", "BMI,x\n1,\x1b[0m\n"])
+def test_utf8_that_looks_like_something_else(read, text):
+    report = read(text)
+    assert (report.data["x"].to_pylist(), report.notes) == ([text[8:-1]], ())
+
+
+def test_untidy_rows_keep_their_place_among_many(read):
+    spellings = ["{},x\n", "{},x,,\n", '{}, "x"\n', ' {},"x"\r\n', "{},x\nn,c\n# note\n"]
+    report = read("n,c\n" + "".join(spellings[n % 5].format(n) for n in range(10_000)))
+    assert report.data.to_pydict() == {"n": list(map(str, range(10_000))), "c": ["x"] * 10_000}
+
+
+@pytest.mark.parametrize("title", ["Staff\n", "Staff,\n", "Staff\n\n", "Staff\nMarch\n"])
+def test_a_title_above_a_table_of_words(read, title):
+    report = read(title + "name,city\nAnn,Oslo\nBo,Bern\n")
+    assert report.data.to_pydict() == {"name": ["Ann", "Bo"], "city": ["Oslo", "Bern"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("1.5,2\n3,4\n", {"no_header": True}, {"f0": ["1.5", "3"], "f1": ["2", "4"]}),
+        ("1,\n3,4\n", {"no_header": True}, {"f0": ["1", "3"], "f1": [None, "4"]}),
+        ("Title\n1.5,2\n1.5,2\n", {"no_header": True}, {"f0": ["1.5"] * 2, "f1": ["2"] * 2}),
+        ("Ann,1\nBo,2\n", {"no_header": True}, {"f0": ["Ann", "Bo"], "f1": ["1", "2"]}),
+        ("Ann,Oslo\nBo,Oslo\n", {"no_header": True}, {"f0": ["Ann", "Bo"], "f1": ["Oslo"] * 2}),
+        ("x,x\ny,z\n", {"no_header": True}, {"f0": ["x", "y"], "f1": ["x", "z"]}),
+        ("0.5,1.5\n3,4\n", {"header_line": 1}, {"0.5": ["3"], "1.5": ["4"]}),
+        ("Staff, all\n\na,b\nx,y\n", {"header_line": 3}, {"a": ["x"], "b": ["y"]}),
+        ("Staff, all\na,b,c\nx,y,z\n", {"header_line": 2}, {"a": ["x"], "b": ["y"], "c": ["z"]}),
+        ("Staff\na;b\nx;y\n", {"delimiter": ";"}, {"a": ["x"], "b": ["y"]}),
+    ],
+)
+def test_a_doubt_names_the_option_that_settles_it(read, text, options, expected):
+    try:
+        told = " ".join(read(text).notes)
+    except CollateError as error:
+        told = str(error)
+    (name,) = options
+    assert f"--{name.replace('_', '-')}" in told
+    assert f"{name}=" in told
+    report = read(text, **options)
+    assert report.data.to_pydict() == expected
+    assert "--" not in " ".join(report.notes)
+
+
+@pytest.mark.parametrize("delimiter", [":", "^", "]", "\\", "\x01"])
+def test_any_delimiter_can_be_given(read, delimiter):
+    assert read(spell(delimiter=delimiter), delimiter=delimiter).data.to_pydict() == CLEAN
+
+
+def test_a_run_of_spaces_is_one_delimiter(read):
+    report = read("a  b\n1 2\n 3   4\n", delimiter=" ")
+    assert report.data.to_pydict() == {"a": ["1", "3"], "b": ["2", "4"]}
+
+
+def test_the_first_row_may_be_far_down(read):
+    report = read("a,b\n" * 6000 + "1;2\n", header_line=6001, no_header=True)
+    assert report.data.to_pydict() == {"f0": ["1"], "f1": ["2"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [
+        ("a.csv", {"delimiter": "::"}, "one ASCII character"),
+        ("a.csv", {"delimiter": '"'}, "one ASCII character"),
+        ("a.csv", {"header_line": 0}, "from 1 up"),
+        ("a.csv", {"header_line": 10**30}, "no table from line"),
+        ("a.jsonl", {"no_header": True}, "Leave those options out"),
+        ("a.parquet", {"delimiter": ";"}, "Leave those options out"),
+    ],
+)
+def test_options_that_cannot_apply(read, name, options, cause):
+    with pytest.raises(CollateError, match=cause):
+        read("a,b\n1,2\n", name, **options)
+
+
+def test_a_batch_takes_no_options_for_files():
+    with pytest.raises(CollateError, match="no_header is for a text file"):
+        describe({"a": [1]}, no_header=True)
+
+
+@pytest.mark.parametrize("index", [[0, 1], ["first row", "second row"], [2**53 + 1, 7]])
+def test_the_code_for_a_saved_frame_suits_every_reader(tmp_path, index):
+    pd.DataFrame({"n": [1, 2]}, index).to_csv(path := tmp_path / "a.csv")
+    report, pasted = describe(path), {}
+    exec(report.code, pasted)
+    for batch in (report.data, pd.read_csv(path), pyarrow.csv.read_csv(path)):
+        *rest, last = pasted["collate"](batch).values()
+        assert last.tolist() == [1, 2]
+        assert [each.tolist() for each in rest] == [index] * isinstance(index[0], int)
+
+
+def test_row_numbers_need_no_recipe(tmp_path):
+    pd.DataFrame({"n": [1, 2]}).to_csv(path := tmp_path / "a.csv")
+    collate = LiteralEvalFloat32Collate(columns=describe(path).columns)
+    for batch in (pd.read_csv(path), pd.read_csv(path, index_col=0), pyarrow.csv.read_csv(path)):
+        assert collate(batch)["n"].tolist() == [1, 2]
+
+
+@pytest.mark.ray
+def test_the_routing_for_a_saved_frame_suits_rays_reader(tmp_path, local_ray):
+    import ray
+
+    pd.DataFrame({"n": [1, 2]}).to_csv(path := tmp_path / "a.csv")
+    report, pasted = describe(path), {}
+    exec(report.code, pasted)
+    batch = ray.data.read_csv(str(path)).take_batch(batch_format="pyarrow")
+    for collate in (pasted["collate"], LiteralEvalFloat32Collate(columns=report.columns)):
+        assert collate(batch)["n"].tolist() == [1, 2]

@@ -37,9 +37,8 @@ def payload(trace):
 
 @pytest.fixture
 def ray_objects():
-    pytest.importorskip("ray.data")  # which registers Ray's types
-    (field,) = pa.ipc.read_schema(pa.schema([named(OBJECT)]).serialize())
-    return field.type
+    """Importing this module registers Ray's types."""
+    return pytest.importorskip("ray.data.extensions").ArrowPythonObjectType()
 
 
 def named(extension, storage=None, metadata=b""):
@@ -83,8 +82,8 @@ def test_pickled_cells_are_not_loaded(tmp_path, ray_objects, payload, trace, nes
     report = describe(path.parent if folder else path, rows=rows)
     assert_dropped(report, trace)
     assert report["x"].type == OBJECT
-    pq.read_table(path).to_pylist()
-    assert trace.exists()  # so the file was a real danger
+    cells.to_pylist()
+    assert trace.exists()  # so the cells were a real danger
 
 
 def test_pickled_cells_in_a_dictionary(tmp_path, ray_objects, payload, trace):
@@ -177,6 +176,19 @@ def test_a_folder_reads_as_arrow_reads_it(tmp_path):
     assert (
         describe(tmp_path).data == pyarrow.dataset.dataset(tmp_path, partitioning="hive").to_table()
     )
+
+
+def test_a_repeated_name_in_a_later_file(tmp_path):
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "a.pq")
+    pq.write_table(pa.table([[1], [2]], names=["x", "x"]), tmp_path / "b.pq")
+    with pytest.raises(CollateError, match="one name"):
+        describe(tmp_path)
+
+
+def test_a_damaged_tensor_type(tmp_path, ray_objects):
+    field = named("ray.data.arrow_tensor_v2", pa.large_list(pa.int64()), b"[1,")
+    with pytest.raises(CollateError, match="damaged"):
+        describe(write(tmp_path / "a.pq", field, [[1]]))
 
 
 def test_a_file_that_is_cut_short(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tabcollate.report.files.header import TextOptions
 from tabcollate.report.findings import BadCell, ColumnReport, Lengths
 from tabcollate.report.report import Report
 from tabcollate.report.source import load
@@ -18,21 +19,35 @@ _PICKLED = (
 
 
 def describe(
-    data: Any, *, rows: int | None = None, encoding: str | None = None, progress: bool = False
+    data: Any,
+    *,
+    rows: int | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header_line: int | None = None,
+    no_header: bool = False,
+    progress: bool = False,
 ) -> Report:
     """Reports what each column holds, and how to collate it. A bad cell is reported, not raised.
 
     Args:
         data: A batch, a Ray dataset, or the path of a Parquet, CSV, TSV or JSON Lines file.
         rows: Looks at only the first so many. By default all, but 10,000 of a Ray dataset.
-        encoding: Of a text file. By default it is worked out.
+        encoding: Of a text file. By default it is guessed, and `notes` names the guess.
+        delimiter: Of a CSV or TSV file. By default a comma, semicolon, tab or pipe.
+        header_line: The line with the column names, from 1. By default the first line of names
+            that most rows below it fit. With `no_header`, the line of the first row.
+        no_header: Whether the file has no column names. They are then `f0`, `f1` and so on.
         progress: Whether a long read shows a bar, if standard error is a terminal.
     """
-    source = load(data, rows, encoding, progress)
+    source = load(data, rows, TextOptions(encoding, delimiter, header_line, no_header), progress)
     count, columns = describe_columns(source.data)
     unread = {
         name: ColumnReport(name=name, type=kind, notes=(_PICKLED,))
         for name, kind in source.pickled.items()
     }
     columns = tuple(unread.get(column.name, column) for column in columns)
-    return Report(columns, count, source.sampled, tuple(source.notes), source.data)
+    report = Report(columns, count, source.sampled, tuple(source.notes), source.data)
+    # The index that pandas writes has no name, and each reader gives it another.
+    report._has_unnamed = source.is_file and "" in report and report[""].type == "string"
+    return report

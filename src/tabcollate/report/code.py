@@ -15,7 +15,7 @@ from tabcollate.report.findings import ColumnReport
 _WIDTH = 100
 
 
-def routing_code(columns: Sequence[ColumnReport]) -> str:
+def routing_code(columns: Sequence[ColumnReport], has_unnamed: bool = False) -> str:
     entries, names, rest = [], {"LiteralEvalFloat32Collate"}, ""
     uses_torch = False
     for column in columns:
@@ -29,7 +29,11 @@ def routing_code(columns: Sequence[ColumnReport]) -> str:
         if (cell := column.bad_cell) is not None:
             place = "" if cell.cell is None else f"Row {cell.row} holds {cell.cell}. "
             entries += _comment(place + " ".join(column.notes))
-        entries.append(f"    {key}: {column.recipe!r},")
+        if has_unnamed and column.name == "":
+            entries += _comment("Readers name the unnamed column differently, so rest= takes it.")
+            rest = f", rest={column.recipe!r}"
+        else:
+            entries.append(f"    {key}: {column.recipe!r},")
         names.add(type(column.recipe).__name__)
         uses_torch |= "torch." in repr(column.recipe)
     return "\n".join(

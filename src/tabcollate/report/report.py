@@ -24,6 +24,8 @@ class Report(Mapping[Any, ColumnReport]):
         data: Those rows, as a batch.
     """
 
+    _has_unnamed = False  # whether a file has a column without a name
+
     def __init__(
         self,
         columns: Sequence[ColumnReport],
@@ -47,12 +49,20 @@ class Report(Mapping[Any, ColumnReport]):
     @property
     def columns(self) -> dict[Any, Recipe]:
         """The suggested routing, for `LiteralEvalFloat32Collate(columns=...)`."""
-        return {name: column.recipe for name, column in self.items()}
+        columns = {name: column.recipe for name, column in self.items()}
+        # Row numbers need no recipe, and without one the routing suits every reader of the file.
+        if (
+            self._has_unnamed
+            and (self[""].spelling, self[""].rank, self[""].loss) == ("number", 0, None)
+            and self[""].bad_cell is None
+        ):
+            del columns[""]
+        return columns
 
     @property
     def code(self) -> str:
         """Python that makes a collator with the suggested routing."""
-        return routing_code(list(self.values()))
+        return routing_code(list(self.values()), self._has_unnamed)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `tabcollate describe --json` prints it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,9 +17,11 @@ from tabcollate.errors import CollateError, quote
 from tabcollate.read.batch import RowsBatch, TableBatch, as_batch
 from tabcollate.read.column import Column, Whole, as_column
 from tabcollate.report.files import read_file
+from tabcollate.report.files.header import TextOptions
 from tabcollate.wrapped import Wrapped
 
 _RAY_ROWS = 10_000
+_DELIMITER = re.compile(r'(?![\r\n"])[\x01-\x7f]')
 
 
 @dataclass
@@ -29,21 +32,29 @@ class Source:
     pickled: dict[str, str] = field(
         default_factory=dict
     )  # a file's unread columns, and their types
+    is_file: bool = False
 
 
-def load(data: Any, rows: int | None, encoding: str | None, progress: bool) -> Source:
-    if rows is not None and (
-        isinstance(rows, bool) or not isinstance(rows, numbers.Integral) or rows < 1
+def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> Source:
+    for name, value in (("rows", rows), ("header_line", options.header_line)):
+        if value is not None and (
+            isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1
+        ):
+            raise CollateError(f"{name} must be an integer from 1 up, or None, not {quote(value)}.")
+    if (mark := options.delimiter) is not None and not (
+        isinstance(mark, str) and _DELIMITER.fullmatch(mark)
     ):
-        raise CollateError(f"rows must be an integer from 1 up, or None, not {quote(rows)}.")
+        raise CollateError(
+            f"the delimiter must be one ASCII character, such as ';', not {quote(mark)}."
+        )
     rows = None if rows is None else min(int(rows), sys.maxsize - 1)
     notes: list[str] = []
     pickled: dict[str, str] = {}
     # One row more shows whether there are more.
-    if isinstance(data, str | os.PathLike):
-        data = read_file(os.fsdecode(data), rows and rows + 1, encoding, progress, notes, pickled)
-    elif encoding is not None:
-        raise CollateError("encoding is for a text file. Leave it out, or pass a path.")
+    if is_file := isinstance(data, str | os.PathLike):
+        data, pickled = read_file(os.fsdecode(data), rows and rows + 1, options, progress, notes)
+    elif given := [name for name, value in options._asdict().items() if value not in (None, False)]:
+        raise CollateError(f"{given[0]} is for a text file. Leave it out, or pass a path.")
     elif (ray_data := sys.modules.get("ray.data")) and isinstance(data, ray_data.Dataset):
         rows = rows or _RAY_ROWS
         batches = data.limit(rows + 1).iter_batches(batch_size=rows + 1, batch_format="pyarrow")
@@ -51,7 +62,7 @@ def load(data: Any, rows: int | None, encoding: str | None, progress: bool) -> S
     elif isinstance(data, pa.RecordBatchReader):  # it can be read only once
         data = data.read_all()
     source = Source(data, False, notes) if rows is None else _head(data, rows, notes)
-    source.pickled = pickled
+    source.pickled, source.is_file = pickled, is_file
     return source
 
 

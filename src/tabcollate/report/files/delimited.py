@@ -8,113 +8,162 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any
 
 import pyarrow as pa
+import pyarrow.csv
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.report.files.header import find_header, is_comment, is_value, records, width_of
+from tabcollate.report.files.header import (
+    Header,
+    TextOptions,
+    find_header,
+    is_data,
+    is_value,
+    records,
+    width_of,
+)
+from tabcollate.report.files.text import COMMENT_MARKS
 
-# How much is searched for the header.
-_HEAD_LINES = 5000
-_HEAD_CHARACTERS = 1 << 20
-_FEWEST_HEAD_LINES = 10
+_HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 20  # how much is searched for the header
 _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 _CHUNK_ROWS = 8192
-_LARGEST_CELL = 2**31 - 1
-_LIMIT_LOCK = threading.Lock()  # the csv module has one limit for the whole process
+_LARGEST = 2**31 - 1
+_LIMIT_LOCK = threading.Lock()  # the csv module has one limit on cells for the whole process
+_NO_HEADER = "If the file has no column names, give --no-header, or no_header=True in Python."
+_HEADER_LINE = "If the header is on another line, give --header-line, or header_line= in Python."
 
 
 def read_delimited(
-    lines: Iterator[str], rows: int | None, usual: str, notes: list[str]
+    lines: Iterator[str], rows: int | None, usual: str, options: TextOptions, notes: list[str]
 ) -> pa.Table:
     with _LIMIT_LOCK:
-        limit = csv.field_size_limit(_LARGEST_CELL)
+        limit = csv.field_size_limit(_LARGEST)
         try:
-            return _read(lines, rows, usual, notes)
+            return _read(lines, rows, usual, options, notes)
         finally:
             csv.field_size_limit(limit)
 
 
-def _read(lines: Iterator[str], rows: int | None, usual: str, notes: list[str]) -> pa.Table:
-    head, size = [], 0
+def _read(
+    lines: Iterator[str], rows: int | None, usual: str, options: TextOptions, notes: list[str]
+) -> pa.Table:
+    head, size = list(islice(lines, min((options.header_line or 0) + 10, _LARGEST))), 0
     for line in islice(lines, _HEAD_LINES):
         head.append(line)
-        if (size := size + len(line)) > _HEAD_CHARACTERS and len(head) > _FEWEST_HEAD_LINES:
+        if (size := size + len(line)) > _HEAD_CHARACTERS:
             break
-    start, delimiter, _ = find_header(head, usual)
-    body = _Rows(chain(head[start:], lines), delimiter, start)
-    chunks: list[list[Any]] = [[] for _ in body.names]
-    wanted = islice(body, rows)
-    while block := list(islice(wanted, _CHUNK_ROWS)):
-        for column, cells in zip(chunks, zip(*block, strict=False), strict=False):
-            array = pa.array([cell or None for cell in cells], pa.string())
-            column += getattr(array, "chunks", [array])
-
-    if delimiter != usual:
+    header = find_header(head, usual, options)
+    start, delimiter = header.line, header.delimiter
+    names = [name.strip() for name in header.names]
+    if delimiter != (options.delimiter or usual):
         notes.append(f"The delimiter is {delimiter!r}.")
-    if start:
-        notes.append(f"The header is on line {start + 1}.")
-    names = [name.strip() for name in body.names]
-    if names != body.names or (delimiter + " " in head[start] and '"' not in head[start]):
+    if start + 1 != (options.header_line or 1):
+        first = "first row" if options.no_header else "header"
+        notes.append(f"The {first} is on line {start + 1}.")
+    if names != header.names or (delimiter + " " in head[start] and '"' not in head[start]):
         notes.append("Spaces around names, and after delimiters, were removed.")
-    if any(map(is_value, names)):
-        notes.append(f"Line {start + 1} was taken for the header, though it holds numbers.")
-    if head[start].startswith("# "):
-        names[0] = names[0].removeprefix("# ")
-    if body.skipped:
-        notes.append(f"Blank rows, comments and repeated headers left out: {body.skipped:,}.")
-    columns = [pa.chunked_array(each, pa.string()) for each in chunks]
+    if options.no_header:  # Arrow's and Ray's names for such columns
+        names, header = [f"f{n}" for n in range(len(names))], header._replace(names=[])
+    elif not options.header_line:
+        notes += _doubts(header, head)
+    names[0] = names[0].removeprefix("# ")
+
+    skipped: list[int] = []  # line numbers, with the header's own
+    body = _tidy(chain(head[start:], lines), header, len(names), skipped)
+    columns = _split(islice(body, rows), delimiter, len(names)).columns
+    if count := sum(number > start + 1 for number in skipped):
+        notes.append(f"Blank rows, comments and repeated headers left out: {count:,}.")
     if any(len(each) > 1 and _TOTAL.fullmatch(each[-1].as_py() or "") for each in columns[:2]):
         notes.append("The last row looks like a row of totals, and was read as data. Check it.")
     kept = [i for i, column in enumerate(columns) if names[i] or column.null_count < len(column)]
     for name, count in Counter(names[i] for i in kept).most_common(1):
         if count > 1:
             raise CollateError(
-                f"line {start + 1} names {count} columns {quote(name)}. Rename them."
+                f"line {start + 1} names {count} columns {quote(name)}. Rename them. {_NO_HEADER}"
             )
-    return pa.table([columns[i] for i in kept], names=[names[i] for i in kept])
+    return pa.table({names[i]: columns[i] for i in kept})
 
 
-class _Rows:
-    """The rows below the header, each at least as wide as it."""
+def _doubts(header: Header, head: list[str]) -> Iterator[str]:
+    """Says where the header may be a row or a title, and refuses one that is plainly a row."""
+    line, delimiter, names, rows, _ = header
+    if is_data(names):
+        raise CollateError(
+            f"line {line + 1} holds values where the header should be: "
+            f"{quote(head[line].strip())}. {_NO_HEADER} {_HEADER_LINE}"
+        )
+    taken = f"Line {line + 1} was taken for the header, though"
+    pairs = (pair for row in rows if row != names for pair in zip(names, row, strict=False))
+    if any(is_value(name) or _DATE.match(name) for name in names):
+        yield f"{taken} it holds numbers. {_NO_HEADER}"
+    elif any(name == cell != "" for name, cell in pairs):
+        yield f"{taken} a row repeats one of its cells. {_NO_HEADER}"
+    has_gap = rows and head[line][-1] == "\n" and not head[line + 1].strip(delimiter + " \r\n")
+    if has_gap and not any(map(is_value, rows[0])):
+        yield f"{taken} a blank row follows it. {_HEADER_LINE}"
+    for mark in ";\t|" if len(names) == 1 and len(rows) > 1 else "":
+        if mark != delimiter and all(mark in row[0] for row in rows):
+            yield f"Read as one column. To split it at {mark!r}, give --delimiter, or delimiter=."
 
-    def __init__(self, lines: Iterator[str], delimiter: str, start: int) -> None:
-        self._reader = records(lines, delimiter, strict=True)
-        self._start = start
-        self._line = start + 1  # where the latest record began
-        self.skipped = 0
-        header = self._next() or []
-        self.names = header[: width_of(header)]
 
-    def _next(self) -> list[str] | None:
-        self._line = self._start + self._reader.line_num + 1
+def _tidy(lines: Iterator[str], header: Header, width: int, skipped: list[int]) -> Iterator[str]:
+    """The rows, each `width` wide. Arrow would refuse untidy rows, and accept bad quotes."""
+    number, delimiter, names, *_ = header
+    mark, spaced = re.escape(delimiter), f"{delimiter} "
+    quoted = re.compile(rf'"(?<![^{mark}]")(?:[^"]++|"")*+"(?![^{mark}\r\n])')
+    again = mark.join('"?' + re.escape(name).replace('"', '"+') + '"?' for name in names)
+    suspect = re.compile(rf"[{mark}\s\"]*+$| |{again or ' '}")  # blank, indented, or the header
+    for line in lines:
+        number += 1
+        bare = quoted.sub("", line) if '"' in line else line
+        is_simple = bare.count(delimiter) == width - 1 and '"' not in bare and spaced not in bare
+        if is_simple and not suspect.match(line):
+            yield line
+            continue
+        reader = records(chain([line], lines), delimiter, strict=True)
         try:
-            return next(self._reader, None)
+            cells = next(reader)
         except csv.Error as error:
             raise CollateError(
-                f"the row on line {self._line} has a stray or unclosed quote ({error}). "
+                f"the row on line {number} has a stray or unclosed quote ({error}). "
                 'Put such a cell in quotes, and write each quote inside it as "".'
             ) from None
+        filled = width_of(cells)
+        # In a file of one column, "" is how a missing cell is written.
+        if (not filled and (width, cells) != (1, [""])) or cells[:width] == names:
+            skipped += [number] * bool(cells)  # every reader skips an empty line
+        elif filled <= width <= len(cells):
+            yield (
+                delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells[:width]) + "\n"
+            )
+        elif cells[0].startswith(COMMENT_MARKS):
+            skipped.append(number)
+        else:
+            remedy = (
+                "Put quotes around cells that hold the delimiter."
+                if filled > width
+                else "Complete the row, or remove it."
+            )
+            raise CollateError(
+                f"line {number} has {len(cells)} cell{'s' * (len(cells) > 1)}, but line "
+                f"{header.line + 1} has {width}. {remedy} {_HEADER_LINE}"
+                + f" {_NO_HEADER}"
+                * (width == 1 and bool(names))
+            )
+        number += reader.line_num - 1
 
-    def __iter__(self) -> Iterator[list[str]]:
-        width = len(self.names)
-        while (cells := self._next()) is not None:
-            filled = width_of(cells)
-            # In a file of one column, "" is how a missing cell is written.
-            if (not filled and (width, cells) != (1, [""])) or cells[:width] == self.names:
-                self.skipped += bool(cells)  # every reader skips an empty line
-            elif filled <= width <= len(cells):
-                yield cells
-            elif is_comment(cells[0]):
-                self.skipped += 1
-            else:
-                remedy = (
-                    "Put quotes around cells that hold the delimiter."
-                    if filled > width
-                    else "Complete the row, or remove it."
-                )
-                raise CollateError(
-                    f"line {self._line} has {len(cells)} cell{'s' * (len(cells) > 1)}, but the "
-                    f"header on line {self._start + 1} has {width}. {remedy}"
-                )
+
+def _split(rows: Iterator[str], delimiter: str, width: int) -> pa.Table:
+    schema = pa.schema([(str(number), pa.string()) for number in range(width)])
+    parse = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
+    convert = pyarrow.csv.ConvertOptions(
+        column_types=schema, null_values=[""], strings_can_be_null=True
+    )
+    read = pyarrow.csv.ReadOptions(
+        use_threads=False, block_size=_LARGEST, column_names=schema.names
+    )
+    tables = [schema.empty_table()]
+    while block := "".join(islice(rows, _CHUNK_ROWS)).encode():
+        tables.append(pyarrow.csv.read_csv(pa.py_buffer(block), read, parse, convert))
+    return pa.concat_tables(tables)

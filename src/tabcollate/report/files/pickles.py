@@ -69,21 +69,29 @@ def _extensions(field: Any) -> Iterator[tuple[bytes, bytes]]:
         yield from _extensions(field.type.field(index))
 
 
-def pickled_type(field: Any) -> str | None:
-    """The name of a type in this column whose cells, or whose shape, must be unpickled."""
-    for name, metadata in _extensions(field):
-        is_tensor = name.startswith(b"ray.") and _HARMLESS.fullmatch(name)
-        if name in _PICKLED or (is_tensor and not _JSON_SHAPE.fullmatch(metadata)):
-            return name.decode()
-    return None
+def safe_schema(metadata: Any) -> tuple[Any, dict[str, str]]:
+    """The schema with harmless types put back, and the types of pickled columns, now null."""
+    stored = written = metadata.schema.to_arrow_schema()
+    if encoded := (metadata.metadata or {}).get(b"ARROW:schema"):
+        # Old versions of Arrow lose the names of types inside maps.
+        written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+    fields, pickled = [], {}
+    for field, origin in zip(
+        stored, written if len(written) == len(stored) else stored, strict=True
+    ):
+        types = [*_extensions(field), *_extensions(origin)]
+        if unsafe := [name for name, detail in types if _is_pickled(name, detail)]:
+            field, pickled[field.name] = pa.field(field.name, pa.null()), unsafe[0].decode()
+        elif types and all(_HARMLESS.fullmatch(name) for name, _ in types):
+            message = pa.schema([field]).serialize().to_pybytes().replace(_HIDDEN, _NAME)
+            try:
+                field = pa.ipc.read_schema(pa.py_buffer(message)).field(0)
+            except (ValueError, TypeError):
+                raise CollateError(_DAMAGED) from None
+        fields.append(field)
+    return pa.schema(fields, stored.metadata), pickled
 
 
-def restored(field: Any) -> Any:
-    """The column with its extension types if all are known to be harmless, or as its storage."""
-    if pickled_type(field):
-        return pa.field(field.name, pa.null())
-    names = [name for name, _ in _extensions(field)]
-    if not names or not all(map(_HARMLESS.fullmatch, names)):
-        return field
-    message = pa.schema([field]).serialize().to_pybytes().replace(_HIDDEN, _NAME)
-    return pa.ipc.read_schema(pa.py_buffer(message)).field(0)
+def _is_pickled(name: bytes, metadata: bytes) -> bool:
+    is_rays_tensor = name.startswith(b"ray.") and bool(_HARMLESS.fullmatch(name))
+    return name in _PICKLED or (is_rays_tensor and not _JSON_SHAPE.fullmatch(metadata))
