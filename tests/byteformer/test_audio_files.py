@@ -31,15 +31,33 @@ def save(enable):
 
 
 @pytest.mark.parametrize("length", [0, 1, 101])
-@pytest.mark.parametrize(("dtype", "zero"), [("uint8", 128), ("int16", 0), ("int32", 0)])
-def test_pcm_decodes_to_the_mean_of_the_channels(save, dtype, zero, length):
+@pytest.mark.parametrize(
+    ("dtype", "scale"),
+    [
+        ("uint8", lambda x: (x + 1) * 255 / 2),
+        ("int16", lambda x: x * 32767),
+        ("int32", lambda x: x * np.float32(2**31 - 1)),
+    ],
+)
+def test_pcm_holds_the_truncated_mean_of_the_channels(save, dtype, scale, length):
     stereo = torch.cat([tone(length), tone(length, 0.3)])
-    width = np.dtype(dtype).itemsize
     with wave.open(io.BytesIO(save(stereo, 22050, encoding_dtype=dtype))) as file:
-        assert file.getparams()[:4] == (1, width, 22050, length)
-        values = np.frombuffer(file.readframes(length), dtype).astype(float)
-    step = 2.0 ** (1 - 8 * width)
-    np.testing.assert_allclose((values - zero) * step, stereo.mean(0), atol=step, rtol=0)
+        assert file.getparams()[:4] == (1, np.dtype(dtype).itemsize, 22050, length)
+        values = np.frombuffer(file.readframes(length), dtype)
+    assert values.tolist() == scale(stereo.mean(0).numpy()).astype(dtype).tolist()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "expected"),
+    [
+        ("uint8", [0, 63, 127, 191, 255]),
+        ("int16", [-32767, -16383, 0, 16383, 32767]),
+        ("int32", [-(2**31), -(2**30), 0, 2**30, 2**31 - 1]),
+    ],
+)
+def test_pcm_matches_worked_examples(save, dtype, expected):
+    file = save(torch.tensor([[-1, -0.5, 0, 0.5, 1]]), encoding_dtype=dtype)
+    assert np.frombuffer(file, dtype, 5, 44).tolist() == expected
 
 
 @pytest.mark.parametrize("length", [0, 1, 101])

@@ -43,6 +43,7 @@ def test_stride_takes_every_offset_in_turn(enable, length, stride):
 
 
 def test_random_shuffle_draws_an_order_for_each_row(enable):
+    torch.randperm(1024)  # the window's order is drawn first
     expected = [torch.randperm(50).tolist() for _ in range(2)]
     torch.manual_seed(0)
     opts = enable(shuffle_bytes={"mode": "random_shuffle"})
@@ -60,10 +61,27 @@ def test_window_shuffle_draws_one_order_for_each_batch_and_leaves_the_tail(enabl
         assert short.tolist() == order
 
 
+@pytest.mark.parametrize("mode", ["reverse", "cyclic_half_length", "stride", "window_shuffle"])
+def test_every_mode_draws_the_order_of_one_window(enable, mode):
+    torch.randperm(8)
+    expected = torch.get_rng_state()
+    torch.manual_seed(0)
+    opts = enable(shuffle_bytes={"mode": mode, "window_size": 8})
+    run(bf.apply_shuffle_bytes, opts, torch.arange(3), torch.arange(5))
+    assert torch.equal(torch.get_rng_state(), expected)
+
+
+@pytest.mark.parametrize("size", [0, "none", 2**31 - 1])
+def test_other_modes_take_any_window_size(enable, size):
+    opts = enable(shuffle_bytes={"window_size": size})
+    assert run(bf.apply_shuffle_bytes, opts, torch.arange(2))[0].tolist() == [1, 0]
+
+
 def test_stride_and_window_default_to_1024(enable):
     sample = torch.arange(1030)
     (strided,) = run(bf.apply_shuffle_bytes, enable(shuffle_bytes={"mode": "stride"}), sample)
     assert strided[:3].tolist() == [0, 1024, 1]
+    torch.manual_seed(0)
     opts = enable(shuffle_bytes={"mode": "window_shuffle"})
     (windowed,) = run(bf.apply_shuffle_bytes, opts, sample)
     torch.manual_seed(0)
@@ -84,10 +102,10 @@ def test_masking_keeps_the_seeded_positions_of_each_length(enable, lengths, frac
     assert [row.tolist() for row in rows] == expected
 
 
-def test_masking_flattens(enable):
-    sample = torch.rand(3, 2, 2)
-    cube, flat = run(bf.apply_mask_positions, enable(mask_positions={}), sample, sample.flatten())
-    assert cube.tolist() == flat.tolist()
+def test_masking_keeps_positions_of_the_first_axis(enable):
+    sample = torch.rand(4, 5, 6)
+    (masked,) = run(bf.apply_mask_positions, enable(mask_positions={}), sample)
+    assert torch.equal(masked, sample[sorted(seeded_permutation(4)[:2])])
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int32, torch.int64, torch.float32])

@@ -176,6 +176,13 @@ def test_the_default_collate_makes_python_floats_float32():
     assert batch[1]["in"] == {"f": 2.5}
 
 
+@pytest.mark.parametrize("first", [np.float64(1), 1.0, 1])
+def test_the_default_collate_keeps_numpys_float64(first):
+    batch = [{"f": f, "in": {"f": f}} for f in (first, np.float64(0.1))]
+    floats = torch.tensor([1, 0.1], dtype=torch.float64)
+    same(bf.default_collate_fn(batch, Namespace()), {"f": floats, "in": {"f": floats}})
+
+
 def test_rows_with_target_minus_one_are_left_out_unread():
     batch = images([4, 4, 4])
     batch[0] = {"samples": None, "targets": -1}

@@ -89,9 +89,24 @@ def _check_rate(rate: int, subtype: str) -> int:
 def _file(wave: torch.Tensor, rate: int, subtype: str) -> bytes:
     file = io.BytesIO()
     require("soundfile", "soundfile").write(
-        file, wave.numpy(), rate, subtype=subtype, format="MP3" if subtype == _MP3 else "WAV"
+        file,
+        _samples(wave, subtype).numpy(),
+        rate,
+        subtype=subtype,
+        format="MP3" if subtype == _MP3 else "WAV",
     )
     return _plain_float_wav(file.getvalue()) if subtype == "FLOAT" else file.getvalue()
+
+
+def _samples(wave: torch.Tensor, subtype: str) -> torch.Tensor:
+    """Integers are scaled in float32 and truncated, as in cvnets. libsndfile would round."""
+    if subtype == "PCM_16":
+        return (wave * 32767).short()
+    if subtype == "PCM_32":  # float32 rounds the factor up, so 1.0 would wrap
+        return (wave * (2**31 - 1)).long().clamp(max=2**31 - 1).int()
+    if subtype == "PCM_U8":  # soundfile takes no bytes, and writes the high byte of an int16
+        return (((wave + 1) * 255 / 2).short() - 128) * 256
+    return wave
 
 
 def _plain_float_wav(file: bytes) -> bytes:

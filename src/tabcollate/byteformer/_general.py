@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.data import default_collate
 
@@ -35,7 +36,7 @@ def pytorch_default_collate_fn(batch: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def default_collate_fn(batch: Batch, opts: Namespace) -> dict[str, Any]:
-    """Stacks by key. Python floats give float32, and tensors keep their dtype."""
+    """Stacks by key. Python floats give float32, and tensors and NumPy keep their dtype."""
     rows = copy_rows(batch)
     _route_floats(rows)
     return dict(collate(rows))
@@ -67,14 +68,16 @@ def _route_floats(rows: Rows) -> None:
         if all(isinstance(value, Mapping) for value in values):
             values = copy_rows(values)
             _route_floats(values)
-        elif all(isinstance(value, int | float) for value in values) and any(
-            isinstance(value, float) for value in values
-        ):
+        elif all(map(_is_python_number, values)) and any(isinstance(v, float) for v in values):
             values = [_FLOAT32(value) for value in values]
         else:
             continue
         for row, value in zip(rows, values, strict=True):
             row[key] = value
+
+
+def _is_python_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, np.float64)  # a float subclass
 
 
 def _images(rows: Rows, targets: list[int], opts: Namespace) -> dict[str, torch.Tensor]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from argparse import Namespace
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from tabcollate.byteformer._rows import Batch, Rows, copy_rows, map_samples
 from tabcollate.errors import CollateError
 
 Shuffle = Callable[[torch.Tensor], torch.Tensor]
+_LARGEST_UNUSED_WINDOW = 2**24  # a larger one's order is costly, so is drawn only if used
 
 
 def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
@@ -26,12 +28,17 @@ def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
     options = Section(opts, "image_augmentation.shuffle_bytes")
     if not options.flag("enable"):
         return copy_rows(batch)
-    shuffle = _MODES[options.choice("mode", "reverse", _MODES)](options)
+    mode = options.choice("mode", "reverse", _MODES)
+    if mode != "window_shuffle":
+        # cvnets draws a window's order in every mode, and seeded runs must draw the same numbers.
+        with contextlib.suppress(CollateError):  # these modes don't need a valid window_size
+            _by_window(options)
+    shuffle = _MODES[mode](options)
     return map_samples(batch, lambda sample: shuffle(_check_flat(sample)))
 
 
 def apply_mask_positions(batch: Batch, opts: Namespace) -> Rows:
-    """Keeps a fraction of each flattened sample, at positions that depend only on its length.
+    """Keeps a fraction of each sample's first axis, at positions that depend only on its length.
 
     Options under `image_augmentation.mask_positions`: `enable`, `keep_frac`.
     """
@@ -39,7 +46,12 @@ def apply_mask_positions(batch: Batch, opts: Namespace) -> Rows:
     if not options.flag("enable"):
         return copy_rows(batch)
     fraction = options.fraction("keep_frac", 0.5)
-    return map_samples(batch, lambda x: x.flatten()[torch.from_numpy(_kept(x.numel(), fraction))])
+
+    def mask(sample: torch.Tensor) -> torch.Tensor:
+        sample = sample if sample.ndim else sample[None]
+        return sample[torch.from_numpy(_kept(len(sample), fraction))]
+
+    return map_samples(batch, mask)
 
 
 @functools.lru_cache(maxsize=4)  # uncompressed files of one image size all have one length
@@ -73,7 +85,9 @@ def _by_stride(options: Section) -> Shuffle:
 
 def _by_window(options: Section) -> Shuffle:
     size = options.integer("window_size", 1024, 1)
-    order = functools.cache(lambda: torch.randperm(size))  # once per batch, if a window fits
+    order = functools.cache(lambda: torch.randperm(size))  # once per batch
+    if size <= _LARGEST_UNUSED_WINDOW:
+        order()
 
     def shuffle(sample: torch.Tensor) -> torch.Tensor:
         result = sample.clone()
