@@ -6,13 +6,10 @@ import dataclasses
 import textwrap
 import unicodedata
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from tabcollate.report.escapes import printable
 from tabcollate.report.findings import ColumnReport
-
-if TYPE_CHECKING:
-    from tabcollate.report.report import Report
 
 _STATISTICS = ("min", "median", "p99", "max")
 _HEADINGS = ("column", "type", "spelling", "rank", *_STATISTICS, "missing", "padding", "float32")
@@ -21,8 +18,16 @@ _NONE = "-"
 _WIDTH = 100
 
 
-def as_text(report: Report) -> str:
-    rows = [list(_HEADINGS), *map(_cells, report.values())]
+class Contents(NamedTuple):
+    columns: list[ColumnReport]
+    rows: int
+    sampled: bool
+    notes: tuple[str, ...]
+    code: str
+
+
+def as_text(report: Contents) -> str:
+    rows = [list(_HEADINGS), *map(_cells, report.columns)]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     table = [
         "  ".join(
@@ -38,7 +43,7 @@ def as_text(report: Report) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def as_html(report: Report) -> str:
+def as_html(report: Contents) -> str:
     def row(tag: str, cells: Any) -> str:
         sides = ("right" if place in _NUMERIC else "left" for place in range(len(cells)))
         pairs = zip(sides, map(escape, cells), strict=True)
@@ -52,12 +57,12 @@ def as_html(report: Report) -> str:
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p>{'<br>'.join(map(escape, lines))}</p>"
         f"<table><thead>{row('th', _HEADINGS)}</thead>"
-        f"<tbody>{''.join(row('td', _cells(column)) for column in report.values())}</tbody></table>"
+        f"<tbody>{''.join(row('td', _cells(column)) for column in report.columns)}</tbody></table>"
         f"<ul>{remarks}</ul><pre><code>{escape(report.code)}</code></pre></div>"
     )
 
 
-def as_dict(report: Report) -> dict[str, Any]:
+def as_dict(report: Contents) -> dict[str, Any]:
     return {
         "rows": report.rows,
         "sampled": report.sampled,
@@ -77,17 +82,15 @@ def as_dict(report: Report) -> dict[str, Any]:
                 "recipe": repr(column.recipe),
                 "notes": list(column.notes),
             }
-            for column in report.values()
+            for column in report.columns
         ],
         "code": report.code,
     }
 
 
-def _title(report: Report) -> str:
+def _title(report: Contents) -> str:
     rows = f"{report.rows:,} row{'s' * (report.rows != 1)}"
-    return (
-        f"{'The first ' * report.sampled}{rows}, {len(report):,} column{'s' * (len(report) != 1)}"
-    )
+    return f"{'The first ' * report.sampled}{rows}, {len(report.columns):,} column{'s' * (len(report.columns) != 1)}"
 
 
 def _cells(column: ColumnReport) -> list[str]:
@@ -117,11 +120,11 @@ def _percent(share: float | None) -> str | None:
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def _remarks(report: Report) -> list[str]:
+def _remarks(report: Contents) -> list[str]:
     """Bad cells come first. Columns with the same note share a line."""
     remarks: list[str] = []
     noted: dict[str, list[str]] = {}
-    for column in report.values():
+    for column in report.columns:
         if (cell := column.bad_cell) is not None:
             place = "" if cell.row is None else f", row {cell.row}"
             quoted = "" if cell.cell is None or cell.cell in cell.problem else f" ({cell.cell})"
