@@ -14,8 +14,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Without a compiler the suite runs on the reference implementations alone. TABCOLLATE_BACKEND=native, which CI sets,
-# makes a missing kernel an error instead.
+# Without a compiler the suite runs on the reference implementations alone.
+# TABCOLLATE_BACKEND=native, which CI sets, makes a missing kernel an error instead.
 KERNELS = Path(importlib.util.find_spec("tabcollate").origin).with_name("kernels")
 if not any(path.suffix in (".so", ".pyd") for path in KERNELS.iterdir()):
     os.environ.setdefault("TABCOLLATE_BACKEND", "python")

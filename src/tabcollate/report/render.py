@@ -90,7 +90,8 @@ def as_dict(report: Contents) -> dict[str, Any]:
 
 def _title(report: Contents) -> str:
     rows = f"{report.rows:,} row{'s' * (report.rows != 1)}"
-    return f"{'The first ' * report.sampled}{rows}, {len(report.columns):,} column{'s' * (len(report.columns) != 1)}"
+    columns = f"{len(report.columns):,} column{'s' * (len(report.columns) != 1)}"
+    return f"{'The first ' * report.sampled}{rows}, {columns}"
 
 
 def _cells(column: ColumnReport) -> list[str]:
