@@ -27,6 +27,7 @@ from tabcollate.sources.column import (
 )
 from tabcollate.sources.extensions import Unregistered
 from tabcollate.sources.lazy import LazyColumns
+from tabcollate.sources.table_rows import columns_behind
 from tabcollate.wrapped import Wrapped
 
 Names: TypeAlias = tuple[Hashable, ...]
@@ -321,7 +322,8 @@ def as_batch(data: Any, enums: bool = True) -> Batch:
     if isinstance(data, np.ndarray) and data.dtype.names:
         return Batch(data.dtype.names, [data[name] for name in data.dtype.names])
     if isinstance(data, Sequence) and not isinstance(data, TEXT):
-        return RowsBatch(data)
+        columns = columns_behind(data)
+        return RowsBatch(data) if columns is None else as_batch(columns)
     if hasattr(data, "iloc") and data.ndim == 2:
         return FrameBatch(data)
     if package_of(data) == "polars" and hasattr(data, "get_columns"):
