@@ -6,7 +6,7 @@ import ast
 import contextlib
 import re
 import reprlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 _QUOTE_LIMIT = 60
@@ -24,6 +24,7 @@ class CollateError(ValueError):
     """Input that can't be collated, or an option that makes no sense.
 
     `column` and `row` say where, and are None where unknown. Rows count from 0 in the batch.
+    `identity` has that row's values in the collator's `identify` columns.
     """
 
     def __init__(
@@ -34,6 +35,9 @@ class CollateError(ValueError):
         self.row = row
         self._character: int | None = None
         self._relayed = False
+        self.identity: dict[Hashable, Any] = {}
+        self._is_of_row = True
+        self._others: Iterator[CollateError] | None = None
         # A DataLoader makes a worker's error anew from its traceback, so read the place back.
         if column is None and row is None and (found := list(_IN_TRACEBACK.finditer(str(message)))):
             self._relayed = True
@@ -41,12 +45,16 @@ class CollateError(ValueError):
             with contextlib.suppress(SyntaxError, ValueError):
                 self.column = ast.literal_eval(found[-1]["column"] or "None")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, {**vars(self), "_others": None}
+
     def __str__(self) -> str:
         places = []
         if self.column is not None:
             places.append(f"column {self.column!r}")
         if self.row is not None:
-            places.append(f"row {self.row}")
+            named = ", ".join(f"{key}={quote(v, 300)}" for key, v in self.identity.items())
+            places.append(f"row {self.row}" + f" ({named})" * bool(named))
         if self._character is not None:
             places.append(f"character {self._character}")
         message = str(self.args[0]) if self.args else ""
@@ -79,6 +87,31 @@ def at_character(error: CollateError, position: int) -> CollateError:
     return error
 
 
+def batch_error(message: str, row: int | None = None) -> CollateError:
+    """An error that skipping rows must not hide. `row` only shows where to look."""
+    error = CollateError(message, row=row)
+    error._is_of_row = False
+    return error
+
+
+def is_of_row(error: CollateError) -> bool:
+    return error.row is not None and error._is_of_row
+
+
+def first_of(errors: Iterable[CollateError]) -> CollateError:
+    """The first, from which `all_of` gives them all. The others are made only then."""
+    others = iter(errors)
+    first = next(others)
+    first._others = others
+    return first
+
+
+def all_of(error: CollateError) -> list[CollateError] | None:
+    """The errors that were found together with this one. None if no others were looked for."""
+    others, error._others = error._others, None
+    return None if others is None else [error, *others]
+
+
 def name_column(error: CollateError, column: Hashable | None) -> None:
     """Lower layers know the row only. The first handler that knows the column adds it."""
     if error.column is None:
@@ -100,12 +133,12 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise CollateError(f"{name} must be one of {listed}, not {quote(value)}.")
 
 
-def quote(value: Any) -> str:
+def quote(value: Any, limit: int = _QUOTE_LIMIT) -> str:
     """A short repr, whatever the size of the value."""
     if isinstance(value, int) and value.bit_length() > 256:
         return f"an integer of {value.bit_length()} bits"
     if isinstance(value, str | bytes):
-        return repr(value[:_QUOTE_LIMIT]) + ("..." if len(value) > _QUOTE_LIMIT else "")
+        return repr(value[:limit]) + ("..." if len(value) > limit else "")
     try:
         text = _REPR.repr(value)
     except ValueError:  # Python refuses to print a vast integer inside a list

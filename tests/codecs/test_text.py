@@ -1,6 +1,7 @@
 """Text: exact values, rare spellings and refusals."""
 
 import ast
+import contextlib
 import json
 import math
 import warnings
@@ -116,7 +117,9 @@ def test_mixed_depths_read_as_the_objects_do(rows):
     ],
 )
 def test_rare_spellings(text, expected):
-    same(one([text]), [expected])
+    may_be_amount = pytest.warns(CollateWarning, match="negative amount")
+    with may_be_amount if text == "(1)" else contextlib.nullcontext():
+        same(one([text]), [expected])
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import warnings
 from pathlib import Path
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(Path(__file__).parents[1]))
-    from kernels import fuzz_labels, fuzz_plain, fuzz_text, fuzz_times
+    sys.path.insert(0, str(Path(__file__).parents[2]))
+    from tests.kernels import fuzz_labels, fuzz_plain, fuzz_text, fuzz_times
 
     warnings.simplefilter("ignore")
     first = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(1 << 48)

@@ -5,10 +5,10 @@ import random
 
 import numpy as np
 import pyarrow as pa
-from kernels.fuzz_text import as_arrow
 
 from tabcollate.kernels import native, reference
 from tabcollate.kernels.contract import Split
+from tests.kernels.fuzz_text import as_arrow
 
 WORDS = [*"abcé日", "", " ", "NA", "nan", "None", "true", "New York", "a,b", "a|b", "it's", 'q"']
 WORDS += [

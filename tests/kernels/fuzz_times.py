@@ -5,9 +5,9 @@ import random
 
 import numpy as np
 import pyarrow as pa
-from kernels.fuzz_text import as_arrow
 
 from tabcollate.kernels import native, reference
+from tests.kernels.fuzz_text import as_arrow
 
 ZONES = ["", "", "", "Z", " UTC", "+02:00", "-0530", "+23", "+24:00", " +0200", "+02:00:30"]
 

@@ -1,10 +1,10 @@
 """A short run of each fuzzer, and a check that it reaches the native code."""
 
 import numpy as np
-from kernels import fuzz_labels, fuzz_plain, fuzz_times
 
 from tabcollate.kernels import _native, native
 from tabcollate.kernels.contract import Split
+from tests.kernels import fuzz_labels, fuzz_plain, fuzz_times
 
 
 def test_backends_find_the_same_labels():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kernels import fuzz_text as fuzz
 
 from tabcollate.kernels import native
 from tabcollate.kernels.words import WORDS
+from tests.kernels import fuzz_text as fuzz
 
 targets = st.sampled_from(fuzz.TARGETS)
 

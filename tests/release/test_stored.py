@@ -4,6 +4,7 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import run_python
 from release import stored
@@ -37,6 +38,8 @@ def test_every_public_name_keeps_its_signature(release):
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_released_pickle_behaves_as_it_did(path):
+    if np.__version__ < "2" and b"numpy._core" in path.read_bytes():
+        pytest.skip("NumPy 2 wrote it, in a form that NumPy 1 can't read")
     expected = json.loads(path.with_name("behaviour.json").read_text())[path.stem]
     loaded = pickle.loads(path.read_bytes())
     for each in (loaded, pickle.loads(pickle.dumps(loaded))):

@@ -15,3 +15,4 @@ class Decoding:
     parse_lists: bool = True  # else text must be a plain number
     expects_lists: bool = False  # the recipe says that rows are lists, which settles ambiguities
     most_faults: int = 1  # a codec may stop looking once it has found so many
+    separator: str | None = None  # how a cell's text splits into items, with nothing guessed

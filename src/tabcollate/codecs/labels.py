@@ -11,22 +11,34 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.text import some_cells
+from tabcollate.codecs.numbers import Codec, Decoded
+from tabcollate.codecs.separators import split_items, split_text
+from tabcollate.codecs.text import has_dicts, some_cells
 from tabcollate.codecs.text_errors import explain
 from tabcollate.codecs.vocabulary import LabelTable, label_key, table_of
 from tabcollate.core.dtypes import INT64, DType
+from tabcollate.core.faults import no_order
 from tabcollate.core.ragged import Ragged, from_parsed, moved, refused
 from tabcollate.core.reshape import replace_rows, reshaped
 from tabcollate.errors import CollateError
 from tabcollate.kernels import reference
-from tabcollate.kernels.contract import MISSING, UNKNOWN, UNKNOWN_LABEL, Array, Split, label_flags
+from tabcollate.kernels.contract import (
+    MISSING,
+    MISSING_LABEL,
+    ROUNDED,
+    UNKNOWN_LABEL,
+    Array,
+    Split,
+    add_flag,
+    label_flags,
+)
 from tabcollate.kernels.reference.grammar import Refused
-from tabcollate.kernels.reference.labels import find_each, labels_in
+from tabcollate.kernels.reference.labels import find, find_each, labels_in
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
-from tabcollate.sources.levels import Leaves, Text, Times
+from tabcollate.sources.levels import Leaves, Level, Records, Text, Times
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,6 +47,7 @@ class LabelCodec(Codec):
     unknown: int = UNKNOWN_LABEL  # the position of any other label
     codes: Array | None = field(default=None, compare=False)  # by position, if they differ from it
     counts_bools: ClassVar[bool] = False
+    reads_labels: ClassVar[bool] = True
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -64,8 +77,19 @@ class LabelCodec(Codec):
             cell = self.labels_in(cell)
         return scalars_in([cell])
 
+    def labels_of(self, text: Text) -> Column | Level:
+        if self.separator is not None:
+            return split_text(text, self.separator)
+        found = {cell: self.labels_in(cell) for cell in set(map(text.at, range(len(text))))}
+        for cell, labels in found.items():
+            if not isinstance(labels, list):
+                found[cell] = [labels] * (find(self.table.positions, labels) != MISSING_LABEL)
+        return [found[text.at(row)] for row in range(len(text))]
+
     def labels_in(self, cell: Any) -> Any:
         """The labels that a cell spells, as nested lists, or the cell if it is one label."""
+        if self.separator is not None and isinstance(cell, str | bytes):
+            return split_items(cell, self.separator)
         cell = str(cell, "utf-8", "replace") if isinstance(cell, bytes) else cell
         return (
             labels_in(self.table.positions, cell, self._split(0)) if isinstance(cell, str) else cell
@@ -76,19 +100,33 @@ class LabelCodec(Codec):
             integers, flags = INT64.cast(values, missing)
             if (rows := self.from_plain(Ragged(integers, (), flags))) is not None:
                 return rows
-        return self._each_distinct(values, missing)
+        return with_rounding(self._each_distinct(values, missing), values, missing)
 
-    def times(self, times: Times) -> Ragged:
+    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
         return self._each_distinct(times.counts.astype(np.int64).view(times.dtype), times.missing)
 
     def objects(self, items: pa.Array | list[Any]) -> Ragged:
         labels = items if isinstance(items, list) else buffers.validated(items).to_pylist()
+        if sets := [row for row, label in enumerate(labels) if self._is_set(label)]:
+            return refused([no_order(row) for row in sets])
         positions = find_each(self.table.positions, list(map(label_key, labels)), self.unknown)
         return self._coded(Ragged(positions, (), label_flags(positions)))
 
-    def text(self, text: Text, depth: int) -> Ragged:
+    def _is_set(self, label: Any) -> bool:
+        is_frozen = isinstance(label, frozenset) and label not in self.table.positions
+        return is_frozen or isinstance(label, set)
+
+    def text(self, text: Text, depth: int) -> Decoded:
         split = self._split(depth)
         found = kernels.find_labels(self.table.for_kernels, text.for_kernels(), self.unknown, split)
+        if split is not Split.NEVER and (
+            found.undecided or found.faults or kernels.backend() == "python"
+        ):
+            cells = map(text.at, found.undecided or range(len(text)))
+            if any(is_dict_text(c) and c not in self.table.positions for c in cells) and has_dicts(
+                text
+            ):
+                return Records()
         rows, faults = from_parsed(found), [explain(text.at(f[0]), f) for f in found.faults]
         if places := found.undecided:
             rare = some_cells(text, places)
@@ -106,7 +144,7 @@ class LabelCodec(Codec):
 
     def _each_distinct(self, values: Array, missing: Array | None) -> Ragged:
         distinct, places = np.unique(values.reshape(-1), return_inverse=True)
-        labels = list(map(label_key, distinct)) if values.dtype.kind in "Mm" else distinct.tolist()
+        labels = list(map(label_key, distinct)) if values.dtype.kind in "Mmf" else distinct.tolist()
         positions = find_each(self.table.positions, labels, self.unknown)[places]
         rows = self._coded(Ragged(positions, (), label_flags(positions)), missing)
         return reshaped(rows, *values.shape)
@@ -120,10 +158,17 @@ class LabelCodec(Codec):
             self.dtype.cast(rows.values)[0] if self.codes is None else self.codes[rows.values]
         )
         if rows.flags is not None and self.dtype.is_float:
-            rows.values[rows.flags == MISSING] = np.nan
-            rows.flags &= UNKNOWN
+            rows.values[rows.flags & MISSING > 0] = np.nan
+            rows.flags -= rows.flags & MISSING
         rows.fresh = True
         return rows
+
+
+def with_rounding(rows: Ragged, labels: Array, missing: Array | None) -> Ragged:
+    """Flags the labels that are ids, but came as floats too large to tell them apart."""
+    if labels.dtype.kind == "f" and (flags := INT64.cast(labels, missing)[1]) is not None:
+        rows.flags = add_flag(flags == ROUNDED, ROUNDED, rows.flags)
+    return rows
 
 
 def label_codec(
@@ -161,7 +206,7 @@ class ShapeCodec(Codec):
     def from_plain(self, rows: Ragged) -> Ragged:
         return replace(rows, flags=None)
 
-    def decode(self, leaves: Leaves, depth: int) -> Ragged:
+    def decode(self, leaves: Leaves, depth: int) -> Decoded:
         labels = LabelCodec(
             self.dtype, self.max_bytes, self.parse_lists, True, table=table_of(()), unknown=0
         )
@@ -169,6 +214,7 @@ class ShapeCodec(Codec):
             rows = super().decode(leaves, depth)
         except CollateError:
             rows = labels.decode(leaves, depth)
-        if rows.faults and not (as_labels := labels.decode(leaves, depth)).faults:
-            rows = as_labels
-        return self.from_plain(rows)
+        if isinstance(rows, Ragged) and rows.faults:
+            as_labels = labels.decode(leaves, depth)
+            rows = rows if getattr(as_labels, "faults", None) else as_labels
+        return self.from_plain(rows) if isinstance(rows, Ragged) else rows

@@ -8,37 +8,38 @@ import re
 from typing import Any
 
 from tabcollate.kernels.words import Word, classify
+from tabcollate.sources import syntax
 
 _MAX_CHARACTERS = 1 << 16  # a syntax tree takes about a hundred times the text's memory
 _MAX_ITEMS = 1 << 20  # that a range() or a shape may stand for
-# Python would warn about the first two, and take the end of 1.#INF for a comment.
-_UNSAFE = re.compile(r"\\|[\d.](?:and|else|for|if|in|is|not|or|#)")
 _BLANK = re.compile(r"\s+")
 _PLAIN_WORDS = (Word.MISSING, Word.TRUE, Word.FALSE, Word.INFINITY)
 
 
 def respell_literal(text: str) -> str | None:
     """The cell as plain lists of decimal numbers, or None."""
-    if len(text) > _MAX_CHARACTERS or _UNSAFE.search(text):
-        return None
-    try:
-        return _Speller().spell(_syntax_tree(text.strip()))
-    except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError):
-        return None
+    return _Speller(True).spell_cell(text)
 
 
-def _syntax_tree(text: str) -> ast.expr:
-    for _ in range(8):
-        try:
-            return ast.parse(text, mode="eval").body
-        except SystemError:  # CPython 3.11 shares a depth counter between parsing threads
-            continue
-    return ast.parse(text, mode="eval").body
+def implied_items(text: str) -> int:
+    """How many items its ranges and shapes stand for. None is written out."""
+    if not any(word in text for word in ("range(", "shape=", "size=")):
+        return 0
+    speller = _Speller(False)
+    return 0 if speller.spell_cell(text) is None else _MAX_ITEMS - speller.budget
 
 
 class _Speller:
-    def __init__(self) -> None:
-        self.budget = _MAX_ITEMS
+    def __init__(self, writes_out: bool) -> None:
+        self.budget, self.writes_out = _MAX_ITEMS, writes_out
+
+    def spell_cell(self, text: str) -> str | None:
+        try:
+            return (
+                None if "\\" in text else self.spell(syntax.tree_of(text.strip(), _MAX_CHARACTERS))
+            )
+        except syntax.ERRORS:
+            return None
 
     def spell(self, node: ast.expr) -> str:
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
@@ -68,7 +69,9 @@ class _Speller:
         if name == "range" and not keywords:
             numbers = range(*map(ast.literal_eval, arguments))
             self._spend(len(numbers))
-            return str(list(numbers))
+            return str(list(numbers) if self.writes_out else [])
+        if name in ("set", "frozenset") and len(arguments) < 2 and not keywords:
+            return self.spell(arguments[0]) if arguments else "[]"
         if name == "float" and len(arguments) == 1 and not keywords:
             return repr(float(ast.literal_eval(arguments[0])))
         if name == "np.timedelta64" and arguments:
@@ -88,7 +91,7 @@ class _Speller:
         outer = shape[: list(shape).index(0)]
         self._spend(math.prod(map(abs, outer)))
         text = "[]"
-        for size in reversed(outer):
+        for size in reversed(outer) if self.writes_out else ():
             text = f"[{','.join([text] * size)}]"
         return text
 

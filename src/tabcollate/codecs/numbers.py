@@ -8,27 +8,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabcollate.codecs.base import Decoding
-from tabcollate.codecs.text import read_text
+from tabcollate.codecs.separators import split_text
+from tabcollate.codecs.text import open_dicts, read_text, with_doubt
 from tabcollate.codecs.time_objects import join_times
 from tabcollate.core.dtypes import DType
-from tabcollate.core.faults import not_a_number
+from tabcollate.core.faults import HasFields, not_a_number
 from tabcollate.core.ragged import Ragged, refused
 from tabcollate.errors import CollateTypeError
-from tabcollate.kernels.contract import FRACTION, Array, add_flag
+from tabcollate.kernels.contract import FRACTION, MIXED_UNITS, Array, add_flag
 from tabcollate.kernels.reference.grammar import NUMBER
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import Kind, kind_of, scalars_in
-from tabcollate.sources.levels import Leaves, Numbers, Text, Times
+from tabcollate.sources.levels import Leaves, Level, Numbers, Text, Times
 from tabcollate.sources.numpy import open_times
 
+# The values, or what the leaves turned out to hold, which is then read in their place.
+Decoded: TypeAlias = Ragged | Column | Level
+_FEW = 32
 _VAST = 10**400  # beyond every dtype, and still short enough for Python to print
 
 
@@ -40,6 +45,7 @@ class Codec(Decoding):
     parses_ahead: ClassVar[bool] = True
     # Whether a bool is just the number 0 or 1.
     counts_bools: ClassVar[bool] = True
+    reads_labels: ClassVar[bool] = False
 
     @property
     def plain_dtype(self) -> DType:
@@ -50,11 +56,13 @@ class Codec(Decoding):
         """None has them read as leaves instead."""
         return rows
 
-    def decode(self, leaves: Leaves, depth: int) -> Ragged:
+    def decode(self, leaves: Leaves, depth: int) -> Decoded:
         """`depth` counts the lists around the leaves."""
         if isinstance(leaves, Numbers):
             return self.numbers(leaves.values, leaves.missing, leaves.fresh)
         if isinstance(leaves, Text):
+            if self.separator is not None and not depth:
+                return split_text(leaves, self.separator)
             return self.text(leaves, depth)
         return self.times(leaves) if isinstance(leaves, Times) else self.objects(leaves.items)
 
@@ -70,19 +78,35 @@ class Codec(Decoding):
         out, flags = self.dtype.cast(values, missing)
         return Ragged(out, (), flags, None, fresh or out is not values)
 
-    def text(self, text: Text, depth: int) -> Ragged:
-        return read_text(text, self)
+    def text(self, text: Text, depth: int) -> Decoded:
+        if len(text) > _FEW and all(is_dict_text(text.at(row)) for row in (0, len(text) // 2, -1)):
+            return open_dicts(text)  # which spares the parser a fault for every cell
+        try:
+            return read_text(text, self)
+        except HasFields:
+            return open_dicts(text)
 
-    def times(self, times: Times) -> Ragged:
-        return self.numbers(times.counts, times.missing)
+    def labels_of(self, text: Text) -> Column | Level | None:
+        """For `parse`: cells as the lists of labels that they spell, if this codec reads labels."""
+        return None
+
+    def label_text(self, value: Any) -> str | None:
+        """For `parse`: text that is the same label."""
+        return str(value)
+
+    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+        rows = self.numbers(times.counts, times.missing)
+        return with_doubt(rows, MIXED_UNITS) if is_mixed else rows
 
     def objects(self, items: pa.Array | list[Any]) -> Ragged:
         if not isinstance(items, list):
             return self._decimals(items)
         kind = kind_of(type(items[0]))
         if kind is Kind.TIME:
-            times, faults = join_times(items)
-            return refused(faults) if faults else self.times(open_times(times))
+            times, is_mixed, faults = join_times(items)
+            if faults:
+                return refused(faults)
+            return self.times(open_times(times), is_mixed)
         if kind is not Kind.OTHER:
             return self._exact(items)
         return refused(

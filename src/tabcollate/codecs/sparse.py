@@ -9,7 +9,7 @@ import numpy as np
 from tabcollate.core.faults import bad_sparse, too_sparse
 from tabcollate.core.ragged import Ragged, offsets_of, refused
 from tabcollate.core.reshape import take
-from tabcollate.kernels.contract import MISSING
+from tabcollate.kernels.contract import MISSING, Array
 
 _SPARSE, _DENSE = 0, 1
 
@@ -30,15 +30,21 @@ def densify(
     if not sparse.any():
         return replace(stored, ranks=ranks)
 
-    lengths = np.where(sparse, sizes.values, counts)
-    if (lengths - counts).sum(dtype=np.float64) * stored.values.itemsize > max_bytes:
+    given = take(indices, np.flatnonzero(sparse))
+    places = given.values if given.flags is None else np.where(given.flags, -1, given.values)
+    return scatter(replace(stored, ranks=ranks), sparse, sizes.values, places, max_bytes)
+
+
+def scatter(stored: Ragged, sparse: Array, sizes: Array, indices: Array, max_bytes: int) -> Ragged:
+    """Puts the values of the `sparse` rows at `indices`, amid zeros."""
+    counts = stored.lengths()
+    lengths = np.where(sparse, sizes, counts)
+    implied = int((lengths - counts).sum(dtype=np.float64)) * stored.values.itemsize
+    if implied > max_bytes:
         raise too_sparse(int(lengths.max()), int(lengths.argmax()), max_bytes)
     rows = np.repeat(np.arange(len(counts)), counts)
     places = np.arange(len(rows)) - stored.offsets[0][rows]
-    given = take(indices, np.flatnonzero(sparse))
-    places[sparse[rows]] = (
-        given.values if given.flags is None else np.where(given.flags, -1, given.values)
-    )
+    places[sparse[rows]] = indices
     outside = (places < 0) | (places >= lengths[rows])
     offsets = offsets_of(lengths)
     places += offsets[rows]
@@ -48,9 +54,10 @@ def densify(
     if outside.any():
         return refused([bad_sparse(row) for row in np.unique(rows[outside]).tolist()])
 
-    dense = Ragged(np.zeros(offsets[-1], stored.values.dtype), (offsets,), None, ranks, True)
+    dense = Ragged(np.zeros(offsets[-1], stored.values.dtype), (offsets,), None, stored.ranks, True)
+    dense.implied = implied
     dense.values[places] = stored.values
     if stored.flags is not None:
-        dense.flags = np.zeros(offsets[-1], np.uint8)
+        dense.flags = np.zeros(offsets[-1], stored.flags.dtype)
         dense.flags[places] = stored.flags
     return dense

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from typing import NamedTuple
 
-from tabcollate.codecs.literals import respell_literal
-from tabcollate.core.faults import bad_sparse, too_sparse
+from tabcollate.codecs.literals import implied_items, respell_literal
+from tabcollate.core.faults import bad_sparse
 from tabcollate.kernels.contract import Fault, Problem
 from tabcollate.kernels.reference.grammar import NUMBER
 
@@ -14,6 +14,7 @@ _LOOKALIKES = {"\u2212": "-"} | dict.fromkeys(
     map(chr, [0xFEFF, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000]), " "
 )
 _BYTES = re.compile(r"\bb(?=['\"])")
+_YES_NO = re.compile(r"\b(?:[tfyn]|yes|no)\b(?![(/])", re.IGNORECASE)
 _FRACTION = re.compile(r"\bFraction\((-?\d{1,300}), ?([1-9]\d{0,299})\)")
 # torch's parameters, and Postgres's array constructor and index bounds.
 _PREFIX = re.compile(r"\s*+(?:Parameter containing:|ARRAY(?=\[)|(?:\[-?\d+:-?\d+\])++=)")
@@ -27,7 +28,7 @@ _VALUE = re.compile(rf"{NUMBER.pattern}|[+-]?(?:nan|inf|infinity)", re.IGNORECAS
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 
 
-def respell(text: str, fault: Fault) -> str | None:
+def respell(text: str, fault: Fault, is_bool: bool) -> str | None:
     """One step nearer to the kernel's grammar, or None if no rule applies."""
     row, position, problem, _ = fault
     if problem == Problem.TOO_DEEP:
@@ -42,6 +43,8 @@ def respell(text: str, fault: Fault) -> str | None:
         plain = " " * prefix.end() + plain[prefix.end() :]
     if plain == text and _may_be_sparse(text, position):
         plain = _SPARSE.sub(lambda match: _dense(match, row), _NUMPY_SCALAR.sub(r"\1", text))
+    if plain == text and is_bool:
+        plain = _YES_NO.sub(lambda match: "1" if match[0][0] in "tTyY" else "0", text)
     if plain == text and text.startswith("Fraction", position):
         plain = _FRACTION.sub(_quotient, text)
     return plain if plain != text else respell_literal(text)
@@ -53,20 +56,37 @@ def _quotient(match: re.Match[str]) -> str:
 
 def _may_be_sparse(text: str, position: int) -> bool:
     opens = text.startswith("SparseVector", position) or text[position - 1 : position] == "("
-    return opens and ")" in text
+    return opens and _is_closed(text)
 
 
-def check_sparse_sizes(cells: Iterable[tuple[int, str]], itemsize: int, max_bytes: int) -> None:
-    """Refuses before any vector is written out."""
-    total, largest = 0, (0, 0)
-    for row, text in cells:
-        for match in _SPARSE.finditer(text) if ")" in text else ():
-            if _is_vector(match):
-                total += int(match["size"])
-                largest = max(largest, (int(match["size"]), -row))
-    # Each zero takes two bytes of text, whatever the dtype.
-    if total * max(itemsize, 2) > max_bytes:
-        raise too_sparse(largest[0], -largest[1], max_bytes)
+class Vector(NamedTuple):
+    size: int
+    indices: list[int]
+    values: str  # the text of a list
+
+
+def as_vector(text: str, fault: Fault) -> Vector | None:
+    """The cell's parts, if it is one sparse vector."""
+    if not _may_be_sparse(text, fault[1]) or text.rstrip()[-1] != ")":
+        return None
+    match = _SPARSE.fullmatch(_NUMPY_SCALAR.sub(r"\1", text).strip())
+    if match is None or not _is_vector(match):
+        return None
+    if (entries := _entries(match)) is None:
+        raise bad_sparse(fault[0])
+    values = ",".join(value for _, value in entries)
+    return Vector(int(match["size"]), [place for place, _ in entries], f"[{values}]")
+
+
+def implied_size(text: str) -> int:
+    """How many items `respell` would write out."""
+    matches = _SPARSE.finditer(_NUMPY_SCALAR.sub(r"\1", text)) if _is_closed(text) else ()
+    return implied_items(text) + sum(int(match["size"]) for match in matches if _is_vector(match))
+
+
+def _is_closed(text: str) -> bool:
+    """Junk at the end of a vast cell is refused before anything in it is looked at."""
+    return ")" in text and text.rstrip()[-1] in ")]}'\""
 
 
 def _is_vector(match: re.Match[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 
@@ -11,26 +12,49 @@ import pyarrow.compute as pc
 
 from tabcollate import kernels
 from tabcollate.codecs.base import Decoding
-from tabcollate.codecs.spellings import check_sparse_sizes, respell
+from tabcollate.codecs.sparse import scatter
+from tabcollate.codecs.spellings import Vector, as_vector, implied_size, respell
 from tabcollate.codecs.text_errors import explain
+from tabcollate.core.faults import HasFields, too_sparse
 from tabcollate.core.ragged import Ragged, moved, refused, row_ranks
 from tabcollate.core.reshape import replace_rows
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import AMBIGUOUS, FRACTION, VIEW_WIDTH, Array, Fault
-from tabcollate.sources.buffers import take_text, without_views
-from tabcollate.sources.levels import TEXT_WIDTHS, Text
+from tabcollate.kernels.contract import (
+    AMBIGUOUS,
+    FRACTION,
+    PARENTHESES,
+    UNDERSCORE,
+    VIEW_WIDTH,
+    Array,
+    Fault,
+    add_flag,
+)
+from tabcollate.sources.buffers import as_strings, take_text, without_views
+from tabcollate.sources.column import Series
+from tabcollate.sources.dict_text import DICT_START, is_dict_text, read_dicts
+from tabcollate.sources.levels import TEXT_WIDTHS, Records, Text
 
 # A list without brackets that is also one number, with digit groups or a decimal comma.
 _ONE_NUMBER = (
-    r"^\s*[+-]?(?:"
+    r"^\s*[(+-]?(?:"
     r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+|(?:,\d{2})+,\d{3})(?:\.\d+)?"
     r"|(?:\d+|[1-9]\d{0,2}\.\d{3}),\d+(?:[eE][+-]?\d+)?"
-    r")\s*$"
+    r")\)?\s*$"
 )
+# Cells that are one number to Python, but seldom to whoever wrote them. 1_000 is not among them.
+_DOUBTFUL = {
+    UNDERSCORE: re.compile(
+        r"(?!\s*[+-]?[1-9]\d{0,2}(?:_\d{3})+(?:\.\d*)?\s*$)[\s'\"]*[+-]?[\d.]+(?:_[\d.]+)+[\s'\"]*"
+    ),
+    PARENTHESES: re.compile(r"\s*\(\s*[\d.]+\s*\)\s*"),
+}
+_VECTOR_KEYS = re.compile(r"""(?s)(?=.*?['"]type['"]\s*:\s*[01]\b)(?=.*?['"]values['"])""")
+_EMPTY = r"(?i)^(?:[\s\[\](){},]|none|null|nan)*$"
+_WRITTEN_BYTES = 128  # what an item that is written out as text counts for, time included
 
 
 def read_text(text: Text, decoding: Decoding, marks: Array | None = None) -> Ragged:
-    """`marks` are extra flags."""
+    """`marks` are extra flags. Raises HasFields if the cells are dicts."""
     dtype = decoding.dtype
     parsed = kernels.parse_text(text.for_kernels(), dtype.parse_dtype, dtype.precision)
     values, flags = dtype.cast(parsed.values)
@@ -40,12 +64,16 @@ def read_text(text: Text, decoding: Decoding, marks: Array | None = None) -> Rag
     if flags is not None and dtype.name == "bool":
         values |= flags & FRACTION > 0  # NumPy makes any fraction True
     rows = Ragged(values, parsed.offsets, flags, parsed.ranks, True)
-    if parsed.bare and not decoding.expects_lists:
+    if not decoding.expects_lists and (
+        parsed.bare or (parsed.ranks is not None and rows.lengths()[parsed.ranks == 0].any())
+    ):
         _mark_ambiguous(rows, text)
     if parsed.faults:
         rows = _read_rare(rows, text, parsed.faults, decoding)
-    if rows.offsets and not decoding.parse_lists:
+    if rows.offsets and (not decoding.parse_lists or decoding.separator is not None):
         problem = "is a list, but parse_string_with_literal_eval is off. Turn it on to read lists."
+        if decoding.separator is not None:
+            problem = "lies between separators, but is not one number. Fix it, or separator=."
         lists = np.flatnonzero(row_ranks(rows))[: decoding.most_faults].tolist()
         return refused([CollateError(f"{quote(text.at(row))} {problem}", row=row) for row in lists])
     return rows
@@ -71,35 +99,94 @@ def matches(text: Text, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
 
 
+def has_dicts(text: Text) -> bool:
+    """Whether most of the cells that hold anything are dicts."""
+    cells = as_strings(text)
+    dicts, empty = (
+        pc.sum(pc.match_substring_regex(cells, each)).as_py() or 0 for each in (DICT_START, _EMPTY)
+    )
+    return bool(2 * dicts > len(cells) - cells.null_count - empty)
+
+
+def open_dicts(text: Text) -> Series | Records:
+    """Only Spark's vectors are not records, and only those need to be read here."""
+    cells = (text.at(row) for row in range(len(text)))
+    first = next(filter(is_dict_text, cells), "")
+    return read_dicts(text) if _VECTOR_KEYS.match(first) else Records()
+
+
+def with_doubt(rows: Ragged, flag: int, places: Array | None = None) -> Ragged:
+    """Flags the first value of each of these rows, or all values."""
+    marked = np.full(rows.values.shape, places is None)
+    if places is not None:
+        for offsets in rows.offsets:
+            places = offsets[places]
+        marked[places[places < len(marked)]] = True
+    rows.flags = add_flag(marked, flag, rows.flags)
+    return rows
+
+
 def _read_rare(rows: Ragged, text: Text, faults: Sequence[Fault], decoding: Decoding) -> Ragged:
     """Rewrites the cells that the kernel left in a spelling that it knows, and reads just those."""
-    cells = ((fault[0], text.at(fault[0])) for fault in faults)
-    check_sparse_sizes(cells, decoding.dtype.parse_dtype.itemsize, decoding.max_bytes)
-    respelled, errors = {}, []
+    cells = {fault[0]: text.at(fault[0]) for fault in faults}
+    if any(map(is_dict_text, cells.values())) and has_dicts(text):
+        raise HasFields
+    respelled, vectors, errors = dict[int, str](), dict[int, Vector](), []
     for fault in faults:
-        cell = text.at(fault[0])
+        with contextlib.suppress(CollateError):  # respell refuses it again
+            if vector := as_vector(cells[fault[0]], fault):
+                vectors[fault[0]] = vector
+    implied = _charge({r: c for r, c in cells.items() if r not in vectors}, vectors, decoding)
+    for fault in faults:
+        row, cell = fault[0], cells[fault[0]]
         try:
-            plain = respell(cell, fault)
+            is_bool = decoding.dtype.name == "bool"
+            plain = vectors[row].values if row in vectors else respell(cell, fault, is_bool)
             if plain is None or plain == cell:
                 raise explain(cell, fault)
-            respelled[fault[0]] = plain
+            respelled[row] = plain
         except CollateError as error:
             errors.append(error.with_traceback(None))
             if len(errors) >= decoding.most_faults:
                 break
     places = list(respelled)
     rare = read_text(Text(list(respelled.values())), decoding)
-    errors += moved(rare.faults, places)
-    return refused(errors) if errors else replace_rows(rows, places, rare)
+    if errors := errors + moved(rare.faults, places):
+        return refused(errors)
+    rows = replace_rows(rows, places, rare)
+    for flag, pattern in _DOUBTFUL.items():
+        if flag != PARENTHESES or not decoding.expects_lists or decoding.separator is not None:
+            doubtful = [row for row in places if pattern.fullmatch(cells[row])]
+            rows = with_doubt(rows, flag, np.array(doubtful)) if doubtful else rows
+    rows = _with_zeros(rows, vectors, decoding.max_bytes) if vectors else rows
+    rows.implied = implied
+    return rows
+
+
+def _charge(cells: dict[int, str], vectors: dict[int, Vector], decoding: Decoding) -> int:
+    """Refuses before anything is written out."""
+    sizes = {row: size for row, cell in cells.items() if (size := implied_size(cell))}
+    total = sum(sizes.values()) * _WRITTEN_BYTES
+    total += sum(vector.size for vector in vectors.values()) * decoding.dtype.storage.itemsize
+    if total > decoding.max_bytes:
+        sizes |= {row: vector.size for row, vector in vectors.items()}
+        row = max(sizes, key=sizes.__getitem__)
+        raise too_sparse(sizes[row], row, decoding.max_bytes)
+    return total
+
+
+def _with_zeros(rows: Ragged, vectors: dict[int, Vector], max_bytes: int) -> Ragged:
+    if rows.rank > 1:
+        problem = "this sparse vector is flat, but other rows are nested. Give all the same depth."
+        return refused([CollateError(problem, row=row) for row in vectors])
+    sizes = np.full(len(rows), -1)
+    sizes[list(vectors)] = [vector.size for vector in vectors.values()]
+    indices = np.array([index for each in vectors.values() for index in each.indices], np.int64)
+    return scatter(rows, sizes >= 0, sizes, indices, max_bytes)
 
 
 def _mark_ambiguous(rows: Ragged, text: Text) -> None:
     lengths = rows.lengths()
     short = np.flatnonzero((lengths > 1) & (lengths < 8))
-    firsts = short[matches(some_cells(text, short.tolist()), _ONE_NUMBER)] if len(short) else short
-    if len(firsts):
-        for offsets in rows.offsets:
-            firsts = offsets[firsts]
-        if rows.flags is None:
-            rows.flags = np.zeros(len(rows.values), np.uint8)
-        rows.flags[firsts] |= AMBIGUOUS
+    if len(short):
+        with_doubt(rows, AMBIGUOUS, short[matches(some_cells(text, short.tolist()), _ONE_NUMBER)])

@@ -18,14 +18,16 @@ SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
 }
 
 
-def join_times(items: list[Any]) -> tuple[Array, list[CollateError]]:
-    """In the finest unit among them, or else a fault for each that does not fit."""
+def join_times(items: list[Any]) -> tuple[Array, bool, list[CollateError]]:
+    """In the finest unit among them, whether they had several, and the faults of any misfits."""
     times, problems = list(map(_as_numpy, items)), {}
     for row, time in enumerate(times):
         if time is None:
             problems[row] = f"{items[row]} is out of range in microseconds. Give it as a number."
         elif times[0] is not None and type(time) is not type(times[0]):
             problems[row] = "dates and durations are mixed. Give each its own column."
+        elif type(time) is np.timedelta64 and _is_calendar(time) != _is_calendar(times[0]):
+            problems[row] = "months and years have no fixed length. Give all durations one unit."
     joined = np.array([] if problems else times)
     for row, (time, held) in enumerate(zip(times, joined, strict=False)):
         if time.dtype != joined.dtype and held.astype(time.dtype) != time and time == time:
@@ -33,7 +35,12 @@ def join_times(items: list[Any]) -> tuple[Array, list[CollateError]]:
                 f"{time} is out of range for {joined.dtype}, the finest unit in the column. "
                 "Give its times one unit."
             )
-    return joined, [CollateError(problem, row=row) for row, problem in problems.items()]
+    is_mixed = not problems and len({time.dtype for time in times if time == time}) > 1
+    return joined, is_mixed, [CollateError(problem, row=row) for row, problem in problems.items()]
+
+
+def _is_calendar(time: Any) -> bool:
+    return time is not None and np.datetime_data(time.dtype)[0] in ("Y", "M")
 
 
 def time_key(item: Any) -> Any:

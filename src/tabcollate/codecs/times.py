@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -11,20 +13,31 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.text import matches, read_text, some_cells
+from tabcollate.codecs.numbers import Codec, Decoded
+from tabcollate.codecs.text import matches, some_cells, with_doubt
 from tabcollate.codecs.time_objects import INT64_MAX, SECONDS
 from tabcollate.core.ragged import Ragged, moved, refused
 from tabcollate.core.reshape import replace_rows
 from tabcollate.errors import CollateError, CollateTypeError
-from tabcollate.kernels.contract import FRACTION, INEXACT, RANGE, Array, add_flag
+from tabcollate.kernels.contract import COMPACT_DATE, FRACTION, INEXACT, RANGE, Array, add_flag
 from tabcollate.kernels.reference.cast import holds
+from tabcollate.kernels.reference.grammar import Refused
+from tabcollate.kernels.reference.label_grammar import split_labels
+from tabcollate.kernels.reference.times import nanoseconds
 from tabcollate.sources.column import Column
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
-from tabcollate.sources.levels import Text, Times
+from tabcollate.sources.levels import Leaves, Numbers, Text, Times, in_parts
 from tabcollate.sources.numpy import open_times
 
 TIME_UNITS = ("D", "s", "ms", "us", "ns")
+_FIRST_DATE, _LAST_DATE = 19000100, 21000000
+_DATE = r"\d{4}-\d\d-\d\d"
+_WRAPPED_TIME = re.compile(r"(?:Timestamp|(?:np|numpy)\.datetime64)\(('[^']*')[^()]*\)")
+
+
+def _is_time(text: str) -> bool:
+    return nanoseconds(text) is not None
 
 
 @dataclass(frozen=True)
@@ -41,28 +54,62 @@ class TimeCodec(Codec):
     def items_in(self, cell: Any) -> Iterator[Any]:
         return scalars_in([cell])
 
-    def text(self, text: Text, depth: int) -> Ragged:
-        """Text that is no time is read as counts."""
+    def from_plain(self, rows: Ragged) -> Ragged:
+        """Numbers are counts, but CSV readers also make them of dates such as 20240105."""
+        values = rows.values
+        if values.dtype.itemsize < 4 or not (values >= _FIRST_DATE).any():
+            return rows
+        days = values[~rows.missing()].astype(np.float64)
+        days = np.where(days >= _FIRST_DATE * 1e6, days // 1e6, days)
+        with np.errstate(invalid="ignore"):
+            are_dates = (
+                (days >= _FIRST_DATE) & (days < _LAST_DATE) & (abs(days % 10**4 - 666) < 567)
+            )
+            are_dates &= days % 100 <= 32  # float32 rounds them to even numbers
+        is_doubtful = are_dates.any() if self.unit == "D" else are_dates.all()
+        return with_doubt(rows, COMPACT_DATE) if is_doubtful else rows
+
+    def decode(self, leaves: Leaves, depth: int) -> Decoded:
+        rows = super().decode(leaves, depth)
+        return (
+            self.from_plain(rows)
+            if isinstance(leaves, Numbers) and isinstance(rows, Ragged)
+            else rows
+        )
+
+    def text(self, text: Text, depth: int) -> Decoded:
+        """Text that is no time is read as a list of times, or else as counts."""
         times, others = kernels.parse_times(text.for_kernels())
         rows = self.times(open_times(times))
         if not others:
             return rows
         rest = some_cells(text, others)
+        if lists := self._lists(rest, others):
+            cells = [None if row in lists else text.at(row) for row in range(len(text))]
+            return in_parts([(range(len(text)), Text(cells)), (list(lists), list(lists.values()))])
         # The parser would read the count in timedelta64(5, 's'), and drop its unit.
         problem = "printed timedelta64 values can't be converted to time_unit. Leave that out."
-        printed = np.flatnonzero(matches(rest, "timedelta64")).tolist()
-        counts = (
-            refused([CollateError(problem, row=row) for row in printed])
-            if printed
-            else read_text(rest, self)
-        )
-        return (
-            refused(moved(counts.faults, others))
-            if counts.faults
-            else replace_rows(rows, others, counts)
-        )
+        if printed := np.flatnonzero(matches(rest, "timedelta64")).tolist():
+            return refused([CollateError(problem, row=others[row]) for row in printed])
+        counts = super().text(rest, depth)
+        if not isinstance(counts, Ragged):
+            return super().text(text, depth)
+        if counts.faults:
+            return refused(moved(counts.faults, others))
+        return replace_rows(rows, others, self.from_plain(counts))
 
-    def times(self, times: Times) -> Ragged:
+    def _lists(self, text: Text, rows: list[int]) -> dict[int, list[Any]]:
+        lists = {}
+        may_split = self.parse_lists and self.separator is None
+        for place in np.flatnonzero(matches(text, _DATE)).tolist() if may_split else ():
+            cell = _WRAPPED_TIME.sub(r"\1", text.at(place))
+            with contextlib.suppress(Refused):
+                items = None if is_dict_text(cell) else split_labels(cell, _is_time, True)
+                if isinstance(items, list):
+                    lists[rows[place]] = items
+        return lists
+
+    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
         counts, missing, unit = times.counts, times.missing, np.datetime_data(times.dtype)[0]
         if unit in (self.unit, "generic"):
             return self.numbers(counts, missing)

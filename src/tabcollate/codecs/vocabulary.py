@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 
 from tabcollate import kernels
 from tabcollate.codecs.time_objects import time_key
@@ -17,11 +18,13 @@ from tabcollate.sources.column import ARROW
 from tabcollate.sources.export import to_list
 from tabcollate.sources.kinds import TIME_TYPES
 
-Vocabulary: TypeAlias = Sequence[Any] | Mapping[Any, int]
+Labels: TypeAlias = Sequence[Any] | Mapping[Any, int]
 
 
 def label_key(label: Any) -> Any:
     """Libraries hash the same time differently."""
+    if isinstance(label, torch.Tensor) and label.ndim == 0:
+        return label.item()
     return time_key(label) if isinstance(label, TIME_TYPES) else label
 
 
@@ -61,6 +64,7 @@ def copy_vocabulary(given: Any) -> tuple[Hashable, ...] | dict[Hashable, int]:
     """As a recipe keeps it, safe from later changes to the caller's."""
     if isinstance(given, Mapping):
         return dict(given)
+    given = given.tolist() if isinstance(given, torch.Tensor) and given.ndim == 1 else given
     if isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__len__"):
         raise CollateError(
             f"vocabulary must be a list of labels, or map labels to codes, not {quote(given)}."
@@ -70,7 +74,7 @@ def copy_vocabulary(given: Any) -> tuple[Hashable, ...] | dict[Hashable, int]:
     return tuple(to_list(given) if isinstance(given, (np.ndarray, *ARROW)) else given)
 
 
-def codes_of(vocabulary: Vocabulary) -> list[int | float] | None:
+def codes_of(vocabulary: Labels) -> list[int | float] | None:
     """The code at each position, or None where the positions are the codes."""
     if not isinstance(vocabulary, Mapping):
         return None

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.engine.plan import Routes, is_dropped, is_pandas_index
+from tabcollate.engine.plan import Routes, is_dropped
 from tabcollate.errors import in_column
 from tabcollate.sources.batch import Batch, RowsBatch, TableBatch, as_batch
 from tabcollate.sources.column import ARROW
 from tabcollate.sources.export import object_array, to_numpy
 from tabcollate.sources.lazy import LazyColumns
+from tabcollate.sources.metadata import is_pandas_index
 
 
 def numpy_value(value: Any) -> Any:

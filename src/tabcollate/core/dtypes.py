@@ -119,7 +119,9 @@ _dtype = functools.cache(DType)
 
 
 def dtype_of(given: Any) -> DType:
-    """From a torch dtype, or anything that NumPy takes for one."""
+    """From a torch dtype, anything that NumPy takes for one, or else torch's name for one."""
+    if isinstance(given, str) and (given.startswith("torch.") or given in _NARROW):
+        given = getattr(torch, given.removeprefix("torch."), given)
     try:
         is_torch = isinstance(given, torch.dtype)
         name = str(given).removeprefix("torch.") if is_torch else np.dtype(given).name

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tabcollate.errors import CollateError, CollateTypeError, quote
+from tabcollate.errors import CollateError, CollateTypeError, batch_error, quote
 from tabcollate.kernels.contract import MAX_DEPTH
 
 ROUTE_IT = "Route it with Scalar(vocabulary=...), Keep() or Drop()."
@@ -37,11 +37,15 @@ def not_a_number(value: object, row: int | None) -> CollateError:
     )
 
 
+def no_order(row: int) -> CollateError:
+    return CollateTypeError("a set has no order. Make it a list, as with sorted().", row=row)
+
+
 def too_sparse(size: int, row: int, limit: int) -> CollateError:
-    return CollateError(
-        f"sparse vectors of size up to {size:,} would take more than max_padding_bytes ({limit:,}) "
-        "as dense rows. Store their indices and values as list columns, or raise the limit.",
-        row=row,
+    return batch_error(
+        f"sparse vectors or ranges of size up to {size:,} would take more than max_padding_bytes "
+        f"({limit:,}) when written out. Store their parts as list columns, or raise the limit.",
+        row,
     )
 
 

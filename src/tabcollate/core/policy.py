@@ -5,71 +5,33 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from tabcollate.core.dtypes import FLOAT32, DType
-from tabcollate.core.ragged import MAX_PADDING_BYTES, Ragged, row_of
-from tabcollate.errors import CollateError, CollateWarning, check_choice, quote
+from tabcollate.core.ragged import MAX_PADDING_BYTES, Ragged, rows_of
+from tabcollate.core.wording import WORDING
+from tabcollate.errors import CollateError, CollateWarning, check_choice, first_of, quote
 from tabcollate.kernels.contract import (
-    AMBIGUOUS,
     FRACTION,
     INEXACT,
     MISSING,
     OVERFLOW,
     RANGE,
+    ROUNDED,
+    SEPARATOR,
     UNKNOWN,
     Array,
     add_flag,
 )
 
 Lossy: TypeAlias = Literal["warn", "raise", "allow"]
-_LOSSES = INEXACT | OVERFLOW | FRACTION
+_LOSSES = INEXACT | OVERFLOW | FRACTION | ROUNDED
+_DOUBTS = sum(flag for flag, wording in WORDING.items() if not wording.error)
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
-# The error about one value, the warning about some, and the remedy. The first that applies is told.
-_WORDING = {
-    UNKNOWN: (
-        "{value} is not in the vocabulary",
-        "",
-        "Add it, or give unknown= a code for such labels.",
-    ),
-    MISSING: (
-        "a value is missing, and {dtype} has no NaN",
-        "",
-        "Give the column a recipe with fill=, or a float dtype.",
-    ),
-    RANGE: (
-        "{value} is out of range for {dtype}",
-        "",
-        "Fix it, or route the column with a wider dtype.",
-    ),
-    INEXACT: (
-        "{value} can't be held exactly by {dtype}",
-        "some integers or times can't be held exactly by {dtype}",
-        "Route it with {recipe}(dtype=torch.int64), or pass lossy='allow'.",
-    ),
-    OVERFLOW: (
-        "{value} is too large for {dtype} and would become infinite",
-        "some finite numbers are too large for {dtype} and become infinite",
-        "Route it with {recipe}(dtype=torch.float64), or pass lossy='allow'.",
-    ),
-    FRACTION: (
-        "{value} has a fraction that {dtype} would cut off",
-        "some fractions are cut off by {dtype}",
-        "Route it with {recipe}(dtype=torch.float64), or pass lossy='allow'.",
-    ),
-    AMBIGUOUS: (
-        "",
-        "text such as '1,234', '1,5' or '1 234' was read as a list, but may be one number with "
-        "a thousands separator or a decimal comma",
-        "If it is a list, route it with Pad(). "
-        "If not, give the file's reader thousands= or decimal=.",
-    ),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +43,12 @@ class Options:
     parse_lists: bool = True
     lossy: Lossy = "warn"
     max_padding_bytes: int = MAX_PADDING_BYTES
-    # The (column, flag) pairs that were warned about. None warns on every call.
-    warned: dict[tuple[Hashable, int], object] | None = field(default=None, compare=False)
+    # The (column, kind) pairs that were warned about. None warns on every call.
+    warned: dict[tuple[Hashable, Hashable], object] | None = field(default=None, compare=False)
+    # By its names, the first layout of each Stack.
+    layouts: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+    quiet: bool = False  # nothing is warned about
+    fitting: bool = False  # what is still to be learnt gives stand-in values
 
     def __post_init__(self) -> None:
         check_choice("lossy", self.lossy, ("warn", "raise", "allow"))
@@ -93,7 +59,7 @@ class Options:
 
 def warnings_under(lossy: Lossy) -> int:
     """The flags that are warned about."""
-    return AMBIGUOUS | (_LOSSES if lossy == "warn" else 0)
+    return _DOUBTS | (_LOSSES if lossy == "warn" else 0)
 
 
 def errors_among(seen: int, lossy: Lossy, has_fill: bool) -> int:
@@ -106,13 +72,18 @@ def errors_among(seen: int, lossy: Lossy, has_fill: bool) -> int:
 def first_error(rows: Ragged, errors: int, quote_value: Callable[[int, int], str]) -> CollateError:
     """`quote_value(row, flag)` gives a flagged value as it was written."""
     assert rows.flags is not None
-    flag = next(flag for flag in _WORDING if errors & flag)
-    marked = (rows.flags & flag).reshape(len(rows.flags), -1).any(axis=1)
-    row = row_of(rows.offsets, int(marked.argmax()))
-    problem, _, remedy = _WORDING[flag]
-    value = quote_value(row, flag) if "{value}" in problem else ""
+    flag = next(flag for flag in WORDING if errors & flag)
+    marks = rows.flags.reshape(len(rows.flags), -1)
+    problem, _, remedy = WORDING[flag]
+    if flag == UNKNOWN and int(marks.max()) >= SEPARATOR:
+        remedy += " If it is a list, give separator=."
     words = _words(rows.dtype, rows.rank)
-    return CollateError(f"{problem}. {remedy}".format(value=value, **words), row=row)
+
+    def error(row: int) -> CollateError:
+        value = quote_value(row, flag) if "{value}" in problem else ""
+        return CollateError(f"{problem}. {remedy}".format(value=value, **words), row=row)
+
+    return first_of(map(error, rows_of(rows.offsets, np.flatnonzero((marks & flag).any(axis=1)))))
 
 
 def _words(dtype: DType, rank: int) -> dict[str, str]:
@@ -133,20 +104,29 @@ def fill_missing(rows: Ragged, fill: Array) -> None:
 
 def warn(name: Hashable, seen: int, dtype: DType, rank: int, options: Options) -> None:
     """Names no row or value, so that Python's filters see the same warning on every batch."""
-    warned = options.warned
-    flags = [flag for flag in _WORDING if seen & flag & warnings_under(options.lossy)]
+    flags = [flag for flag in WORDING if seen & flag & warnings_under(options.lossy)]
+    texts = {flag: f"{WORDING[flag].warning}. {WORDING[flag].remedy}" for flag in flags}
+    warn_once(
+        name, {flag: text.format(**_words(dtype, rank)) for flag, text in texts.items()}, options
+    )
+
+
+def warn_once(name: Hashable, texts: Mapping[Any, str], options: Options) -> None:
+    """One warning, with the text of each kind that this column has not had."""
+    warned, kinds = options.warned, [] if options.quiet else list(texts)
     if warned is not None:
         claim = object()  # setdefault is atomic, so of several threads only one warns
-        flags = [flag for flag in flags if warned.setdefault((name, flag), claim) is claim]
-    if not flags:
+        kinds = [kind for kind in kinds if warned.setdefault((name, kind), claim) is claim]
+    if not kinds:
         return
-    text = " Also, ".join(f"{_WORDING[flag][1]}. {_WORDING[flag][2]}" for flag in flags)
     place = "" if name is None else f"column {name!r}: "
     try:
-        warnings.warn(place + text.format(**_words(dtype, rank)), CollateWarning, _caller())
+        warnings.warn(
+            place + " Also, ".join(map(texts.__getitem__, kinds)), CollateWarning, _caller()
+        )
     except CollateWarning:  # as an error it must stop the next batch too
-        for flag in flags:
-            (warned or {}).pop((name, flag), None)
+        for kind in kinds:
+            (warned or {}).pop((name, kind), None)
         raise
 
 

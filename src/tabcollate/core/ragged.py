@@ -41,6 +41,10 @@ class Ragged:
     widths: tuple[int, ...] = ()
     # An error for each row that could not be decoded. If there is one, nothing else counts.
     faults: Sequence[CollateError] = ()
+    # The bytes that were charged for values that the input only implies, as sparse vectors do.
+    implied: int = 0
+    # Each row's length before the cut, where it is tied to another column's.
+    uncut: Array | None = None
     # What the layouts need to know.
     names: Sequence[Hashable] = ()
     dtype: DType = FLOAT32
@@ -73,6 +77,13 @@ class Ragged:
             raise CollateError(f"expected {len(self.values)} values, not {len(values)}. Give each.")
         dtype = self.dtype if values.dtype == self.dtype.storage else dtype_of(values.dtype)
         return replace(self, values=values, flags=None, fresh=False, dtype=dtype)
+
+
+def like(rows: Ragged, model: Ragged) -> Ragged:
+    """Gives rows that were made from `model` what the layouts need to know of it."""
+    rows.names, rows.dtype = model.names, model.dtype
+    rows.max_padding_bytes = model.max_padding_bytes
+    return rows
 
 
 def from_parsed(parsed: Parsed) -> Ragged:
@@ -113,6 +124,13 @@ def row_of(offsets: Sequence[Array], item: int) -> int:
     return item
 
 
+def rows_of(offsets: Sequence[Array], items: Array) -> list[int]:
+    """The same for many items. Each row comes once."""
+    for level in reversed(offsets):
+        items = np.searchsorted(level, items, side="right") - 1
+    return list(np.unique(items).tolist())
+
+
 def row_ranks(rows: Ragged) -> Array:
     """The number of axes that each row shows: `[]` has one, also among deeper rows."""
     ranks = np.full(len(rows), min(len(rows.offsets), 1) or rows.rank, np.uint8)
@@ -131,12 +149,17 @@ def missing_rows(rows: Ragged) -> Array:
     return np.asarray((row_ranks(rows) == 0) & (rows.lengths() == 0))
 
 
-def odd_row(rows: Ragged, widths: Sequence[int], first_level: int = 0) -> int | None:
-    """A row that keeps the lists from having these widths: the first of an unusual length."""
+def usual_length(lengths: Array) -> int:
+    """The commonest, but 0 only if there is no other."""
+    sizes, firsts, counts = np.unique(lengths, return_index=True, return_counts=True)
+    return int(sizes[np.lexsort((firsts, -counts, sizes == 0))[0]])
+
+
+def odd_rows(rows: Ragged, widths: Sequence[int], first_level: int = 0) -> list[int]:
+    """The rows that keep the lists from having these widths: those with an unusual length."""
     for level in range(first_level, len(rows.offsets)):
         lengths = np.diff(rows.offsets[level])
         if (lengths != widths[level]).any():
-            sizes, firsts, counts = np.unique(lengths, return_index=True, return_counts=True)
-            usual = sizes[np.lexsort((firsts, -counts, sizes == 0))[0]]
-            return row_of(rows.offsets[:level], int((lengths != usual).argmax()))
-    return None
+            odd = np.flatnonzero(lengths != usual_length(lengths))
+            return rows_of(rows.offsets[:level], odd) or [0]
+    return []

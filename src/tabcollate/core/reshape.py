@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from tabcollate import kernels
 from tabcollate.core.ragged import Ragged, offsets_of
 from tabcollate.kernels.contract import Array
+from tabcollate.kernels.reference.cast import mark_missing
 
 
 def reshaped(rows: Ragged, *shape: int) -> Ragged:
@@ -100,6 +102,51 @@ def cut(rows: Ragged, limits: Sequence[int | None], last: bool) -> Ragged:
     return rows
 
 
+def slice_bounds(lengths: Array, part: slice) -> tuple[Array, Array]:
+    """Where a slice starts in rows of these lengths, and how many items it takes."""
+    step = part.step or 1
+    low, high = (0, lengths) if step > 0 else (-1, lengths - 1)
+
+    def place(given: int | None, otherwise: Any) -> Array:
+        if given is None:
+            return np.asarray(otherwise + np.zeros_like(lengths))
+        return np.asarray(
+            np.maximum(lengths + given, low) if given < 0 else np.minimum(given, high)
+        )
+
+    starts = place(part.start, low if step > 0 else high)
+    stops = place(part.stop, high if step > 0 else low)
+    return starts, np.maximum(-((starts - stops) // step), 0)
+
+
+def sliced(rows: Ragged, part: slice) -> Ragged:
+    """A slice of each row, as Python takes it."""
+    starts, counts = slice_bounds(rows.lengths(), part)
+    starts = starts + rows.offsets[0][:-1]
+    if part.step in (None, 1):
+        result = _keep(rows, 0, starts, starts + counts)
+    else:
+        offsets = offsets_of(counts)
+        places = np.repeat(starts - offsets[:-1] * part.step, counts)
+        result = nested(take(items_of(rows), places + np.arange(len(places)) * part.step), offsets)
+    result.widths = rows.widths and (len(range(rows.widths[0])[part]), *rows.widths[1:])
+    return result
+
+
+def as_scalars(rows: Ragged) -> Ragged:
+    """Lists of one number as that number. An empty one gives a missing number."""
+    present = rows.lengths() > 0
+    if present.all():
+        return Ragged(rows.values, (), rows.flags, None, rows.fresh)
+    values, flags = np.zeros(len(rows), rows.values.dtype), None
+    values[present] = rows.values
+    if rows.flags is not None:
+        flags = np.zeros(len(rows), rows.flags.dtype)
+        flags[present] = rows.flags
+    values, flags = mark_missing(values, flags, ~present)
+    return Ragged(values, (), flags, None, True)
+
+
 def _keep(rows: Ragged, level: int, starts: Array, stops: Array) -> Ragged:
     """Makes the lists of `level` anew, from these stretches of the items below."""
     places = offsets_of(stops - starts)
@@ -167,6 +214,6 @@ def split_columns(rows: Ragged, count: int) -> list[Ragged]:
             first, stop = level[first], level[stop]
         flags = None if rows.flags is None else rows.flags[first:stop]
         names = rows.names[column : column + 1]
-        shared = rows.fresh, rows.widths, (), names, rows.dtype, rows.max_padding_bytes
+        shared = rows.fresh, rows.widths, (), 0, None, names, rows.dtype, rows.max_padding_bytes
         parts.append(Ragged(rows.values[first:stop], tuple(offsets), flags, ranks, *shared))
     return parts

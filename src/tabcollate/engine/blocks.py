@@ -73,7 +73,7 @@ def _prepare(
     except CollateError:
         return None
     if rows.flags is not None:
-        seen = _flags_by_column(rows, rows.flags, count)
+        seen = _flags_by_column(rows, rows.flags, count).astype(np.uint16)
         if policy.errors_among(
             int(np.bitwise_or.reduce(seen)), options.lossy, reading.fill is not None
         ):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,14 +13,14 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
 from tabcollate.engine import stages
 from tabcollate.engine.blocks import prepare_blocks
-from tabcollate.engine.names import Fields
+from tabcollate.engine.fields import Fields
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Outputs, Reading, Recipe
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import Column, as_column
 from tabcollate.sources.export import object_array, to_list
-from tabcollate.sources.fields import split_fields
+from tabcollate.sources.fields import split_fields, with_dicts_read
 
 
 def collate_column(
@@ -37,14 +37,14 @@ class ColumnReader:
     """`wanted` has the names that may be fields, and `shared` those that several steps read."""
 
     def __init__(
-        self, options: Options, wanted: Iterable[Hashable] = (), shared: Container[Hashable] = ()
+        self, options: Options, wanted: Collection[Hashable] = (), shared: Container[Hashable] = ()
     ) -> None:
         self.options, self._wanted, self._shared = options, wanted, shared
         self._decoded: dict[Hashable, Ragged | None] = {}
 
     @cached_property
     def fields(self) -> Fields:
-        return Fields(self._wanted)
+        return Fields(self._wanted, self.options)
 
     def outputs(self, recipe: Recipe, name: Hashable, column: Column) -> Outputs | None:
         """None if the column has fields. A recipe with sources finds them among those."""
@@ -52,7 +52,7 @@ class ColumnReader:
             cells = object_array(to_list(column) if recipe.reads == "cells" else [])
             return recipe.lay_out([Ragged(cells)], 1, self.options)
         if sources := recipe.sources():
-            fields = split_fields(column)
+            fields = split_fields(with_dicts_read(column))
             batch = Batch(tuple(fields), list(fields.values()))
             return ColumnReader(self.options, sources).joined(recipe, batch)
         rows = self.prepare(name, column, recipe.reading(self.options))
@@ -98,4 +98,5 @@ class ColumnReader:
             raise CollateError(f"{problem}. Name them, as in 'parent.child'.")
         # By name, since the order of a dict's keys may change from batch to batch.
         order = sorted(range(len(fields.names)), key=lambda index: str(fields.names[index]))
+        self.fields.check_padding(name, order, self.options)
         return self._sources(fields, order, [fields.names[index] for index in order], reading)

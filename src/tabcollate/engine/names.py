@@ -1,4 +1,4 @@
-"""Finds columns by name, where `parent.child` names a field, and checks their lengths."""
+"""Checks that a batch has the columns that are asked for, and that they are of one length."""
 
 from __future__ import annotations
 
@@ -14,50 +14,11 @@ from tabcollate.core.dtypes import FLOAT64
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, CollateKeyError
 from tabcollate.sources.batch import Batch
-from tabcollate.sources.column import TEXT, Column, SingleValue, as_column
-from tabcollate.sources.fields import field_name, parents_of, split_fields
+from tabcollate.sources.column import TEXT, SingleValue
+from tabcollate.sources.fields import field_name
 from tabcollate.wrapped import Wrapped
 
 _NAMES_LISTED = 8
-
-
-class Fields:
-    """Splits each column of one batch into its fields at most once."""
-
-    def __init__(self, wanted: Iterable[Hashable] = ()) -> None:
-        self._wanted = wanted
-        self._split: dict[Hashable, Batch] = {}
-
-    def of(self, parent: Hashable, value: Any) -> Batch:
-        """The fields as a batch, under their full names."""
-        if parent not in self._split:
-            column = as_column(value)
-            fields = split_fields(column) or self._missing(parent, column)
-            names = tuple(field_name(parent, key) for key in fields)
-            self._split[parent] = Batch(names, list(fields.values()))
-        return self._split[parent]
-
-    def _missing(self, parent: Hashable, column: Column) -> dict[str, Column]:
-        """If every row is missing, nothing shows the fields, and each that is wanted is missing."""
-        prefix = f"{parent}."
-        names = sorted(n for n in self._wanted if isinstance(n, str) and n.startswith(prefix))
-        if names and not isinstance(column, SingleValue):
-            with contextlib.suppress(CollateError):
-                rows = read_column(column, Codec(FLOAT64, parse_lists=False))
-                if rows is not None and not rows.faults and rows.missing().all():
-                    return {name.removeprefix(prefix): column for name in names}
-        return {}
-
-    def find(self, name: Hashable, batch: Batch) -> Any:
-        if name in batch.indices:
-            return batch.value(batch.indices[name])
-        for parent in parents_of(name):
-            if (
-                parent in batch.indices
-                and (fields := self.of(parent, self.find(parent, batch))).names
-            ):
-                return self.find(name, fields)
-        raise no_such_column(name, batch.names)
 
 
 def no_such_column(name: Hashable, names: Iterable[Hashable]) -> CollateError:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,13 +14,7 @@ from tabcollate.recipes.base import DROP, Reading, Recipe, as_recipe, key_clash
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.sources.batch import Names
 from tabcollate.sources.fields import parents_of
-
-_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
-
-
-def is_pandas_index(name: Hashable) -> bool:
-    """Arrow stores the unnamed index of a pandas frame under such a name. It is not a column."""
-    return isinstance(name, str) and bool(_PANDAS_INDEX.fullmatch(name))
+from tabcollate.sources.metadata import is_pandas_index
 
 
 def is_dropped(recipe: Recipe | None) -> bool:
@@ -81,6 +74,7 @@ class Plan(NamedTuple):
     sources: frozenset[Hashable]
     fields: frozenset[Hashable]  # routed names that must turn out to be fields
     parents: frozenset[Hashable]  # what those are fields of
+    holders: frozenset[Hashable]  # those, and what sources are fields of
     wanted: frozenset[Hashable]  # the names that may be fields
     shared: frozenset[Hashable]  # the columns that several steps read
 
@@ -93,6 +87,7 @@ def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
     sources = frozenset(uses)
     fields = frozenset(name for name in recipes if name not in indices and name not in joins)
     parents = frozenset(parent for name in fields for parent in parents_of(name))
+    holders = parents.union(*(parents_of(name) for name in sources if name not in indices))
 
     def index_of(name: Hashable) -> int:
         for candidate in (name, *parents_of(name)):
@@ -115,18 +110,30 @@ def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
                 used.add(index)
                 uses.append(name)
     steps.sort(key=lambda step: (step.column, step.has_sources))
-    groups, dropped = group_steps(steps, parents, options)
+    groups, dropped = group_steps(steps, parents, holders, options)
     for group in groups:
         own = joins[group.names[0]] if group.has_sources else ()
         group.sources = [indices[name] for name in own] if indices.keys() >= set(own) else None
     shared = frozenset(name for name, count in Counter(uses).items() if count > 1)
     return Plan(
-        steps, groups, dropped, sorted(used), sources, fields, parents, fields | sources, shared
+        steps,
+        groups,
+        dropped,
+        sorted(used),
+        sources,
+        fields,
+        parents,
+        holders,
+        fields | sources,
+        shared,
     )
 
 
 def group_steps(
-    steps: Iterable[Step], parents: frozenset[Hashable], options: Options
+    steps: Iterable[Step],
+    parents: Container[Hashable],
+    holders: Container[Hashable],
+    options: Options,
 ) -> tuple[list[Group], list[Group]]:
     """The groups that give outputs, in the order of their first steps, and the dropped steps."""
     groups: dict[Hashable, Group] = {}
@@ -134,7 +141,7 @@ def group_steps(
         has_values = recipe is None or (
             recipe.reads in ("values", "shapes") and not recipe.sources()
         )
-        together = has_values and name not in parents
+        together = has_values and name not in holders
         key = (recipe and recipe.likeness) if together else place
         if key not in groups:
             with in_column(name):

@@ -11,11 +11,12 @@ import pyarrow as pa
 from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.sparse import densify
+from tabcollate.codecs.text import with_doubt
 from tabcollate.core.dtypes import INT64
-from tabcollate.core.faults import too_deep
+from tabcollate.core.faults import too_deep, too_sparse
 from tabcollate.core.ragged import Ragged, from_parsed, offsets_of, refused, row_of, row_ranks
 from tabcollate.core.reshape import concat, items_of, nested, take, window, with_levels, with_rank
-from tabcollate.errors import CollateError, CollateTypeError, quote
+from tabcollate.errors import CollateError, CollateTypeError, all_of, quote
 from tabcollate.kernels.contract import MAX_DEPTH, NOT_PLAIN, PlainColumns
 from tabcollate.recipes.base import PerAxis
 from tabcollate.sources.column import Column, SingleValue
@@ -77,6 +78,7 @@ class _Reader:
     codec: Codec
     limits: PerAxis
     last: bool
+    implied: int = 0  # bytes so far, since the limit is on the column and not on its parts
 
     def read(self, items: Column | Level, depth: int) -> Ragged | None:
         """Reads items inside `depth` levels of lists. A fault's row counts these items."""
@@ -103,7 +105,11 @@ class _Reader:
                 kept = slice(-limit, None) if self.last else slice(limit)
                 return self.codec.numbers(level.values[:, kept])
             if isinstance(level, LEAVES):
-                return self.codec.decode(level, depth)
+                decoded = self.codec.decode(level, depth)
+                if not isinstance(decoded, Ragged):
+                    return self.read(decoded, depth)
+                doubt = getattr(level, "doubt", 0)
+                return self._charged(with_doubt(decoded, doubt) if doubt else decoded)
             if isinstance(level, Parts):
                 return self._parts(level, depth)
             if isinstance(level, Extension):
@@ -112,7 +118,15 @@ class _Reader:
         except CollateError as error:
             if error.row is None:
                 raise
-            return refused([error])
+            return refused(all_of(error) or [error])
+
+    def _charged(self, rows: Ragged) -> Ragged:
+        if rows.implied:
+            self.implied += rows.implied
+            if self.implied > self.codec.max_bytes:
+                lengths = rows.lengths()
+                raise too_sparse(int(lengths.max()), int(lengths.argmax()), self.codec.max_bytes)
+        return rows
 
     def _lists(self, lists: Lists, depth: int, limit: int | None) -> Ragged | None:
         kept = None if limit is None else window(lists.offsets, limit, self.last)
@@ -133,15 +147,23 @@ class _Reader:
         return refused(list({fault.row: fault for fault in reversed(items.faults)}.values()))
 
     def _parts(self, level: Parts, depth: int) -> Ragged | None:
-        parts, faults, start = [], dict[int, CollateError](), 0
+        parts, faults, start, before = [], dict[int, CollateError](), 0, self.implied
         for column in level.parts:
             if (rows := self.read(column, depth)) is None:
                 return None
             parts.append(rows)
             faults |= {start + (fault.row or 0): fault for fault in rows.faults}
             start += len(column)
+            if self.implied > self.codec.max_bytes:
+                break
         if not faults:
-            return concat(parts) if level.order is None else take(concat(parts), level.order)
+            rows = concat(parts)
+            if level.order is not None and self.implied > before:  # rows may share an entry
+                sizes = rows.lengths()[level.order]
+                self.implied += int(sizes.sum() - rows.offsets[0][-1]) * rows.values.itemsize
+                if self.implied > self.codec.max_bytes:
+                    raise too_sparse(int(sizes.max()), int(sizes.argmax()), self.codec.max_bytes)
+            return rows if level.order is None else take(rows, level.order)
         order = np.arange(start) if level.order is None else level.order
         found = []
         for row in np.flatnonzero(np.isin(order, list(faults)))[: self.codec.most_faults].tolist():
@@ -158,4 +180,4 @@ class _Reader:
                 return rows if rows is not None and rows.faults else None
             fields.append(with_levels(with_rank(rows, rank), rank))
         kinds, sizes, indices, stored = fields
-        return densify(kinds, sizes, indices, stored, self.codec.max_bytes)
+        return self._charged(densify(kinds, sizes, indices, stored, self.codec.max_bytes))

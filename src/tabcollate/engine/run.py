@@ -12,14 +12,14 @@ import pyarrow as pa
 import torch
 
 from tabcollate.core.faults import HasFields
-from tabcollate.core.policy import Options
+from tabcollate.core.policy import Options, warn_once
 from tabcollate.engine.blocks import prepare_blocks
 from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.names import check_lengths, no_such_column
 from tabcollate.engine.outputs import Collector
 from tabcollate.engine.plan import Group, Plan, Routes, Step, group_steps, is_dropped, make_plan
 from tabcollate.engine.stages import default_array
-from tabcollate.errors import CollateError, name_column, quote
+from tabcollate.errors import CollateError, CollateKeyError, name_column, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes.base import DROP, MAIN, Outputs, Recipe
 from tabcollate.recipes.default import DEFAULT
@@ -56,13 +56,29 @@ class Engine:
             known = self._plans[names] = make_plan(names, routes, self.options), answers
         return known[0]
 
+    def plan_for(self, batch: Batch) -> Plan:
+        try:
+            plan = self.plan(batch.names)
+        except CollateKeyError as error:
+            if error.column not in batch.index_names():
+                raise
+            problem = "this is the frame's index, not a column. Call reset_index() first."
+            raise CollateKeyError(problem, column=error.column) from None
+        for name in batch.stored_index:
+            recipe = self.routes.recipe(name, self.routes.rest)
+            is_routed = name in self.routes.columns or recipe is not self.routes.rest
+            if not (is_routed or is_dropped(recipe) or name in plan.sources):
+                text = "it is a pandas index, and was made a feature. Route it, as with Drop()."
+                warn_once(name, {"index": text}, self.options)
+        return plan
+
     def tensor(self, array: Array) -> torch.Tensor:
         tensor = self.options.dtype.tensor(array)
         return tensor if self.device is None else tensor.to(self.device)
 
     def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
         batch = as_batch(data, enums=hook is not None)
-        plan = self.plan(batch.names)
+        plan = self.plan_for(batch)
         groups, used = plan.groups, plan.used
         for group in plan.dropped:
             if batch.is_wrapped(group.indices[0]):
@@ -156,7 +172,9 @@ class _Run(ColumnReader):
     ) -> None:
         is_hooked = self.hook is not None and recipe is None
         value, recipe = unwrap(batch.given(index) if is_hooked else batch.value(index), recipe)
-        if name not in self.plan.parents or not self.fields.of(name, value).names:
+        has_values = not is_hooked and (recipe or DEFAULT).reads in ("values", "shapes")
+        parents = self.plan.holders if has_values else self.plan.parents
+        if name not in parents or not self.fields.of(name, value).names:
             # A hook sees a column with fields first, and may pass it on to the default.
             with contextlib.suppress(HasFields):
                 if recipe is None and self.hook is not None:
@@ -170,7 +188,10 @@ class _Run(ColumnReader):
         for i, child in enumerate(fields.names):
             inherited = DROP if child in self.plan.sources else recipe
             steps.append(Step(child, i, self.engine.routes.recipe(child, inherited)))
-        groups, dropped = group_steps(steps, self.plan.parents, self.options)
+        groups, dropped = group_steps(steps, self.plan.parents, self.plan.holders, self.options)
+        self.fields.check_padding(
+            name, [i for group in groups for i in group.indices], self.options
+        )
         wrapped = [group for group in dropped if fields.is_wrapped(group.indices[0])]
         outputs.add_fields(place, self.groups(fields, groups + wrapped))
 

@@ -18,7 +18,7 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import cut, with_levels, with_rank
 from tabcollate.engine.read import deeper_rows, read_column
-from tabcollate.errors import CollateError, quote
+from tabcollate.errors import CollateError, first_of, quote
 from tabcollate.kernels.contract import UNKNOWN, Array
 from tabcollate.recipes.base import Reading
 from tabcollate.recipes.default import DEFAULT, default_arrays
@@ -42,7 +42,7 @@ def finish(
 ) -> Ragged:
     """The stages after reading."""
     if rows.faults:
-        raise rows.faults[0]
+        raise first_of(rows.faults)
     rows = shape(rows, reading, column, [name])
     if rows.flags is not None:
         judge(rows, column, reading, options)
@@ -98,18 +98,20 @@ def default_array(
 
 
 def _too_many_axes(rows: Ragged, ndim: int, column: Column | None) -> CollateError:
-    row = None if isinstance(column, SingleValue) or not len(rows) else deeper_rows(rows, ndim)[0]
-    if ndim:
-        problem = (
-            f"expected rows of {ndim} axes but found {rows.rank}. Fix the row, or change ndim."
+    def error(row: int | None) -> CollateError:
+        if ndim:
+            problem = f"expected rows of {ndim} axes but found {rows.rank}"
+            return CollateError(f"{problem}. Fix the row, or change ndim.", row=row)
+        cell = "" if row is None or column is None else f" {quote(_cell(column, row))}"
+        return CollateError(
+            f"expected one number but found the list{cell}. Route lists with Pad() or Chain(), "
+            "and write numbers without thousands separators or decimal commas.",
+            row=row,
         )
-        return CollateError(problem, row=row)
-    cell = "" if row is None or column is None else f" {quote(_cell(column, row))}"
-    return CollateError(
-        f"expected one number but found the list{cell}. Route lists with Pad() or Chain(), "
-        "and write numbers without thousands separators or decimal commas.",
-        row=row,
-    )
+
+    if isinstance(column, SingleValue) or not len(rows):
+        return error(None)
+    return first_of(map(error, deeper_rows(rows, ndim)))
 
 
 def _cell(column: Column, row: int) -> object:

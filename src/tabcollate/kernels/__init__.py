@@ -38,7 +38,9 @@ cast, read_plain, plain_ranks = _active.cast, _active.read_plain, _active.plain_
 export_table, split_rows, types_of = _active.export_table, _active.split_rows, _active.types_of
 take_text, parse_times = _active.take_text, _active.parse_times
 make_label_table, find_integers = _active.make_label_table, _active.find_integers
-find_labels = _active.find_labels
+find_labels, split_lists = _active.find_labels, _active.split_lists
+make_code_table, rewritten_labels = _active.make_code_table, _active.rewritten_labels
+code_texts, code_integers = _active.code_texts, _active.code_integers
 
 
 def backend() -> Literal["native", "python"]:

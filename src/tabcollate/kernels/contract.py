@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, batch_error
 
 Array: TypeAlias = NDArray[Any]
 NumpyType: TypeAlias = np.dtype[Any]
@@ -38,9 +38,19 @@ FRACTION = 8
 RANGE = 16
 AMBIGUOUS = 32  # text such as "1,234" was read as a list
 UNKNOWN = 64  # a label outside the vocabulary
+ROUNDED = 128  # an integer came as a float that can't tell it from its neighbours
+# Other readings were possible. No native kernel sets these, so they may take a second byte.
+UNDERSCORE = 1 << 8
+PARENTHESES = 1 << 9
+MIXED_UNITS = 1 << 10
+COMPACT_DATE = 1 << 11
+SEPARATOR = 1 << 12
+NPY_HEADER = 1 << 13
 
 # What a look-up gives in place of a label's position.
 UNKNOWN_LABEL, MISSING_LABEL, UNDECIDED = -1, -2, -3
+# The codes of Vocabulary and Hash. Padding is 0.
+MISSING_CODE, FIRST_BUCKET = 1, 2
 
 
 class Format(NamedTuple):
@@ -59,6 +69,14 @@ class Split(IntEnum):
     NEVER = 0
     IF_CONVINCING = 1  # it has brackets, and some label in it is known or quoted
     IF_POSSIBLE = 2
+
+
+class Role(IntEnum):
+    """What the text is that `code_texts` gets. Empty text is always missing."""
+
+    ITEMS = 0  # of lists
+    CELLS = 1  # blank ones are missing too, and those that open a bracket are left undecided
+    LABELS = 2  # in their final spelling
 
 
 class Problem(IntEnum):
@@ -86,10 +104,22 @@ class Parsed(NamedTuple):
     undecided: Sequence[int] = ()  # rows that the native kernel leaves to the reference
 
 
+class Items(NamedTuple):
+    """Text cells as flat lists. A null item is an empty one."""
+
+    offsets: Array
+    states: Array  # per row: BLANK, LISTED, or LEFT to `split_labels`, which has no items here
+    item_offsets: Array
+    text: bytes
+
+
+BLANK, LISTED, LEFT = range(3)
+
+
 def add_flag(where: Array, flag: int, flags: Array | None = None) -> Array | None:
     if not where.any():
         return flags
-    marks: Array = where * np.uint8(flag)
+    marks: Array = where * np.min_scalar_type(flag).type(flag)
     return marks if flags is None else marks | flags
 
 
@@ -102,8 +132,8 @@ def label_flags(positions: Array) -> Array | None:
 
 
 def corrupt(row: int | None) -> CollateError:
-    return CollateError(
+    return batch_error(
         "the Arrow array is corrupt: an offset or index points outside its data. "
         "Read the data again from its source.",
-        row=row,
+        row,
     )

@@ -14,9 +14,11 @@ from tabcollate.kernels.contract import (
     Array,
     Cells,
     Format,
+    Items,
     NumpyType,
     Parsed,
     PlainColumns,
+    Role,
     Split,
     corrupt,
     label_flags,
@@ -30,6 +32,8 @@ _native.know_numpy(np.ndarray, np.generic)
 rebase, boxes, gather, pad = _native.rebase, _native.boxes, _native.gather, _native.pad
 export_table, plain_ranks = _native.export_table, _native.plain_ranks
 split_rows, types_of = _native.split_rows, _native.types_of
+make_code_table, code_integers = _native.make_code_table, _native.code_integers
+rewritten_labels = _native.rewritten_labels
 
 
 def _rows(cells: Cells) -> int:
@@ -179,3 +183,19 @@ def _found(positions: Array, outcomes: int, *offsets: Array) -> Parsed:
     for level in offsets:
         rows = np.unique(np.searchsorted(level, rows, side="right") - 1)
     return Parsed(positions, offsets, label_flags(positions), undecided=rows.tolist())
+
+
+def split_lists(cells: Cells) -> Items:
+    offsets, states = np.empty(_rows(cells) + 1, np.int64), np.empty(_rows(cells), np.uint8)
+    corrupt_row, item_offsets, text = _native.split_lists(cells, offsets, states)
+    if corrupt_row >= 0:
+        raise corrupt(corrupt_row)
+    return Items(offsets, states, np.frombuffer(item_offsets, np.int64), text)
+
+
+def code_texts(table: object, cells: Cells, role: Role, out: Array) -> tuple[bool, bool]:
+    """It also leaves times undecided."""
+    corrupt_row, missing, left = _native.code_texts(table, cells, role, out)
+    if corrupt_row >= 0:
+        raise corrupt(corrupt_row)
+    return missing, left

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias
@@ -152,3 +153,15 @@ def key_clash(name: Hashable, key: Hashable) -> CollateError:
     return CollateError(
         f"two outputs would have the key {key!r}. Rename a column, or Drop() one.", column=name
     )
+
+
+def as_names(given: object, user: str) -> tuple[Hashable, ...]:
+    """Distinct column names, in order."""
+    is_ordered = not isinstance(given, str | bytes | set | frozenset)
+    names = tuple(given) if is_ordered and isinstance(given, Iterable) else ()
+    if not names or not all(isinstance(name, Hashable) for name in names):
+        raise CollateError(f"{user} needs a list of column names, not {quote(given)}.")
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise CollateError(f"the column {name!r} is repeated in {user}. List it once.")
+    return names

@@ -61,6 +61,9 @@ class Chain(RowsRecipe):
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         parts = split_columns(columns[0], count)
         outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
+        for rows, values in zip(parts, outputs[MAIN], strict=True):
+            if len(values) == len(rows) and (rows.lengths() != 1).any():
+                values.is_chained = True  # type: ignore[attr-defined]  # `nested` can't tell otherwise
         for flag, make in [
             ("offsets", self._offsets),
             ("lengths", Ragged.lengths),

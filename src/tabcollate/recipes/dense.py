@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,11 +10,11 @@ import numpy as np
 import torch
 
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged, odd_row, padded_widths
-from tabcollate.core.reshape import take
-from tabcollate.errors import CollateError, CollateRuntimeError, quote
+from tabcollate.core.ragged import Ragged
+from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array
-from tabcollate.recipes.base import MAIN, Outputs
+from tabcollate.recipes import stacking
+from tabcollate.recipes.base import MAIN, Outputs, as_names
 from tabcollate.recipes.layouts import own_values, per_column
 from tabcollate.recipes.values import TensorRecipe
 
@@ -54,6 +52,7 @@ class Stack(TensorRecipe):
 
     Args:
         names: The columns or fields, in order. A struct gives all its fields, sorted by name.
+        widths: A mapping from source to its width, for batches in which no row shows it.
 
     Example:
         >>> LiteralEvalFloat32Collate(columns={"x": Stack(["a", "b"])})({"a": [1], "b": ["[2, 3]"]})
@@ -61,21 +60,14 @@ class Stack(TensorRecipe):
     """
 
     names: Sequence[Hashable] = field(kw_only=False)
+    widths: Mapping[Hashable, int] | None = field(default=None, hash=False)
 
     moves = "dense"
 
     def __post_init__(self) -> None:
-        given: object = self.names
-        is_ordered = isinstance(given, Iterable) and not isinstance(
-            given, str | bytes | set | frozenset
-        )
-        names = tuple(self.names) if is_ordered else ()
-        if not names or not all(isinstance(name, Hashable) for name in names):
-            raise CollateError(f"Stack needs a list of column names, not {quote(given)}.")
-        name, count = Counter(names).most_common(1)[0]
-        if count > 1:
-            raise CollateError(f"the column {name!r} is repeated in Stack. List it once.")
-        self._set("names", names)
+        self._set("names", as_names(self.names, "Stack"))
+        if self.widths is not None:
+            self._set("widths", stacking.checked_widths(self.widths, self.names))
         super().__post_init__()
 
     def sources(self) -> tuple[Hashable, ...]:
@@ -85,33 +77,19 @@ class Stack(TensorRecipe):
         return {"side_by_side": True}
 
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        first, blocks = columns[0], list(map(self._block, columns))
+        return {MAIN: [columns[0].dtype.tensor(self.matrix(columns, options))]}
+
+    def matrix(self, columns: list[Ragged], options: Options) -> Array:
+        first = columns[0]
+        fill = None if self.fill is None else first.dtype.scalar(self.fill, "fill")
+        if self.widths:
+            columns = stacking.with_sources_apart(columns, self.widths)
+        blocks = [stacking.block_of(rows, self.widths or {}, fill) for rows in columns]
+        if len(first):
+            stacking.check_layout(self.sources(), self.widths or {}, columns, blocks, options)
         if len(blocks) == 1 and first.fresh and blocks[0].flags.c_contiguous:
-            return {MAIN: [first.dtype.tensor(blocks[0])]}
+            return blocks[0]
         if len(set(map(len, blocks))) > 1:
             raise CollateError("the columns to stack differ in length. Give them the same length.")
-        matrix = np.empty(
-            (len(first), sum(block.shape[1] for block in blocks)), first.dtype.storage
-        )
-        return {MAIN: [first.dtype.tensor(np.concatenate(blocks, axis=1, out=matrix))]}
-
-    def _block(self, rows: Ragged) -> Array:
-        """One row of equal width for each. A missing row, which is an empty one, needs `fill`."""
-        widths = padded_widths(rows)[0]
-        width = math.prod(widths) * math.prod(rows.values.shape[1:])
-        if rows.values.size == len(rows) * width:
-            return rows.values.reshape(len(rows), width)
-        lengths = rows.lengths()
-        present = np.arange(len(lengths)) if self.fill is None else np.flatnonzero(lengths)
-        if (row := odd_row(take(rows, present), widths)) is not None:
-            row = int(present[row])
-            remedy = "Give fill= for missing rows" if lengths[row] == 0 else "Fix the row"
-            raise CollateRuntimeError(
-                f"Stack needs lists of one shape, but this row, of length {lengths[row]}, differs "
-                f"from others. {remedy}, or route the column with Pad().",
-                column=rows.names[0],
-                row=row,
-            )
-        out = np.full((len(rows), width), rows.dtype.scalar(self.fill, "fill"))
-        out[present] = rows.values.reshape(len(present), width)
-        return out
+        shape = len(first), sum(block.shape[1] for block in blocks)
+        return np.concatenate(blocks, axis=1, out=np.empty(shape, first.dtype.storage))

@@ -9,8 +9,8 @@ from itertools import accumulate
 import numpy as np
 
 from tabcollate import kernels
-from tabcollate.core.ragged import Ragged, odd_row, padded_widths, row_of
-from tabcollate.errors import CollateError, CollateRuntimeError
+from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_of
+from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, first_of
 from tabcollate.kernels.contract import Array, NumpyType
 from tabcollate.recipes.base import PerAxis
 
@@ -75,10 +75,10 @@ def pad(
     if excess > rows.max_padding_bytes:
         raise _too_much(rows, first, excess)
     if value is None and padding:
-        raise CollateError(
+        raise batch_error(
             f"rows differ in length, and {rows.dtype.name} has no default pad value. "
             "Give one, as in Pad(value=0).",
-            row=odd_row(rows, widths),
+            next(iter(odd_rows(rows, widths)), None),
         )
     # One allocation for all columns costs far fewer page faults.
     memory = _allocate(size, _BOOL if values is None else values.dtype)
@@ -109,24 +109,24 @@ def _too_much(rows: Ragged, shape: tuple[int, ...], size: int) -> CollateError:
     level = int(np.argmax(skews))
     longest = int(lengths[level].argmax()) if len(lengths[level]) else None
     axes = ", ".join(map(str, shape[:6])) + ", ..." * (len(shape) > 6)
-    return CollateError(
+    return batch_error(
         f"padding to shape ({axes}) would take {float(min(size, 10**99)):.3g} bytes, more than "
         f"max_padding_bytes ({rows.max_padding_bytes:,}). This row is the longest on axis "
         f"{level + 1}, with {lengths[level].max(initial=0):,} items. "
         "Cut it with Pad(max_length=...), or use Chain().",
-        row=None if longest is None else row_of(rows.offsets[:level], longest),
+        None if longest is None else row_of(rows.offsets[:level], longest),
     )
 
 
 def chain(rows: Ragged) -> Array:
     """Joins the rows, whose items must all have one shape, since nothing would mark padding."""
     widths = padded_widths(rows)[0] if len(rows.offsets) > 1 else [0]
-    if (row := odd_row(rows, widths, first_level=1)) is not None:
-        raise CollateRuntimeError(
+    if odd := odd_rows(rows, widths, first_level=1):
+        problem = (
             "only the first axis may differ, but this row's inner lists differ from others. "
-            "Use Pad(), or cut them to one length with max_length=(None, ...).",
-            row=row,
+            "Use Pad(), or cut them to one length with max_length=(None, ...)."
         )
+        raise first_of(CollateRuntimeError(problem, row=row) for row in odd)
     return own_values(rows).reshape(int(rows.offsets[0][-1]), *widths[1:], *rows.values.shape[1:])
 
 

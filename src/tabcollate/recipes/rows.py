@@ -33,7 +33,7 @@ class RowsRecipe(TensorRecipe):
 
     def __post_init__(self) -> None:
         check_choice("keep", self.keep, ("first", "last"))
-        if self.ndim is not None and not (_is_size(self.ndim, 1) and self.ndim <= MAX_DEPTH):
+        if self.ndim is not None and not (is_size(self.ndim, 1) and self.ndim <= MAX_DEPTH):
             raise CollateError(
                 f"ndim must be from 1 to {MAX_DEPTH}, not {quote(self.ndim)}. For 0, use Scalar()."
             )
@@ -64,7 +64,7 @@ def per_axis(given: Sizes, name: str = "", least: int = 0) -> PerAxis:
     if given is None:
         return ()
     sizes = given if isinstance(given, tuple) else (given,)
-    if not sizes or not all(size is None or _is_size(size, least) for size in sizes):
+    if not sizes or not all(size is None or is_size(size, least) for size in sizes):
         raise CollateError(
             f"{name} must be an integer from {least} up, or a tuple with one or None per axis, "
             f"not {quote(given)}."
@@ -72,6 +72,6 @@ def per_axis(given: Sizes, name: str = "", least: int = 0) -> PerAxis:
     return tuple(None if size is None else int(size) for size in sizes)
 
 
-def _is_size(value: object, least: int) -> bool:
+def is_size(value: object, least: int) -> bool:
     is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     return is_integer and least <= int(value) < 2**62  # type: ignore[call-overload]

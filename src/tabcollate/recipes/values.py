@@ -11,11 +11,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import torch
 
-from tabcollate.codecs.binary import BinaryCodec
+from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
 from tabcollate.codecs.labels import label_codec
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
-from tabcollate.codecs.vocabulary import LabelTable, Vocabulary, codes_of, copy_vocabulary, table_of
+from tabcollate.codecs.vocabulary import Labels, LabelTable, codes_of, copy_vocabulary, table_of
 from tabcollate.core.dtypes import as_number, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, check_choice, quote
@@ -35,15 +35,20 @@ class TensorRecipe(Recipe):
         vocabulary: A sequence of labels, or a mapping from label to code.
         unknown: The code of any other label, which is otherwise an error.
         time_unit: Times count this unit from the epoch, and ISO 8601 text is read as times.
-        frombuffer: Binary cells are raw numbers of this NumPy dtype.
+        frombuffer: Binary cells are raw numbers of this NumPy dtype or of "bfloat16", or are
+            "npy", as `np.save` writes them.
+        base64: With `frombuffer`, the cells are decoded from base64 first.
+        separator: How text splits into items: " " is any white space, and "" gives characters.
     """
 
     dtype: torch.dtype | None = None
     fill: float | None = None
-    vocabulary: Vocabulary | None = field(default=None, hash=False)
+    vocabulary: Labels | None = field(default=None, hash=False)
     unknown: int | None = None
     time_unit: Literal["D", "s", "ms", "us", "ns"] | None = None
     frombuffer: Any = None
+    base64: bool = False
+    separator: str | None = None
 
     _expects_lists: ClassVar[bool] = False
 
@@ -68,6 +73,12 @@ class TensorRecipe(Recipe):
         check_choice("time_unit", self.time_unit, (None, *TIME_UNITS))
         if self.frombuffer is not None:
             self._set("frombuffer", _buffer_dtype(self.frombuffer))
+        elif self.base64:
+            raise CollateError("base64 gives bytes. Say with frombuffer= which numbers they are.")
+        if self.separator is not None and not isinstance(self.separator, str):
+            raise CollateError(f"separator must be a string, not {quote(self.separator)}.")
+        if self.separator is not None and self.frombuffer is not None:
+            raise CollateError("separator splits text, and frombuffer reads bytes. Give one.")
         if self.vocabulary is not None:
             self._set("vocabulary", copy_vocabulary(self.vocabulary))
             _ = self._labels
@@ -108,17 +119,26 @@ class TensorRecipe(Recipe):
 
     def _codec(self, options: Options) -> Codec:
         dtype = options.dtype if self.dtype is None else dtype_of(self.dtype)
-        shared = dtype, options.max_padding_bytes, options.parse_lists, self._expects_lists
+        shared = (
+            dtype,
+            options.max_padding_bytes,
+            options.parse_lists,
+            self._expects_lists,
+            1,
+            self.separator,
+        )
         if self.vocabulary is not None:
             return label_codec(Codec(*shared), *self._labels, self.unknown)
         if self.time_unit is not None:
             return TimeCodec(*shared, unit=self.time_unit)
         if self.frombuffer is not None:
-            return BinaryCodec(*shared, stored_as=self.frombuffer)
+            return BinaryCodec(*shared, stored_as=self.frombuffer, is_base64=bool(self.base64))
         return Codec(*shared)
 
 
-def _buffer_dtype(given: Any) -> NumpyType:
+def _buffer_dtype(given: Any) -> NumpyType | str:
+    if given is torch.bfloat16 or (isinstance(given, str) and given in (BFLOAT16, NPY)):
+        return str(given).removeprefix("torch.")
     try:
         dtype = np.dtype(
             str(given).removeprefix("torch.") if isinstance(given, torch.dtype) else given
@@ -127,6 +147,6 @@ def _buffer_dtype(given: Any) -> NumpyType:
         dtype = np.dtype(object)
     if dtype.kind not in "iuf":
         raise CollateError(
-            f"frombuffer must be an integer or float dtype that NumPy has, not {quote(given)}."
+            f"frombuffer must be a number's dtype, 'bfloat16' or 'npy', not {quote(given)}."
         )
     return dtype

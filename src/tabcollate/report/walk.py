@@ -12,7 +12,8 @@ import numpy as np
 from tabcollate.core.faults import HasFields
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.engine.names import Fields, check_lengths
+from tabcollate.engine.fields import Fields
+from tabcollate.engine.names import check_lengths
 from tabcollate.engine.plan import Routes, make_plan
 from tabcollate.errors import CollateError
 from tabcollate.report.bad_cells import bad_cell, try_read

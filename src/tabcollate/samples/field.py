@@ -13,11 +13,12 @@ import pyarrow as pa
 import torch
 
 from tabcollate import kernels
+from tabcollate.codecs.binary import NPY
 from tabcollate.core.dtypes import FLOAT32, INT64, DType, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import offsets_of
 from tabcollate.engine.columns import collate_column
-from tabcollate.engine.names import Fields
+from tabcollate.engine.fields import Fields
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.recipes import Recipe, Scalar
 from tabcollate.samples.by_index import collate_by_index, needs_torch
@@ -40,9 +41,9 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> di
     if all(issubclass(cls, np.ndarray | torch.Tensor) for cls in types):
         _check_ranks(items)
     if has_labels or (stored_as := getattr(recipe, "frombuffer", None)) is not None:
-        return collate_column(
-            recipe, path, items, _options(INT64 if has_labels else dtype_of(stored_as))
-        )
+        is_npy = not has_labels and isinstance(stored_as, str) and stored_as == NPY
+        made_in = INT64 if has_labels else FLOAT32 if is_npy else dtype_of(stored_as)
+        return collate_column(recipe, path, items, _options(made_in))
     if names := recipe.sources():
         fields, finder = split_fields(items), Fields(names)
         batch = Batch(tuple(fields), list(fields.values()))

@@ -35,6 +35,8 @@ def open_arrow(array: pa.Array | pa.ChunkedArray, max_bytes: int) -> Level | Col
         return levels.Text(array)
     if cls is pa.StructType and {field.name for field in kind} == SPARK_FIELDS:
         return levels.SparkVectors(buffers.struct_fields(array))
+    if cls is pa.StructType and kind.num_fields == 2 and (dense := _dense_vectors(array)):
+        return dense
     if cls in (pa.StructType, pa.MapType):
         return levels.Records()
     if cls in buffers.ENCODED_TYPES:
@@ -43,6 +45,20 @@ def open_arrow(array: pa.Array | pa.ChunkedArray, max_bytes: int) -> Level | Col
     if isinstance(kind, pa.BaseExtensionType):
         return _open_extension(array, max_bytes)
     return _other_leaves(array)
+
+
+def _dense_vectors(array: pa.StructArray) -> Level | None:
+    if {field.name for field in array.type} != levels.DENSE_FIELDS:
+        return None
+    fields = buffers.struct_fields(array)
+    kinds, items = fields["type"], getattr(fields["values"].type, "value_type", pa.bool_())
+    if not pa.types.is_integer(kinds.type) or not (
+        pa.types.is_floating(items) or items == pa.null()
+    ):
+        return None
+    is_dense = set(kinds.unique().to_pylist()) <= {1, None}
+    absent = pa.nulls(len(array))
+    return levels.SparkVectors({**fields, "size": absent, "indices": absent}) if is_dense else None
 
 
 def _open_lists(array: pa.Array, kind: pa.DataType) -> Level | Column:
@@ -91,6 +107,8 @@ def _open_extension(array: pa.ExtensionArray, max_bytes: int) -> Level | Column:
         return _open_tensors(array, max_bytes)
     if name == extensions.PICKLED:
         return extensions.pickled_objects(array)
+    if name == buffers.BFLOAT16:
+        return buffers.from_bfloat16(array.storage)
     if name.startswith("pandas."):  # intervals and periods
         return levels.Extension(array)
     return pc.not_equal(array.storage, 0) if name == "arrow.bool8" else array.storage

@@ -27,6 +27,7 @@ from tabcollate.sources.column import (
 )
 from tabcollate.sources.extensions import Unregistered
 from tabcollate.sources.lazy import LazyColumns
+from tabcollate.sources.metadata import RECIPE, index_columns, name_of
 from tabcollate.sources.table_rows import columns_behind
 from tabcollate.wrapped import Wrapped
 
@@ -78,6 +79,10 @@ class Batch:
 
     # Whether the kind of batch lets columns differ in length.
     may_be_uneven = True
+    # The columns that were the named index of a pandas frame.
+    stored_index: Names = ()
+    # By index, the recipe that `parse` found a column wrapped in, as JSON.
+    declared: Mapping[int, bytes] = {}
 
     def __init__(self, names: Names, values: list[Any]) -> None:
         self.names = names
@@ -89,6 +94,9 @@ class Batch:
 
     def length(self, index: int) -> int:
         return len(self._values[index])
+
+    def index_names(self) -> list[Hashable]:
+        return []
 
     def is_worth_blocks(self, count: int) -> bool:
         """Whether reading so many like columns together is quicker than reading each."""
@@ -143,6 +151,8 @@ class _Schema(NamedTuple):
     codes: bytes
     forms: bytes
     unregistered: dict[int, Unregistered]
+    stored_index: Names
+    declared: dict[int, bytes]
 
 
 class TableBatch(Batch):
@@ -163,7 +173,7 @@ class TableBatch(Batch):
             codes = bytes(
                 NOT_PLAIN if i in types else _code_of(f.type) for i, f in enumerate(fields)
             )
-            names = _distinct(schema.names)
+            names = _distinct(list(map(name_of, fields)))
             known = _Schema(
                 schema,
                 names,
@@ -171,9 +181,16 @@ class TableBatch(Batch):
                 codes,
                 codes.translate(_FORM_OF_CODE),
                 types,
+                tuple(name for name in index_columns(schema) if name in names),
+                {
+                    i: f.metadata[RECIPE]
+                    for i, f in enumerate(fields)
+                    if RECIPE in (f.metadata or ())
+                },
             )
             TableBatch._recent = (known, *TableBatch._recent[: _SCHEMAS_KEPT - 1])
-        _, self.names, self.indices, self._codes, self._forms, self._unregistered = known
+        _, self.names, self.indices, self._codes, self._forms, self._unregistered = known[:6]
+        self.stored_index, self.declared = known.stored_index, known.declared
         self._wanted: list[int] = []
         self._export: tuple[object, dict[int, int] | None, bytes] | None = None
 
@@ -234,6 +251,9 @@ class FrameBatch(Batch):
         if not isinstance(self._values[index], ARROW):
             self._values[index] = from_pandas(self._values[index])
         return self._values[index]
+
+    def index_names(self) -> list[Hashable]:
+        return [name for name in self._frame.index.names if name is not None]
 
     def given(self, index: int) -> Any:
         return self._frame.iloc[:, index]

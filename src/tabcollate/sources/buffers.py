@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -9,14 +12,33 @@ from tabcollate import kernels
 from tabcollate.core.ragged import offsets_of
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import TYPE_CODES, Array, NumpyType, corrupt
+from tabcollate.kernels.reference.text import bytes_of
 from tabcollate.sources.levels import TEXT_WIDTHS, Text
 
 NUMBER_DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in TYPE_CODES if dtype.kind != "b"}
+LARGE_STRING = pa.large_string()
 ENCODED_TYPES = (pa.DictionaryType, pa.RunEndEncodedType)
 OFFSET_WIDTHS = {pa.ListType: 4, pa.MapType: 4, pa.LargeListType: 8}
 LIST_TYPES = frozenset(
     [*OFFSET_WIDTHS, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType]
 )
+
+
+BFLOAT16 = "lance.bfloat16"
+
+
+def from_bfloat16(array: pa.Array) -> pa.Array:
+    """Lance's numbers, which are stored as two bytes each, as float32."""
+    return pa.array(
+        (fixed_width(array, np.dtype("<u2")).astype(np.uint32) << 16).view(np.float32),
+        mask=nulls(array),
+    )
+
+
+def _as_declared(items: pa.Array, field: pa.Field) -> pa.Array:
+    """Where Lance is not loaded, only the field's metadata tells its numbers from bytes."""
+    name = (field.metadata or {}).get(b"ARROW:extension:name")
+    return from_bfloat16(items) if name == BFLOAT16.encode() else items
 
 
 def chunks_of(column: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
@@ -72,6 +94,12 @@ def checked_offsets(array: pa.Array, width: int, limit: int) -> tuple[Array, int
 
 def list_parts(array: pa.Array) -> tuple[Array, pa.Array]:
     """The offsets and the items of any kind of list. A null list is empty."""
+    offsets, items = _list_parts(array)
+    is_bytes = type(items) is pa.FixedSizeBinaryArray
+    return offsets, _as_declared(items, array.type.value_field) if is_bytes else items
+
+
+def _list_parts(array: pa.Array) -> tuple[Array, pa.Array]:
     kind, items = type(array.type), array.values
     if kind in OFFSET_WIDTHS:
         offsets, start = checked_offsets(array, OFFSET_WIDTHS[kind], len(items))
@@ -134,10 +162,28 @@ def struct_fields(array: pa.Array) -> dict[str, pa.Array]:
         if array.null_count and type(field.type) is pa.RunEndEncodedType:  # it has no null bits
             entries, places = encoded_parts(array.field(place))
             column = pa.DictionaryArray.from_arrays(pa.array(places, mask=nulls(array)), entries)
-        fields[field.name] = column
+        is_bytes = type(column) is pa.FixedSizeBinaryArray
+        fields[field.name] = _as_declared(column, field) if is_bytes else column
     if len(fields) < array.type.num_fields:
         raise CollateError("two of its fields have the same name. Rename one.")
     return fields
+
+
+def as_strings(text: Text, kind: pa.DataType = LARGE_STRING) -> pa.Array:
+    """As large_string, in which bytes that are not UTF-8 are replaced, or as large_binary."""
+    cells = text.cells
+    with contextlib.suppress(pa.ArrowException, UnicodeError):
+        array = pa.array(cells, kind) if isinstance(cells, list) else validated(cells).cast(kind)
+        array.validate(full=True)
+        return array
+    if kind != LARGE_STRING:
+        return pa.array(list(bytes_of(text.for_kernels())), kind)
+    return pa.array([text.at(row).encode("utf-8", "replace") for row in range(len(text))], kind)
+
+
+def from_bytes(offsets: Array, text: Any) -> pa.Array:
+    parts = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, parts)
 
 
 def encoded_parts(array: pa.Array) -> tuple[pa.Array, Array]:

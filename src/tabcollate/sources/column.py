@@ -61,14 +61,21 @@ def as_column(value: Any) -> Column:
 
 def _from_library(value: Any) -> Column:
     if hasattr(value, "iloc") and value.ndim == 2:
-        return value.to_numpy()
+        # A common dtype would take ids through floats.
+        kinds = {getattr(dtype, "kind", "O") for dtype in value.dtypes}
+        is_mixed = len(kinds) > 1 and not kinds.isdisjoint("iu")
+        return (value.astype(object) if is_mixed else value).to_numpy()
     if hasattr(value, "iloc") or (package_of(value) == "pandas" and hasattr(value, "array")):
         value = value.array
     if package_of(value) == "pandas":
         return from_pandas(value)
     if package_of(value) == "polars" and hasattr(value, "to_frame"):
         frame = without_enums(value.to_frame())
-        return frame.to_series().to_arrow() if has_arrow_types(frame) else value.to_list()
+        if has_arrow_types(frame):
+            return frame.to_series().to_arrow()
+        if hasattr(value.dtype, "fields"):  # so that the other fields keep their types
+            return {field.name: field for field in value.struct.unnest()}
+        return value.to_list()
     if hasattr(value, "__arrow_c_stream__"):
         return pa.chunked_array(value)
     return as_column(np.asarray(value))
@@ -76,8 +83,13 @@ def _from_library(value: Any) -> Column:
 
 def has_arrow_types(frame: Any) -> bool:
     """Arrow lacks two of polars' types, and polars would export objects as their addresses."""
-    spelled = str(set(frame.dtypes))
-    return "Object" not in spelled and "Int128" not in spelled
+    dtypes = list(set(frame.dtypes))
+    for dtype in dtypes:
+        dtypes += [field.dtype for field in getattr(dtype, "fields", ())]
+        dtypes += [dtype.inner] if hasattr(dtype, "inner") else []
+    return {dtype.base_type().__name__ for dtype in dtypes}.isdisjoint(
+        ["Object", "Int128", "UInt128"]
+    )
 
 
 def without_enums(frame: Any) -> Any:

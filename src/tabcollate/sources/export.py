@@ -68,6 +68,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
         return np.stack(cells) if len(shapes) == 1 and None not in shapes else object_array(cells)
     if name in (extensions.PICKLED, "arrow.bool8"):
         return object_array(to_list(column))
+    if name == buffers.BFLOAT16:
+        return to_numpy(pa.chunked_array([buffers.from_bfloat16(c.storage) for c in chunks]))
     if name is not None:
         return to_numpy(pa.chunked_array([chunk.storage for chunk in chunks]))
     if type(kind) in buffers.ENCODED_TYPES:

@@ -38,7 +38,7 @@ class Unregistered(pa.ExtensionType):  # type: ignore[misc]
     def of(cls, field: pa.Field) -> Self | None:
         metadata = field.metadata or {}
         name = metadata.get(b"ARROW:extension:name", b"")
-        is_ours = name.decode("latin-1") in {*TENSORS, PICKLED}
+        is_ours = name.decode("latin-1") in {*TENSORS, PICKLED, buffers.BFLOAT16}
         if not is_ours or isinstance(field.type, pa.BaseExtensionType):
             return None
         own = metadata.get(b"ARROW:extension:metadata", b"")

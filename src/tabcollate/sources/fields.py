@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tabcollate import kernels
-from tabcollate.core.faults import too_deep
-from tabcollate.errors import CollateError, quote
+from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import MAX_DEPTH
 from tabcollate.sources import buffers, extensions
-from tabcollate.sources.column import ARROW, Column, SingleValue
-from tabcollate.sources.kinds import Kind, as_builtin, cell_is_nested_subsequence, kind_of
+from tabcollate.sources.column import ARROW, Column, Series, SingleValue
+from tabcollate.sources.dict_text import DICT_START, is_dict_text, read_dicts
+from tabcollate.sources.dicts import DictFields
+from tabcollate.sources.export import to_list
+from tabcollate.sources.kinds import is_missing
+from tabcollate.sources.levels import TEXT_WIDTHS, Text
 
 
 def field_name(parent: Hashable, child: Hashable) -> str:
@@ -29,28 +33,60 @@ def parents_of(name: Hashable) -> list[str]:
     return [name[:i] for i, mark in enumerate(name) if mark == "."] if isinstance(name, str) else []
 
 
-def split_fields(column: Column) -> dict[Any, Column]:
+def with_dicts_read(column: Column) -> Column:
+    """The column with any dicts that are written as text in it as structs or dicts."""
+    if isinstance(column, ARROW):
+        if getattr(column.type, "extension_name", None) == extensions.PICKLED:
+            return with_dicts_read(to_list(column))
+        if not holds_text(column.type):
+            return column
+        if column.type.id in TEXT_WIDTHS:
+            chunks = [buffers.as_strings(Text(chunk)) for chunk in buffers.chunks_of(column)]
+            cells = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+            has_dicts = (len(cells) and is_dict_text(cells[0].as_py())) or pc.any(
+                pc.match_substring_regex(cells, DICT_START)
+            ).as_py()
+            return read_dicts(Text(cells)) if has_dicts else column
+    elif (
+        not isinstance(column, list) and getattr(column, "dtype", np.dtype(int)).kind not in "OUST"
+    ):
+        return column
+    cells = column if isinstance(column, list) else to_list(column)
+    if kernels.types_of(cells) <= {str, float, type(None)} and any(map(is_dict_text, cells)):
+        texts = [None if is_missing(cell) else str(cell) for cell in cells]
+        return read_dicts(Text(texts))
+    return cells
+
+
+def holds_text(kind: pa.DataType) -> bool:
+    """Whether it is text, or lists of it."""
+    while type(kind) is not pa.MapType and hasattr(kind, "value_type") | hasattr(
+        kind, "storage_type"
+    ):
+        kind = kind.storage_type if hasattr(kind, "storage_type") else kind.value_type
+    return kind.id in TEXT_WIDTHS
+
+
+def split_fields(column: Column) -> Mapping[Any, Column]:
     """The columns of the outermost fields. Empty if there are none."""
     if isinstance(column, Mapping):
         return dict(column)
-    if isinstance(column, ARROW):
-        chunks = buffers.chunks_of(column)
-        if getattr(column.type, "extension_name", None) == extensions.PICKLED:
-            return split_fields([c for chunk in chunks for c in extensions.pickled_objects(chunk)])
-        first, *others = parts = list(map(_split_arrow, chunks))
-        return {n: pa.chunked_array([p[n] for p in parts]) for n in first} if others else first
     if isinstance(column, np.ndarray) and column.dtype.names:
         return {name: column[name] for name in column.dtype.names}
-    if isinstance(column, SingleValue) or (
-        isinstance(column, np.ndarray) and column.dtype != object
-    ):
+    if isinstance(column, ARROW):
+        first, *others = parts = list(map(_split_arrow, buffers.chunks_of(column)))
+        return {n: pa.chunked_array([p[n] for p in parts]) for n in first} if others else first
+    if isinstance(column, SingleValue) or getattr(column, "dtype", object) != np.dtype(object):
         return {}
-    if split := kernels.split_rows(list(column)):
-        return dict(zip(*split, strict=True))
-    names: dict[Hashable, None] = {}
-    for row, cell in enumerate(column):
-        _collect_names(cell, names, row, 0)
-    return {name: [_pick(cell, name, row) for row, cell in enumerate(column)] for name in names}
+    split = kernels.split_rows(list(column))
+    return dict(zip(*split, strict=True)) if split else DictFields(list(column))
+
+
+def absent_field(column: Series) -> Series:
+    """What a field gives that no row has: a missing value in the place of each struct or dict."""
+    if isinstance(column, ARROW) and pa.types.is_struct(column.type):
+        return pa.nulls(len(column))
+    return DictFields(to_list(column)).blank
 
 
 def _split_arrow(array: pa.Array) -> dict[str, pa.Array]:
@@ -75,35 +111,3 @@ def _split_arrow(array: pa.Array) -> dict[str, pa.Array]:
         name: pa.LargeListArray.from_arrays(offsets, field, mask=null)
         for name, field in inner.items()
     }
-
-
-def _members(cell: Any) -> Any:
-    return as_builtin(cell) if kind_of(type(cell)) is Kind.FOREIGN else cell
-
-
-def _collect_names(cell: Any, names: dict[Hashable, None], row: int, depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise too_deep(row)
-    cell = _members(cell)
-    if isinstance(cell, Mapping):
-        names.update(dict.fromkeys(cell))
-    elif record := getattr(getattr(cell, "dtype", None), "names", None):
-        names.update(dict.fromkeys(record))
-    elif cell_is_nested_subsequence(cell):
-        for item in cell:
-            _collect_names(item, names, row, depth + 1)
-
-
-def _pick(cell: Any, name: Hashable, row: int) -> Any:
-    cell = _members(cell)
-    if isinstance(cell, Mapping):
-        return cell.get(name)
-    if record := getattr(getattr(cell, "dtype", None), "names", None):
-        return cell[name] if name in record else None
-    if cell_is_nested_subsequence(cell):
-        return [_pick(item, name, row) for item in cell]
-    if kind_of(type(cell)) in (Kind.NONE, Kind.ABSENT) or cell != cell:
-        return None
-    raise CollateError(
-        f"expected a dict, as other rows hold, but found {quote(cell)}. Fix the cell.", row=row
-    )

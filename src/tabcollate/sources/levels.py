@@ -33,12 +33,15 @@ class Lists:
     width: int = 0  # that the type gives every list
     nulls: Array | None = None
 
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
 
 @dataclass(slots=True)
 class Parts:
     """Columns that follow one another. `order` then says which of their rows stand where."""
 
-    parts: Sequence[Series]
+    parts: Sequence[Series | Lists | Text]
     order: Array | None = None
 
 
@@ -77,6 +80,7 @@ class Times:
 class Text:
     cells: pa.Array | list[Any]  # of str, bytes and None
     padded: Array | None = None  # NumPy's fixed-width bytes, whose trailing zeros `cells` lack
+    doubt: int = 0  # a flag for every cell
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -87,12 +91,12 @@ class Text:
             return cells
         return len(cells), cells.offset, TEXT_WIDTHS[cells.type.id], cells.buffers()
 
-    def at(self, row: int) -> str:
+    def at(self, row: int, errors: str = "replace") -> str:
         """A null is blank."""
         cell = self.cells[row]
         if not isinstance(self.cells, list):
             cell = cell.as_buffer().to_pybytes() if cell.is_valid else None
-        return cell if isinstance(cell, str) else str(cell or b"", "utf-8", "replace")
+        return cell if isinstance(cell, str) else str(cell or b"", "utf-8", errors)
 
 
 @dataclass(slots=True)
@@ -106,6 +110,15 @@ Leaves: TypeAlias = Numbers | Times | Text | Objects
 LEAVES = (Numbers, Text, Times, Objects)
 Level: TypeAlias = Lists | Parts | Records | SparkVectors | Extension | Leaves
 SPARK_FIELDS = frozenset(["type", "size", "indices", "values"])
+DENSE_FIELDS = frozenset(["type", "values"])  # all that JSON keeps of a dense vector
+
+
+def in_parts(parts: Sequence[tuple[Sequence[int] | Array, Series | Lists | Text]]) -> Parts:
+    """From the rows that each part holds. The first holds all, and the later ones replace some."""
+    order, stop = np.arange(len(parts[0][0])), 0
+    for rows, _ in parts:
+        order[rows] = np.arange(stop, stop := stop + len(rows))
+    return Parts([part for _, part in parts if len(part)], order)
 
 
 def regular(items: Column | Level, count: int, shape: Sequence[int]) -> Column | Level:

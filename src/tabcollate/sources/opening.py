@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import get_args
 
 import numpy as np
@@ -14,7 +15,7 @@ from tabcollate.sources import buffers
 from tabcollate.sources.arrow import open_arrow
 from tabcollate.sources.column import ARROW, Column
 from tabcollate.sources.kinds import CONTAINERS, kind_of
-from tabcollate.sources.levels import Level, Numbers, Records
+from tabcollate.sources.levels import LEAVES, Leaves, Level, Lists, Numbers, Parts, Records, Text
 from tabcollate.sources.numpy import open_numpy
 from tabcollate.sources.python import open_python
 
@@ -38,6 +39,20 @@ def open_level(items: Column | Level, depth: int, max_bytes: int) -> Level:
     raise too_deep(0)  # a 0-D array that holds itself
 
 
+def leaves_in(
+    items: Column | Level, max_bytes: int, depth: int = 0
+) -> Iterator[tuple[Leaves, int]]:
+    """Each with the number of lists around it. The column must be one that can be read."""
+    level = open_level(items, depth, max_bytes)
+    if isinstance(level, Lists):
+        yield from leaves_in(level.items, max_bytes, depth + 1)
+    elif isinstance(level, Parts):
+        for part in level.parts:
+            yield from leaves_in(part, max_bytes, depth)
+    elif isinstance(level, LEAVES):
+        yield level, depth
+
+
 def may_hold_lists(items: Column | Level) -> bool:
     """Whether only the items themselves, and no type, tell how deep they are."""
     if isinstance(items, np.ndarray) and items.dtype == object:
@@ -57,6 +72,8 @@ def take_stretches(items: Column | Level, starts: Array, offsets: Array) -> Colu
         missing = None if items.missing is None else gather(items.missing, starts, offsets)
         return Numbers(gather(items.values, starts, offsets), missing, fresh=True)
     sizes = offsets[1:] - offsets[:-1]
+    if isinstance(items, Text) and not items.doubt and items.padded is None:
+        return take_stretches(items.cells, starts, offsets)
     if isinstance(items, ARROW):
         return buffers.stretches(items, starts, sizes)
     if isinstance(items, list):

@@ -138,8 +138,18 @@ def _open_tensors(items: list[torch.Tensor]) -> Level | Column:
     return list(map(tensor_to_numpy, items))
 
 
+def _is_dense(vector: Any) -> bool:
+    values = vector["values"]
+    is_list = isinstance(values, list | np.ndarray) and all(
+        isinstance(v, float) for v in values[:1]
+    )
+    return is_list and isinstance(vector["type"], int | np.integer) and vector["type"] == 1
+
+
 def _open_mappings(items: list[Any]) -> Level:
     alike = all("type" in i and "values" in i and i.keys() <= SPARK_FIELDS for i in items)
-    if not alike or not any(item.keys() == SPARK_FIELDS for item in items):
+    if not alike or not (
+        any(i.keys() == SPARK_FIELDS for i in items) or all(map(_is_dense, items))
+    ):
         return Records()
     return levels.SparkVectors({name: [item.get(name) for item in items] for name in SPARK_FIELDS})

@@ -66,6 +66,11 @@ PyObject* into_capsule(std::unique_ptr<T> object) {
   return capsule;
 }
 
+template <class T>
+const T& in_capsule(PyObject* capsule) {
+  return *static_cast<T*>(checked(PyCapsule_GetPointer(capsule, T::kName)));
+}
+
 // A contiguous buffer, held until this goes out of scope. None is an empty one.
 class Buffer {
  public:
@@ -141,5 +146,10 @@ PyObject* find_integers(PyObject* args);
 PyObject* find_texts(PyObject* args);
 PyObject* most_labels(PyObject* args);
 PyObject* find_label_lists(PyObject* args);
+PyObject* split_lists(PyObject* args);
+PyObject* make_code_table(PyObject* args);
+PyObject* code_texts(PyObject* args);
+PyObject* code_integers(PyObject* args);
+PyObject* rewritten_labels(PyObject* args);
 
 }  // namespace tabcollate

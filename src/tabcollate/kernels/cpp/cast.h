@@ -90,6 +90,8 @@ Value<To> one(From value, const Format& format) {
     if (!(whole >= double(Limits::min()) && whole < double(Limits::max()) + 1)) return {0, kRange};
     // NumPy makes any fraction True.
     const To out = std::is_same_v<To, bool> ? To(value != 0) : static_cast<To>(whole);
+    constexpr double kFirstGap = double(uint64_t{1} << std::numeric_limits<From>::digits);
+    if (std::fabs(whole) >= kFirstGap) return {out, kRounded};
     return {out, whole == value ? uint8_t{0} : uint8_t{kFraction}};
   }
 }

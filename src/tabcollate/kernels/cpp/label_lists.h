@@ -15,104 +15,57 @@ inline bool may_open_list(const char* p, const char* end) {
   return std::find(p, word_end, '(') != word_end;
 }
 
-class LabelSplitter {
- public:
-  LabelSplitter(const LabelTable& table, LabelFinder& out) : table_(table), out_(out) {}
+inline constexpr int kGiveUp = -1;  // in place of a rank
 
-  // Writes one row, and gives its rank.
-  int row(const Cell& cell) {
-    if (cell.null) return 0;
-    const int64_t start = out_.count, whole = table_.find_exactly(cell.begin, cell.end);
-    if (whole >= 0) return one(whole);
-    const char *begin = cell.begin, *end = cell.end;
-    limit_ = cell.limit;
-    strip(begin, end);
-    const int rank = may_open_list(begin, end) ? bracketed(begin, end) : bare(cell);
-    if (rank != kGiveUp) return rank;
-    out_.flush();
-    out_.count = start;
-    return one(kUndecided);
+// Calls `visit` with each word until that gives false.
+template <class IsGap, class Visit>
+bool all_words(const char* p, const char* end, IsGap is_gap, Visit visit) {
+  while ((p = std::find_if_not(p, end, is_gap)) != end) {
+    const char* word = p;
+    p = std::find_if(p, end, is_gap);
+    if (!visit(word, p)) return false;
   }
+  return true;
+}
 
- private:
-  static constexpr int kGiveUp = -1;
-
-  const LabelTable& table_;
-  LabelFinder& out_;
-  const char* limit_ = nullptr;
-  std::string unescaped_;
-
-  int one(int64_t position) {
-    if (position != kMissingLabel) out_.put(position);
-    return 0;
-  }
-
-  // Calls `visit` with each word until that gives false.
-  template <class IsGap, class Visit>
-  static bool all_words(const char* p, const char* end, IsGap is_gap, Visit visit) {
-    while ((p = std::find_if_not(p, end, is_gap)) != end) {
-      const char* word = p;
-      p = std::find_if(p, end, is_gap);
-      if (!visit(word, p)) return false;
-    }
-    return true;
-  }
-
-  static bool is_integer(const char* p, const char* end) {
-    int64_t integer;
-    return read_integer(p, end, integer);
-  }
-
-  static bool is_no_number(const char* p, const char* end) {
-    return std::string_view(p, size_t(end - p)).find_first_not_of("0123456789+-.eE") !=
-           std::string_view::npos;
-  }
-
-  template <class IsGap>
-  void put_words(const char* begin, const char* end, IsGap is_gap) {
-    all_words(begin, end, is_gap, [&](const char* p, const char* stop) {
-      out_.put(p, stop, limit_);
-      return true;
-    });
-  }
-
-  int bare(const Cell& cell) {
-    const char *begin = cell.begin, *end = cell.end;
-    if (has_rare_space(begin, end)) return kGiveUp;
-    const char *first = begin, *last = end;
+// The same for the stripped pieces between separators, empty ones too.
+template <class Visit>
+bool all_pieces(const char* p, const char* end, char separator, Visit visit) {
+  for (;; ++p) {
+    const char *first = p, *last = p = std::find(p, end, separator);
     strip(first, last);
-    const auto is_gap = [](char c) { return is_space(c) || c == ',' || c == '|' || c == ';'; };
-    const bool is_one_word = std::none_of(first, last, is_gap);
-    if (is_one_word && first == begin && last == end) return one(table_.find_otherwise(begin, end));
-    if (is_one_word) return kGiveUp;
-    for (const char separator : {',', '|', ';', '\t'}) {
-      if (std::find(begin, end, separator) == end) continue;
-      for (const char* p = begin;; ++p) {
-        first = p, last = p = std::find(p, end, separator);
-        strip(first, last);
-        out_.put(first, last, limit_);
-        if (p == end) return 1;
-      }
-    }
-    // Words are a list if all are numbers, or if one is known.
-    int64_t found = kUnknownLabel;
-    bool has_text = false;
-    const auto is_unknown = [&](const char* p, const char* stop) {
-      has_text |= is_no_number(p, stop);
-      found = table_.find(p, stop);
-      return found == kUnknownLabel || found == kMissingLabel;
-    };
-    if (!all_words(begin, end, is_space, is_integer)) {
-      if (all_words(begin, end, is_space, is_unknown)) {
-        return has_text ? one(table_.find_otherwise(begin, end)) : kGiveUp;
-      }
-      if (found == kUndecided) return kGiveUp;
-    }
-    put_words(begin, end, is_space);
-    return 1;
+    if (!visit(first, last)) return false;
+    if (p == end) return true;
   }
+}
 
-  int bracketed(const char* p, const char* end) {
+// The mark that splits text without brackets, or 0.
+inline char separator_in(const char* begin, const char* end) {
+  for (const char separator : {',', '|', ';', '\t'}) {
+    if (std::find(begin, end, separator) != end) return separator;
+  }
+  return 0;
+}
+
+inline bool is_integer(const char* p, const char* end) {
+  int64_t integer;
+  return read_integer(p, end, integer);
+}
+
+inline bool is_no_number(const char* p, const char* end) {
+  return std::string_view(p, size_t(end - p)).find_first_not_of("0123456789+-.eE") !=
+         std::string_view::npos;
+}
+
+// Gives the items of a list in brackets to `Out`.
+template <class Out>
+class ListSplitter {
+ public:
+  explicit ListSplitter(Out& out) : out_(out) {}
+
+  // Gives 1 or kGiveUp. Memory may be read up to `limit`.
+  int split(const char* p, const char* end, const char* limit) {
+    limit_ = limit, has_quotes_ = false;
     const char opener = *p++;
     const char closer = opener == '[' ? ']' : opener == '{' ? '}' : opener == '(' ? ')' : 0;
     if (!closer || p == end || *--end != closer) return kGiveUp;
@@ -131,9 +84,30 @@ class LabelSplitter {
     return 1;
   }
 
+ private:
+  Out& out_;
+  const char* limit_ = nullptr;
+  bool has_quotes_ = false;
+  std::string unescaped_;
+
+  // A label without quotes may be a null. False if the rest of the list decides that.
+  TC_INLINE bool put_bare(const char* begin, const char* end) {
+    const std::string_view word(begin, size_t(end - begin));
+    if (TC_UNLIKELY((*begin | 32) == 'n' || *begin == '<')) {
+      if (word == "None" && !has_quotes_ && out_.tells_none()) return false;
+      if (is_one_of(word, "None", "null", "NULL", "nan", "NaN", "<NA>", "NaT")) {
+        out_.put_null();
+        return true;
+      }
+    }
+    out_.put(begin, end, limit_);
+    return true;
+  }
+
   // This and the next give the end of the item, or null to give up.
   const char* quoted(const char* p, const char* end) {
     const char quote = *p++;
+    has_quotes_ = true;
     const char* stop = p;
     while (stop < end && *stop != quote && *stop != '\\') ++stop;
     if (stop == end) return nullptr;
@@ -145,10 +119,7 @@ class LabelSplitter {
   const char* unquoted(const char* begin, const char* end) {
     const char* p = begin;
     while (p < end && is_simple(*p)) ++p;
-    if (p > begin && (p == end || *p == ',')) {
-      out_.put(begin, p, limit_);
-      return p;
-    }
+    if (p > begin && (p == end || *p == ',')) return put_bare(begin, p) ? p : nullptr;
     const char* stop = std::find(p, end, ',');
     strip(begin, stop);
     const std::string_view label(begin, size_t(stop - begin));
@@ -164,10 +135,11 @@ class LabelSplitter {
     const auto is_item = [](const char* word, const char* after) {
       return is_integer(word, after) || classify(word, after) != Word::kUnknown;
     };
-    if (std::none_of(begin, stop, is_gap) || table_.find_exactly(begin, stop) >= 0) {
-      out_.put(begin, stop, limit_);
+    const auto put = [this](const char* word, const char* after) { return put_bare(word, after); };
+    if (std::none_of(begin, stop, is_gap) || out_.knows(begin, stop)) {
+      if (!put(begin, stop)) return nullptr;
     } else if (!std::all_of(begin, stop, is_gap) && all_words(begin, stop, is_gap, is_item)) {
-      put_words(begin, stop, is_gap);
+      if (!all_words(begin, stop, is_gap, put)) return nullptr;
     } else if (is_ascii(begin, stop) && !all_words(begin, stop, is_gap, may_be_item)) {
       out_.put(begin, stop, limit_);
     } else {
@@ -206,7 +178,7 @@ class LabelSplitter {
       }
     }
     if (p == end) return nullptr;
-    out_.put(table_.find(unescaped_.data(), unescaped_.data() + unescaped_.size()));
+    out_.put_now(unescaped_.data(), unescaped_.data() + unescaped_.size());
     return p + 1;
   }
 

@@ -207,6 +207,23 @@ TC_INLINE bool read_integer(const char* p, const char* end, int64_t& out) {
   return count > 0 && count <= 15 && end - p == 2 && p[0] == '.' && p[1] == '0';
 }
 
+// Whether an integer that `read_integer` took is written without a leading zero or the sign of -0.
+inline bool is_printed(const char* p, const char* end) {
+  const char* digits = p + (*p == '-');
+  return *digits != '0' || (digits == p && (end - p == 1 || p[1] == '.'));
+}
+
+// Where the zeros after the point of a whole number begin, as in "7.00". Otherwise `end`.
+inline const char* end_of_whole(const char* begin, const char* end) {
+  if (end - begin < 3 || end[-1] != '0') return end;
+  const char* first = begin + (*begin == '-');
+  const char* point = std::find_if_not(first, end, is_digit);
+  const bool is_whole = point > first && end - point > 1 && *point == '.' &&
+                        (*first != '0' || point == first + 1) &&
+                        std::all_of(point + 1, end, [](char c) { return c == '0'; });
+  return is_whole ? point : end;
+}
+
 // Whether Python might strip or split the text where ASCII's white space does not.
 inline bool has_rare_space(const char* p, const char* end) {
   for (; p < end; ++p) {
@@ -232,11 +249,18 @@ struct LabelTable {
   // What text is, given that it equals no label.
   int64_t find_otherwise(const char* begin, const char* end) const {
     int64_t integer;
-    if (read_integer(begin, end, integer)) return numbers.find(integer);
-    if (has_rare_space(begin, end)) return kUndecided;
+    if (read_integer(begin, end, integer)) {
+      const int64_t position = numbers.find(integer);
+      if (position >= 0 || printed.empty()) return position;
+      const bool is_whole = is_printed(begin, end) || end_of_whole(begin, end) != end;
+      return is_whole ? printed.find(integer) : kUnknownLabel;
+    }
+    if (has_rare_space(begin, end) || end_of_whole(begin, end) != end) return kUndecided;
     strip(begin, end);
-    if (begin == end || classify(begin, end) == Word::kMissing) return kMissingLabel;
-    return has_spellings ? kUndecided : kUnknownLabel;
+    const Word word = classify(begin, end);
+    if (begin == end || word == Word::kMissing) return kMissingLabel;
+    const bool is_bool = word == Word::kTrue || word == Word::kFalse;
+    return has_spellings || is_bool ? kUndecided : kUnknownLabel;
   }
 
   int64_t find_exactly(const char* begin, const char* end) const {
@@ -276,6 +300,15 @@ class LabelFinder {
     next.index = count++;
     if (++waiting_ == kWaiting) flush();
   }
+
+  // For text that does not last.
+  void put_now(const char* begin, const char* end) { put(table_.find(begin, end)); }
+  void put_null() { put(kMissingLabel); }
+  bool knows(const char* begin, const char* end) const {
+    return table_.find_exactly(begin, end) >= 0;
+  }
+  bool tells_none() const { return table_.find_exactly("None", &"None"[4]) >= 0; }
+  void rewind(int64_t start) { flush(), count = start; }
 
   void flush() {
     const bool by_text = !table_.texts.empty();

@@ -1,24 +1,9 @@
 // Builds a vocabulary's look-up table, and finds labels in it. reference/labels.py defines it.
 #include <memory>
 
-#include "label_lists.h"
+#include "label_rows.h"
 
 namespace tabcollate {
-namespace {
-
-const LabelTable& table_in(PyObject* capsule) {
-  return *static_cast<LabelTable*>(checked(PyCapsule_GetPointer(capsule, LabelTable::kName)));
-}
-
-// As Python prints an integer: without a leading zero, a point or the sign of -0.
-bool is_printed_integer(const Cell& cell, int64_t& integer) {
-  if (!read_integer(cell.begin, cell.end, integer)) return false;
-  const char* digits = cell.begin + (*cell.begin == '-');
-  return (*digits != '0' || cell.end - cell.begin == 1) &&
-         std::find(digits, cell.end, '.') == cell.end;
-}
-
-}  // namespace
 
 // Takes the labels that are text and those that are integers, each with None for the others.
 PyObject* make_label_table(PyObject* args) {
@@ -31,15 +16,19 @@ PyObject* make_label_table(PyObject* args) {
   auto table = std::make_unique<LabelTable>();
   table->has_spellings = has_spellings;
   table->texts.reserve(size_t(cells.rows));
-  std::vector<IntegerMap::Entry> entries;
+  std::vector<IntegerMap::Entry> entries, preferred;
   for (int64_t row = 0; row < cells.rows; ++row) {
     const Cell cell = cells[row];
     if (cell.null) continue;
     require(cell.end - cell.begin < INT32_MAX, "a label is too long");
     table->texts.insert(TextKey(cell.begin, cell.end, cell.limit), row);
     int64_t integer;
-    if (is_printed_integer(cell, integer)) entries.push_back({integer, row + 1});
+    if (read_integer(cell.begin, cell.end, integer) && is_printed(cell.begin, cell.end)) {
+      const bool has_point = end_of_whole(cell.begin, cell.end) != cell.end;
+      (has_point ? entries : preferred).push_back({integer, row + 1});
+    }
   }
+  entries.insert(entries.end(), preferred.begin(), preferred.end());  // the later entry counts
   table->printed.build(entries);
   entries.clear();
   for (Py_ssize_t i = 0; i < PyList_Size(integer_list); ++i) {
@@ -59,7 +48,7 @@ PyObject* find_integers(PyObject* args) {
   PyObject *capsule, *keys_object, *out_object;
   long long unknown;
   checked(PyArg_ParseTuple(args, "OOLO", &capsule, &keys_object, &unknown, &out_object));
-  const LabelTable& table = table_in(capsule);
+  const LabelTable& table = in_capsule<LabelTable>(capsule);
   const Buffer keys(keys_object), buffer(out_object, Buffer::kWritable);
   require(keys.bytes() == buffer.bytes() && unknown >= kUnknownLabel, "sizes differ");
   int64_t* out = buffer.aligned<int64_t>();
@@ -87,7 +76,7 @@ PyObject* find_texts(PyObject* args) {
   long long unknown;
   int may_be_lists;
   checked(PyArg_ParseTuple(args, "OOLpO", &capsule, &source, &unknown, &may_be_lists, &out_object));
-  const LabelTable& table = table_in(capsule);
+  const LabelTable& table = in_capsule<LabelTable>(capsule);
   const Cells cells(source);
   if (cells.corrupt_row >= 0) return Py_BuildValue("Li", (long long)cells.corrupt_row, 0);
   const Buffer buffer(out_object, Buffer::kWritable);
@@ -140,7 +129,7 @@ PyObject* find_label_lists(PyObject* args) {
   long long unknown;
   checked(PyArg_ParseTuple(args, "OOLOOO", &capsule, &source, &unknown, objects, objects + 1,
                            objects + 2));
-  const LabelTable& table = table_in(capsule);
+  const LabelTable& table = in_capsule<LabelTable>(capsule);
   const Cells cells(source);
   const Buffer out(objects[0], Buffer::kWritable), offset_buffer(objects[1], Buffer::kWritable),
       ranks(objects[2], Buffer::kWritable);

@@ -15,7 +15,14 @@
 namespace tabcollate {
 
 // As in contract.py.
-enum Flag : uint8_t { kMissing = 1, kInexact = 2, kOverflow = 4, kFraction = 8, kRange = 16 };
+enum Flag : uint8_t {
+  kMissing = 1,
+  kInexact = 2,
+  kOverflow = 4,
+  kFraction = 8,
+  kRange = 16,
+  kRounded = 128
+};
 
 template <class T>
 struct Value {
@@ -141,6 +148,24 @@ TC_NOINLINE inline bool holds_vast(const Number& n, int precision) {
 }
 
 template <class T>
+TC_INLINE Value<T> as_integer(const Number& n, uint64_t magnitude, uint8_t flag) {
+  using Limits = std::numeric_limits<T>;
+  const uint64_t most = n.negative ? 0 - uint64_t(Limits::min()) : uint64_t(Limits::max());
+  if (magnitude > most) return {0, kRange};
+  return {static_cast<T>(n.negative ? 0 - magnitude : magnitude), flag};
+}
+
+// Digits with a point, too many for a double. The part before the point is taken exactly.
+template <class T>
+TC_NOINLINE Value<T> long_decimal(const Number& n) {
+  uint64_t whole;
+  const auto [point, error] = std::from_chars(n.begin, n.end, whole);
+  if (error != std::errc{}) return {0, kRange};
+  const std::string_view fraction(point, size_t(n.end - point));
+  return as_integer<T>(n, whole, fraction.find_first_not_of(".0") == fraction.npos ? 0 : kFraction);
+}
+
+template <class T>
 TC_INLINE Value<T> convert(const Number& n, int precision) {
   using Limits = std::numeric_limits<T>;
   uint64_t integer;
@@ -157,14 +182,17 @@ TC_INLINE Value<T> convert(const Number& n, int precision) {
     }
     return {value * T(1 - 2 * n.negative), flag};
   } else if (n.integer) {
-    const uint64_t most = n.negative ? 0 - uint64_t(Limits::min()) : uint64_t(Limits::max());
-    if (!integer_magnitude(n, integer) || integer > most) return {0, kRange};
-    return {static_cast<T>(n.negative ? 0 - integer : integer), 0};
+    return integer_magnitude(n, integer) ? as_integer<T>(n, integer, 0) : Value<T>{0, kRange};
   } else {
-    const double value = magnitude<double>(n) * (1 - 2 * n.negative);
+    const double size = magnitude<double>(n), value = size * (1 - 2 * n.negative);
+    const std::string_view written(n.begin, size_t(n.end - n.begin));
+    if (TC_UNLIKELY(size >= 0x1p52) && written.find_first_of("eE") == written.npos) {
+      return long_decimal<T>(n);
+    }
     const double whole = std::trunc(value);
     // The greatest T rounds up to a power of two, which is itself out of range.
     if (!(whole >= double(Limits::min()) && whole < double(Limits::max()))) return {0, kRange};
+    if (size >= 0x1p53) return {static_cast<T>(whole), kRounded};
     return {static_cast<T>(whole), whole == value ? uint8_t{0} : uint8_t{kFraction}};
   }
 }

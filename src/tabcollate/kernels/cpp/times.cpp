@@ -67,7 +67,7 @@ class TimeParser {
 
   bool read_zone(int64_t& seconds) {
     if (p_ == end_ || take('Z')) return true;
-    if (take(' ')) return take('U') && take('T') && take('C');
+    if (take(' ') && take('U')) return take('T') && take('C');
     const int sign = take('+') ? 1 : take('-') ? -1 : 0;
     int hours, minutes = 0;
     if (!sign || !number(2, 23, hours)) return false;

@@ -10,6 +10,7 @@ from tabcollate.kernels.contract import (
     MISSING,
     OVERFLOW,
     RANGE,
+    ROUNDED,
     Array,
     Format,
     add_flag,
@@ -27,7 +28,7 @@ def mark_missing(values: Array, flags: Array | None, missing: Array) -> tuple[Ar
     if values.dtype.kind == "f":
         values = np.where(missing, values.dtype.type(np.nan), values)
         return values, None if flags is None else flags * ~missing
-    return values, np.where(missing, MISSING, 0 if flags is None else flags).astype(np.uint8)
+    return values, np.where(missing, np.uint8(MISSING), np.uint8(0) if flags is None else flags)
 
 
 def holds(integers: Array, precision: int) -> Array:
@@ -63,10 +64,12 @@ def _to_integer(values: Array, target: Format) -> tuple[Array, Array | None]:
             if int(values.max()) > greatest:
                 flags = add_flag(values > values.dtype.type(greatest), RANGE, flags)
         return values.astype(storage, copy=False), flags
+    first_gap = 2.0 ** (np.finfo(values.dtype).nmant + 1)
     values = values.astype(np.promote_types(values.dtype, np.float64), copy=False)
     whole, missing = np.trunc(values), np.isnan(values)
     inside = (whole >= float(least)) & (whole < float(greatest + 1))
     flags = add_flag(inside & (whole != values), FRACTION)
+    flags = add_flag(inside & (np.abs(whole) >= first_gap), ROUNDED, flags)
     flags = add_flag(missing, MISSING, add_flag(~inside & ~missing, RANGE, flags))
     kept = values if storage.kind == "b" else whole  # NumPy makes any fraction True
     return np.where(inside, kept, 0).astype(storage), flags

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-from tabcollate.kernels.contract import MAX_NESTING, Problem
+import numpy as np
+
+from tabcollate.kernels.contract import BLANK, LEFT, LISTED, MAX_NESTING, Cells, Items, Problem
+from tabcollate.kernels.reference.codes import as_bytes
 from tabcollate.kernels.reference.grammar import CLOSERS, NUMBER, WORD, Parser, Refused
+from tabcollate.kernels.reference.text import bytes_of
 from tabcollate.kernels.words import Word, classify
 
 _QUOTED = re.compile(r"""b?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""", re.DOTALL)
 _UNQUOTED = re.compile(r"(?:\s*+(?:[^,\[\]{}()\s]++|\([^\[\]{}()]*+\)))++")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[\\'\"nrt])")
+_BEFORE_QUOTE = re.compile(r"""(?:\s*+(?!b['"])[^\s'",()\[\]{}]++)++(?=\s++b?['"])""")
+_SET = re.compile(r"\s*(?:frozen)?set\((?:\{(.*)\})?\)\s*", re.DOTALL)
+_MARK = re.compile(r"[!-/:-@\[-`{-~]")
+_NULLS = frozenset(["None", "null", "NULL", "nan", "NaN", "<NA>", "NaT"])
 _OPENS = re.compile(r"""\s*+(?:[\[{(]|(?P<quote>['"])|(?P<name>[\w.]++)\()""")
 
 
@@ -46,18 +55,20 @@ class _Tree:
 
 
 class _LabelParser(Parser):
-    def __init__(self, known: Callable[[str], bool]) -> None:
+    def __init__(self, known: Callable[[str], bool], nulls: frozenset[str] = _NULLS) -> None:
         self.tree = _Tree()
         super().__init__(self.tree)
         self.known = known
+        self.nulls = nulls
         self.convincing = False  # some label is known or quoted
+        self.has_quotes = self.has_bare_text = False
 
     def item(self, level: int, nesting: int, closer: str) -> None:
         start = self.at
         if nesting >= MAX_NESTING:
             raise self.fail(Problem.TOO_DEEP, closer)
         if quoted := self.take_match(_QUOTED):
-            self.convincing = True
+            self.convincing = self.has_quotes = True
             self.out.put(level, _unquote(quoted))
             return
         is_call = (
@@ -67,7 +78,11 @@ class _LabelParser(Parser):
         if is_call or self.peek() in CLOSERS:
             super().item(level, nesting, closer)
             return
-        label = self.take_match(_UNQUOTED)
+        # NumPy prints objects as [nan 'a'].
+        before = _BEFORE_QUOTE.match(self.text, start)
+        are_items = before is not None and all(map(_is_item, before[0].split()))
+        self.at = before.end() if before and are_items else start
+        label = before[0] if before and are_items else self.take_match(_UNQUOTED)
         if not label or label[0] in "'\"" or ("..." in label.split() and not self.known(label)):
             self.at = start + max(label.find("..."), 0)
             raise self.fail(Problem.NO_VALUE, closer)
@@ -77,11 +92,15 @@ class _LabelParser(Parser):
             if self.known(label)
             else label.replace("|", " ").replace(";", " ").split() or [label]
         )
-        if not all(NUMBER.fullmatch(w) or classify(w) is not Word.UNKNOWN for w in set(words)):
-            words = [label]
+        if not all(map(_is_item, set(words))):
+            words, self.has_bare_text = [label], True
         for word in words:
             self.convincing |= self.known(word)
-            self.out.put(level, word)
+            self.tree.put(level, None if word in self.nulls else word)
+
+
+def _is_item(word: str) -> bool:
+    return bool(NUMBER.fullmatch(word)) or classify(word) is not Word.UNKNOWN
 
 
 def _unquote(quoted: str) -> str:
@@ -94,19 +113,28 @@ def _unquote(quoted: str) -> str:
         return _ESCAPE.sub(lambda match: codecs.decode(match[0], "unicode_escape"), quoted[1:-1])
 
 
+def _opening(text: str) -> re.Match[str] | None:
+    opens = _OPENS.match(text)
+    is_list = opens and (not opens["name"] or classify(opens["name"]) in (Word.WRAPPER, Word.LIST))
+    return opens if is_list else None
+
+
 def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -> Any:
     """The labels in a cell that is not itself a known label. None if it is no list.
 
     Raises Refused for a broken list, where lists are expected.
     """
     text = text.removeprefix("\ufeff")
-    opens = _OPENS.match(text)
-    if opens and (not opens["name"] or classify(opens["name"]) in (Word.WRAPPER, Word.LIST)):
+    if expects_lists and (members := _SET.fullmatch(text)):
+        text = f"[{members[1] or ''}]"
+    if opens := _opening(text):
         parser = _LabelParser(known)
         try:
             if not opens["quote"] and text.rstrip()[-1] not in "])}":
                 raise Refused(len(text), Problem.NO_CLOSER, ord(CLOSERS[opens[0][-1]]))
             parser.cell(text)
+            if parser.has_bare_text and not parser.has_quotes and "None" in text:
+                (parser := _LabelParser(known, _NULLS - {"None"})).cell(text)  # as Spark prints
         except Refused:
             if expects_lists and not opens["quote"]:
                 raise
@@ -121,3 +149,38 @@ def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -
     words = text.split()
     is_list = all(map(NUMBER.fullmatch, set(words))) or any(map(known, set(words)))
     return words if len(words) > 1 and is_list else None
+
+
+def is_in_doubt(text: str, labels: Any, known: Callable[[str], bool]) -> bool:
+    """Whether another separator is as likely as the guess that gave `labels`."""
+    if _opening(text.removeprefix("\ufeff")) or _SET.fullmatch(text):
+        return False
+    words = text.split()
+    if isinstance(labels, list):
+        return len(words) > 1 and sum(map(known, words)) > sum(map(known, labels))
+    if len(words) != 1 or NUMBER.fullmatch(text):
+        return len(words) > 1
+    mark = _MARK.search(text)
+    is_joined = mark is not None and sum(map(known, text.split(mark[0]))) > 1
+    return is_joined or sum(map(known, text)) >= max(2, 0.75 * len(text))
+
+
+def knows_nothing(label: str) -> bool:
+    return False
+
+
+def split_lists(cells: Cells) -> Items:
+    """Splits each cell without a vocabulary. It leaves what is nested, broken or in doubt."""
+    rows, states = [], []
+    for cell in bytes_of(cells):
+        text, labels = cell.decode("utf-8", "surrogateescape"), None
+        with contextlib.suppress(Refused):
+            labels = split_labels(text, knows_nothing, True) if cell.strip() else []
+            labels = [text] if labels is None and text.split() == [text] else labels
+        if not isinstance(labels, list) or any(isinstance(each, list) for each in labels):
+            labels = None
+        states.append(LEFT if labels is None else LISTED if cell.strip() else BLANK)
+        rows.append([as_bytes(label or "") for label in labels or ()])
+    items = [item for row in rows for item in row]
+    offsets = (np.cumsum([0, *map(len, each)], dtype=np.int64) for each in (rows, items))
+    return Items(next(offsets), np.array(states, np.uint8), next(offsets), b"".join(items))

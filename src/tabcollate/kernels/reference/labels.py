@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections.abc import Iterator
+from fractions import Fraction
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 
 from tabcollate.kernels.contract import (
     MISSING_LABEL,
+    SEPARATOR,
     UNKNOWN_LABEL,
     Array,
     Cells,
     Fault,
     Parsed,
     Split,
+    add_flag,
     label_flags,
 )
+from tabcollate.kernels.reference.codes import WHOLE
 from tabcollate.kernels.reference.grammar import Refused
-from tabcollate.kernels.reference.label_grammar import split_labels
+from tabcollate.kernels.reference.label_grammar import is_in_doubt, split_labels
 from tabcollate.kernels.reference.text import Writer, texts_of
+from tabcollate.kernels.reference.times import iso_texts, nanoseconds
 from tabcollate.kernels.words import Word, classify
 
 _BOOLEANS = {Word.TRUE: True, Word.FALSE: False}
@@ -51,23 +58,46 @@ def _position(table: dict[Any, int], label: Any) -> int | None:
             return table[label]
     except TypeError:  # not hashable
         return None
-    if isinstance(label, np.generic) and not isinstance(label.item(), np.generic):
-        return _position(table, label.item())
-    if isinstance(label, bytes):
-        return _position(table, str(label, "utf-8", "replace"))
-    if type(label) in (int, float) and abs(label) < 2**64 and label == int(label):
-        return _position(table, str(int(label)))
-    if not isinstance(label, str):
-        return None
-    if (position := table.get(label.encode("utf-8", "replace"))) is not None:
-        return position
-    if len(label) > _MAX_DIGITS or "_" in label:
-        return None
-    for number in (int, float):
-        with contextlib.suppress(ValueError):
-            return table.get(number(label))
-    word = classify(label)
-    return table.get(_BOOLEANS[word]) if word in _BOOLEANS else None
+    for other in _spellings(label):
+        for each in [other, other.encode("utf-8", "replace")] if type(other) is str else [other]:
+            if each in table:
+                return table[each]
+    return None
+
+
+def _spellings(label: Any) -> Iterator[Any]:
+    """What else a label may be listed as, the likeliest first."""
+    if isinstance(label, np.floating) and label.itemsize < 8:
+        yield from _spellings(label.item())
+        label = float(str(label))
+    elif isinstance(label, np.generic):
+        label = label.item()
+    label = str(label, "utf-8", "replace") if isinstance(label, bytes) else label
+    yield label
+    if type(label) is bool:
+        yield from (str(label).lower(), str(label), str(label).upper())
+    elif type(label) in (int, float) and abs(label) < 2**64 and label == int(label):
+        yield from [str(int(label)), *[f"{int(label)}.0"] * (abs(label) < 10**15)]
+    if type(label) is float:
+        yield repr(label)
+    elif type(label) is tuple and len(label) == 2 and label[0] == "M":  # the key of a time
+        yield from iso_texts(int(label[1] * 10**9)) if isinstance(label[1], Rational) else ()
+    elif isinstance(label, str) and len(label) <= _MAX_DIGITS and "_" not in label:
+        yield from _meanings(label)
+
+
+def _meanings(text: str) -> Iterator[Any]:
+    if (whole := WHOLE.fullmatch(text)) and text != "-0":
+        yield from _spellings(int(whole[1]))
+    elif (word := classify(text)) in _BOOLEANS:
+        yield from _spellings(_BOOLEANS[word])
+    elif (count := nanoseconds(text)) is not None:
+        yield "M", Fraction(count, 10**9)
+    else:
+        for number in (int, float):
+            with contextlib.suppress(ValueError):
+                yield number(text)
+                return
 
 
 def find_each(table: dict[Any, int], labels: list[Any], unknown: int) -> Array:
@@ -95,10 +125,14 @@ def find_labels(table: Any, cells: Cells, unknown: int, split: Split) -> Parsed:
     """The same for text, in which a cell may spell a list."""
     position_of = functools.cache(functools.partial(find, table))
     labels_of = functools.cache(functools.partial(labels_in, table, split=split))
-    rows, faults = [], list[Fault]()
+    known = functools.cache(lambda label: _position(table, label) is not None)
+    rows, faults, doubts = [], list[Fault](), []
     for row, cell in enumerate(texts_of(cells)):
         try:
             rows.append(labels_of(cell))
+            is_guessed = split is Split.IF_POSSIBLE and cell and position_of(cell) == UNKNOWN_LABEL
+            if is_guessed and is_in_doubt(str(cell), rows[-1], known):
+                doubts.append(row)
         except Refused as refusal:
             rows.append(None)
             faults.append(refusal.fault(row))
@@ -118,7 +152,12 @@ def find_labels(table: Any, cells: Cells, unknown: int, split: Split) -> Parsed:
     for labels in rows:
         write(labels, 0)
     positions, offsets = np.array(writer.values, np.int64), writer.levels()
-    return Parsed(positions, offsets, label_flags(positions), ranks if offsets else None, faults)
+    firsts, marked = np.array(doubts, np.int64), np.zeros(len(positions), bool)
+    for level in offsets:
+        firsts = level[firsts]
+    marked[firsts[firsts < len(marked)]] = True
+    flags = add_flag(marked, SEPARATOR, label_flags(positions))
+    return Parsed(positions, offsets, flags, ranks if offsets else None, faults)
 
 
 def _rank_of(labels: Any) -> int:

@@ -17,6 +17,7 @@ from tabcollate.kernels.contract import (
     MISSING,
     OVERFLOW,
     RANGE,
+    ROUNDED,
     VIEW_WIDTH,
     Array,
     Cells,
@@ -118,12 +119,14 @@ class Writer:
         value: float = float(token)
         if math.isinf(value):
             return 0, RANGE
-        digits = token.lstrip("+-")
-        if digits.isdigit():
-            value = int(digits.lstrip("0") or "0") * (-1 if token[0] == "-" else 1)
-        if int(value) not in self._range:
-            return 0, RANGE
-        return int(value), 0 if int(value) == value else FRACTION
+        digits, _, fraction = token.lstrip("+-").partition(".")
+        flag = 0 if int(value) == value else FRACTION
+        if abs(value) >= 2**52 and "e" not in token.lower():
+            value = int(digits.lstrip("0")) * (-1 if token[0] == "-" else 1)
+            flag = FRACTION if fraction.strip("0") else 0
+        elif abs(value) >= 2**53:
+            flag = ROUNDED
+        return (int(value), flag) if int(value) in self._range else (0, RANGE)
 
 
 def _has_minus_zero(numbers: list[float]) -> bool:
@@ -180,6 +183,12 @@ def _texts(cells: Cells) -> Iterator[str]:
 def texts_of(cells: Cells) -> Iterator[str | None]:
     for cell in cells if isinstance(cells, list) else _arrow_cells(*cells):
         yield cell if cell is None or isinstance(cell, str) else str(cell, "utf-8", "replace")
+
+
+def bytes_of(cells: Cells) -> Iterator[bytes]:
+    """A null is empty."""
+    for cell in cells if isinstance(cells, list) else _arrow_cells(*cells):
+        yield cell.encode("utf-8", "surrogatepass") if isinstance(cell, str) else bytes(cell or b"")
 
 
 def take_text(cells: Cells, rows: Array) -> tuple[Array, bytes]:

@@ -1,0 +1,152 @@
+"""Finds columns by name, where `parent.child` names a field."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+import re
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any
+
+from tabcollate.codecs.numbers import Codec
+from tabcollate.core.dtypes import FLOAT64
+from tabcollate.core.policy import Options, warn_once
+from tabcollate.engine.names import no_such_column
+from tabcollate.engine.read import read_column
+from tabcollate.errors import CollateError, in_column
+from tabcollate.kernels.contract import NOT_PLAIN
+from tabcollate.sources.batch import Batch
+from tabcollate.sources.column import ARROW, Column, SingleValue, as_column
+from tabcollate.sources.dicts import DictFields
+from tabcollate.sources.fields import (
+    absent_field,
+    field_name,
+    parents_of,
+    split_fields,
+    with_dicts_read,
+)
+
+_MOST_AT_ONCE = 1 << 22  # entries of all fields
+_SPARK_MATRIX = frozenset(["numRows", "numCols", "values", "isTransposed"])
+_DIGITS = re.compile(r"\d+")
+
+
+class _SparseBatch(Batch):
+    """The fields of dicts with so many keys that each is made only while it is read."""
+
+    def __init__(self, names: tuple[Hashable, ...], keys: list[Any], fields: DictFields) -> None:
+        super().__init__(names, keys)
+        self.keys, self.fields = keys, fields
+
+    def value(self, index: int) -> Any:
+        key = self.keys[index]
+        return self.fields[key] if key in self.fields.counts else self.fields.blank
+
+    def is_wrapped(self, index: int) -> bool:
+        return False
+
+    def forms(self, indices: list[int]) -> bytes:
+        return bytes([NOT_PLAIN]) * len(indices)
+
+
+class Fields:
+    """Splits each column of one batch into its fields at most once.
+
+    A `wanted` field that no row has is missing.
+    """
+
+    def __init__(self, wanted: Collection[Hashable] = (), options: Options | None = None) -> None:
+        self._wanted, self._options = wanted, options
+        self._split: dict[Hashable, Batch] = {}
+        self._dicts: dict[Hashable, DictFields] = {}
+
+    def of(self, parent: Hashable, value: Any) -> Batch:
+        """The fields as a batch, under their full names."""
+        if parent not in self._split:
+            self._split[parent] = self._batch(parent, with_dicts_read(as_column(value)))
+        return self._split[parent]
+
+    def find(self, name: Hashable, batch: Batch) -> Any:
+        if name in batch.indices:
+            return batch.value(batch.indices[name])
+        for parent in parents_of(name):
+            if parent in batch.indices:
+                with in_column(parent):
+                    fields = self.of(parent, self.find(parent, batch))
+                if fields.names:
+                    return self.find(name, fields)
+        raise no_such_column(name, batch.names)
+
+    def check_padding(self, parent: Hashable, indices: Iterable[int], options: Options) -> None:
+        """Where a dict lacks a key, that field is padded. `indices` are of those to read."""
+        if (dicts := self._dicts.get(parent)) is None:
+            return
+        counts = [dicts.counts[key] for key in dicts]
+        absent = sum(dicts.places - counts[index] for index in indices if index < len(counts))
+        if absent * options.dtype.torch.itemsize > options.max_padding_bytes:
+            raise CollateError(
+                f"its dicts have {len(dicts):,} different keys, and the entries that they lack "
+                f"would take more than max_padding_bytes ({options.max_padding_bytes:,}). "
+                "Drop() the column and route some fields, or store keys and values as two lists.",
+                column=parent,
+            )
+
+    def _batch(self, parent: Hashable, column: Column) -> Batch:
+        fields = split_fields(column)
+        names = tuple(field_name(parent, key) for key in fields)
+        if self._options is not None and fields.keys() >= _SPARK_MATRIX:
+            text = (
+                "it looks like Spark's matrices, whose `values` are column by column, or only the "
+                "stored ones. Write them as lists with toArray().tolist()."
+            )
+            warn_once(parent, {"matrix": text}, self._options)
+        absent = self._absent(parent, column, names) if self._wanted else ()
+        if isinstance(fields, DictFields):
+            self._dicts[parent] = fields
+            if fields.places * len(fields) > _MOST_AT_ONCE:
+                return _SparseBatch(names + absent, [*fields, *[fields] * len(absent)], fields)
+        blank = [getattr(fields, "blank", None) or absent_field(column)] if absent else []
+        return Batch(names + absent, [*fields.values(), *blank * len(absent)])
+
+    def _absent(self, parent: Hashable, column: Column, names: tuple[str, ...]) -> tuple[str, ...]:
+        prefix, present = f"{parent}.", set(names)
+        absent = sorted(
+            name
+            for name in self._wanted
+            if isinstance(name, str)
+            and name.startswith(prefix)
+            and name not in present
+            and present.isdisjoint(parents_of(name))
+        )
+        if not absent or not _may_lack_fields(column, bool(names)):
+            return ()
+        unwanted = [name.removeprefix(prefix) for name in names if name not in self._wanted]
+        for name in absent:
+            if _is_misspelt(name.removeprefix(prefix), unwanted[:1000]):
+                raise no_such_column(name, names)
+        return tuple(absent)
+
+
+def _may_lack_fields(column: Column, has_some: bool) -> bool:
+    """Whether other rows could have more fields. A map's are always `key` and `value`."""
+    if isinstance(column, SingleValue | Mapping) or getattr(
+        getattr(column, "dtype", 0), "names", 0
+    ):
+        return False
+    if has_some:
+        return not (
+            isinstance(column, ARROW)
+            and split_fields(column[:0]).keys() == {"key", "value"}
+            and "map<" in str(column.type)
+        )
+    with contextlib.suppress(CollateError):
+        rows = read_column(column, Codec(FLOAT64))
+        return rows is None or (not rows.faults and bool(rows.missing().all()))
+    return False
+
+
+def _is_misspelt(key: str, others: list[str]) -> bool:
+    """Keys such as `f1` and `f2` are alike on purpose."""
+    stem = _DIGITS.sub("", key)
+    unlike = [other.lower() for other in others if _DIGITS.sub("", other) != stem]
+    return bool(difflib.get_close_matches(key.lower(), unlike, 1, 0.8))

@@ -1,0 +1,161 @@
+"""Gives each source of a `Stack` its width, and watches that the matrix keeps its layout."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain
+from typing import TypeAlias
+
+import numpy as np
+
+from tabcollate.core.policy import Options, warn_once
+from tabcollate.core.ragged import Ragged, like, odd_rows, padded_widths
+from tabcollate.core.reshape import reshaped, take, with_levels, with_rank
+from tabcollate.errors import (
+    CollateError,
+    CollateRuntimeError,
+    batch_error,
+    first_of,
+    in_column,
+    quote,
+)
+from tabcollate.kernels.contract import Array
+from tabcollate.recipes.rows import is_size
+from tabcollate.sources.fields import parents_of
+
+Widths: TypeAlias = Mapping[Hashable, int]
+
+
+def checked_widths(given: object, names: Sequence[Hashable]) -> Widths:
+    if not isinstance(given, Mapping) or not all(is_size(size, 0) for size in given.values()):
+        raise CollateError(f"widths must map sources to integers from 0 up, not {quote(given)}.")
+    sources = set(names)
+    for name in given:
+        if sources.isdisjoint([name, *parents_of(name)]):
+            raise CollateError(f"widths has {quote(name)}, which is not stacked. Leave it out.")
+    return {name: int(size) for name, size in given.items()}
+
+
+def with_sources_apart(columns: list[Ragged], widths: Widths) -> list[Ragged]:
+    """A source whose rows are all missing looks like scalars, and may have come among others."""
+    apart = []
+    for rows in columns:
+        if len(rows.names) == 1 or all(widths.get(name, 1) == 1 for name in rows.names):
+            apart.append(rows)
+            continue
+        for place, name in enumerate(rows.names):
+            flags = None if rows.flags is None else rows.flags[:, place]
+            apart.append(like(Ragged(rows.values[:, place], (), flags), rows))
+            apart[-1].names = [name]
+    return apart
+
+
+def block_of(rows: Ragged, widths: Widths, fill: Array | None) -> Array:
+    """One row of equal width for each. A missing row, which is an empty one, needs `fill`."""
+    if len(rows.names) > 1:
+        return rows.values
+    name, wanted = rows.names[0], widths.get(rows.names[0])
+    shape = padded_widths(rows)[0] if rows.offsets else []
+    width = math.prod(shape) * math.prod(rows.values.shape[1:])
+    if rows.values.size == len(rows) * width and wanted in (None, width):
+        if width or wanted == 0 or not len(rows):
+            return rows.values.reshape(len(rows), width)
+        raise CollateRuntimeError(
+            "every list of this batch is empty or missing, so nothing shows their width. "
+            f"Give the Stack widths={{{name!r}: ...}} and fill=, or fit the collator.",
+            column=name,
+        )
+    if not rows.offsets and rows.values.shape[1:] == (1,):  # scalars, as a matrix of one column
+        rows = like(reshaped(rows, len(rows)), rows)
+    with in_column(name):
+        return _with_missing_rows(rows, width if wanted is None else wanted, wanted is None, fill)
+
+
+def _with_missing_rows(given: Ragged, width: int, is_guessed: bool, fill: Array | None) -> Array:
+    rows = with_levels(with_rank(given, 1), max(given.rank, 1))
+    bounds = rows.offsets[0]
+    for level in rows.offsets[1:]:
+        bounds = level[bounds]
+    sizes = np.diff(bounds)
+    present = np.arange(len(rows)) if fill is None else np.flatnonzero(rows.lengths())
+    odd = [] if is_guessed else present[sizes[present] != width].tolist()
+    if not odd and len(present):
+        kept = take(rows, present)
+        odd = present[odd_rows(kept, padded_widths(rows)[0])].tolist()
+    if odd:
+        raise first_of(
+            _odd(row, int(rows.lengths()[row]), None if is_guessed else width) for row in odd
+        )
+    padding = (len(rows) - len(present)) * width * given.dtype.torch.itemsize
+    if padding > given.max_padding_bytes:
+        raise batch_error(
+            f"filling the missing rows to a width of {width:,} would take more than "
+            f"max_padding_bytes ({given.max_padding_bytes:,}). Fix this row, or raise the limit.",
+            int(sizes.argmax()),
+        )
+    out = np.full((len(rows), width), 0 if fill is None else fill, given.values.dtype)
+    out[present] = rows.values.reshape(len(present), width)
+    return out
+
+
+def _odd(row: int, length: int, width: int | None) -> CollateError:
+    remedy = "Give fill= for missing rows" if length == 0 else "Fix the row"
+    others = "others" if width is None else f"its width of {width}"
+    return CollateRuntimeError(
+        f"Stack needs lists of one shape, but this row, of length {length}, differs from {others}. "
+        f"{remedy}, or route the column with Pad().",
+        row=row,
+    )
+
+
+def widths_of(columns: list[Ragged], blocks: list[Array]) -> dict[Hashable, int]:
+    """By column or field, in order."""
+    return {
+        name: block.shape[1] // len(rows.names)
+        for rows, block in zip(columns, blocks, strict=True)
+        for name in rows.names
+    }
+
+
+def check_layout(
+    sources: tuple[Hashable, ...],
+    widths: Widths,
+    columns: list[Ragged],
+    blocks: list[Array],
+    options: Options,
+) -> None:
+    names = tuple(chain.from_iterable([rows.names for rows in columns]))
+    if widths and names != sources:
+        _check_structs(widths, widths_of(columns, blocks))
+    if options.warned is None or options.quiet:  # there is no collator, and so no earlier batch
+        return
+    pairs = zip(columns, blocks, strict=True)
+    wide = [
+        (rows.names[0], block.shape[1])
+        for rows, block in pairs
+        if block.shape[1] != len(rows.names)
+    ]
+    if (first := options.layouts.setdefault(sources, (names, wide))) == (names, wide):
+        return
+    before, now = (dict.fromkeys(each[0], 1) | dict(each[1]) for each in (first, (names, wide)))
+    changed = [name for name in before | now if before.get(name) != now.get(name)]
+    # A struct whose rows are all missing is one block of the width that was given for it.
+    filled = {name for name in changed if name in widths and name in sources}
+    if changed := [name for name in changed if filled.isdisjoint([name, *parents_of(name)])]:
+        text = (
+            "it takes other columns of a Stack than in an earlier batch, so features have moved. "
+            "Give widths=, name each field as in 'parent.child', or fit the collator."
+        )
+        warn_once(changed[0], {("layout", sum(now.values())): text}, options)
+
+
+def _check_structs(widths: Widths, found: dict[Hashable, int]) -> None:
+    for name in widths.keys() - found.keys():
+        total = sum(size for field, size in found.items() if name in parents_of(field))
+        if total != widths[name] and found.keys().isdisjoint(parents_of(name)):
+            raise CollateRuntimeError(
+                f"its fields are {total} wide in this batch, but widths says {widths[name]}. "
+                "Name each field, as in 'parent.child', or fit the collator.",
+                column=name,
+            )

@@ -1,0 +1,34 @@
+"""Parses a cell as Python's syntax, without running it and without warnings."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+
+from tabcollate.kernels.words import Word
+
+ERRORS = (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError)
+CONSTANTS = {
+    Word.MISSING: None,
+    Word.TRUE: True,
+    Word.FALSE: False,
+    Word.INFINITY: math.inf,
+    Word.MINUS_INFINITY: -math.inf,
+}
+_ESCAPE = r"""\\[\\'"nrtxuU]"""
+_STRING = re.compile(rf"""'(?:[^'\\]++|{_ESCAPE})*+'|"(?:[^"\\]++|{_ESCAPE})*+\"""")
+# Python would warn about the first two, and take the end of 1.#INF for a comment.
+_UNSAFE = re.compile(r"\\|[\d.](?:and|else|for|if|in|is|not|or|#)")
+
+
+def tree_of(text: str, most_characters: int) -> ast.expr:
+    """Raises one of ERRORS."""
+    if len(text) > most_characters or _UNSAFE.search(_STRING.sub("", text)):
+        raise ValueError
+    for _ in range(8):
+        try:
+            return ast.parse(text, mode="eval").body
+        except SystemError:  # CPython 3.11 shares a depth counter between parsing threads
+            continue
+    return ast.parse(text, mode="eval").body
