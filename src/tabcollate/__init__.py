@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tabcollate.codecs.coding import Hash, Vocabulary
+from tabcollate.codecs.transforms import Log1p, Standardize
 from tabcollate.compat.functions import (
     collate_batch_to_float32_tensors,
     collate_value_to_float32_numpy,
@@ -21,6 +23,8 @@ from tabcollate.core.dtypes import (
 from tabcollate.dataset import TableDataset
 from tabcollate.errors import CollateError, CollateWarning
 from tabcollate.kernels import backend
+from tabcollate.models import CausalLM, KeyedJagged, MultiHot
+from tabcollate.predictions import uncollate
 from tabcollate.recipes import Chain, Drop, Jagged, Keep, Pad, Recipe, Scalar, Stack
 from tabcollate.recipes.ready import (
     chain,
@@ -46,18 +50,25 @@ __all__ = [
     "DEFAULT_COLLATE_TORCH_DTYPE",
     "FLOAT_SENTINEL",
     "INT32_SENTINEL",
+    "CausalLM",
     "Chain",
     "CollateError",
     "CollateWarning",
     "Drop",
+    "Hash",
     "Jagged",
     "Keep",
+    "KeyedJagged",
     "LiteralEvalFloat32Collate",
+    "Log1p",
+    "MultiHot",
     "Pad",
     "Recipe",
     "Scalar",
     "Stack",
+    "Standardize",
     "TableDataset",
+    "Vocabulary",
     "backend",
     "cell_is_nested_subsequence",
     "chain",
@@ -78,6 +89,7 @@ __all__ = [
     "track_mask2d",
     "track_mask2d8",
     "track_mask8",
+    "uncollate",
 ]
 
 _register_moved_modules()

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +14,23 @@ import torch
 from numpy.typing import DTypeLike
 
 from tabcollate.compat import hooks
-from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, dtype_of
-from tabcollate.core.policy import Lossy, Options
+from tabcollate.config.collator import load_config, read_config, save_config, write_config
+from tabcollate.config.recipes import reading_config
+from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, FLOAT32, dtype_of
+from tabcollate.core.policy import Lossy, Options, warn_once
 from tabcollate.core.ragged import MAX_PADDING_BYTES
+from tabcollate.engine.bad_rows import BadRows, Errors
+from tabcollate.engine.check import check_batch
+from tabcollate.engine.core import Engine
 from tabcollate.engine.parse import parse_batch
-from tabcollate.engine.plan import Routes
-from tabcollate.engine.run import Engine
+from tabcollate.engine.routes import Routes
 from tabcollate.engine.stages import default_array
 from tabcollate.errors import CollateError, check_choice, quote
+from tabcollate.fitting.pins import Fitted, Pins, pinned_recipes
+from tabcollate.fitting.spec import OutputSpec, output_spec
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import Recipe
+from tabcollate.recipes.base import as_names
 from tabcollate.sources.column import as_column
 
 if TYPE_CHECKING:
@@ -60,8 +68,11 @@ class LiteralEvalFloat32Collate(_Base):
         dtype: As `numpy_dtype`, but a torch dtype.
         lossy: What to do when the dtype damages a value: "warn", "raise" or "allow".
         max_padding_bytes: The most memory that the padding of one column may take.
+        errors: What a bad cell does: "raise", "skip" its row in every output, or read as "missing".
+        on_error: Is called with each such cell's error. Without it, a column is warned about once.
+        identify: Columns, such as an id, whose values are put in errors and their `identity`.
 
-    Each is an attribute of the same name. The hooks, in call order, are `__call__`,
+    All but the last three are attributes, which a subclass may also set on its class. The hooks, in call order, are `__call__`,
     `collate_batch`, `collate_value_to_tensor` and `collate_value_to_numpy`.
     """
 
@@ -78,8 +89,12 @@ class LiteralEvalFloat32Collate(_Base):
     dtype: torch.dtype | None = None
     lossy: Lossy = "warn"
     max_padding_bytes: int = MAX_PADDING_BYTES
+    # Private, since a subclass may have its own `errors`. Both are plain dicts, to be pickled.
+    __bad_rows: Mapping[str, Any] = {}
+    __pins: Pins | None = None
     __cached: _Cached | None = None
 
+    @hooks.with_class_options
     def __init__(
         self,
         *,
@@ -92,6 +107,9 @@ class LiteralEvalFloat32Collate(_Base):
         dtype: torch.dtype | None = None,
         lossy: Lossy = "warn",
         max_padding_bytes: int = MAX_PADDING_BYTES,
+        errors: Errors = "raise",
+        on_error: Callable[[CollateError], object] | None = None,
+        identify: Sequence[Hashable] = (),
     ) -> None:
         dtypes = [dtype_of(given) for given in (dtype, numpy_dtype) if given is not None]
         if len({each.storage for each in dtypes}) > 1:
@@ -102,9 +120,14 @@ class LiteralEvalFloat32Collate(_Base):
         self.numpy_dtype = dtypes[0].storage if dtypes else DEFAULT_COLLATE_NUMPY_DTYPE
         self.lossy = lossy
         self.max_padding_bytes = max_padding_bytes
+        names = (identify,) if isinstance(identify, str) else identify
+        names = () if isinstance(names, Sequence) and not names else as_names(names, "identify")
+        self.__bad_rows = {"errors": errors, "on_error": on_error, "identify": names}
         # A subclass may have set these on its class.
-        if dtype is not None or (dtypes and dtypes[0].narrow):
+        outranks_class = self.dtype is not None and not self.__has_value_hook()
+        if dtype is not None or (dtypes and (dtypes[0].narrow or outranks_class)):
             self.dtype = dtypes[0].torch
+        self.__given_dtype = dtypes[0].torch if dtypes else type(self).dtype
         if rest is not None:
             self.rest = rest
         if columns is not None and not isinstance(columns, Mapping):
@@ -126,9 +149,8 @@ class LiteralEvalFloat32Collate(_Base):
 
     def collate_batch(self, batch_data: Any) -> dict[str, Any]:
         """Routes each column to its recipe, or to `collate_value_to_tensor`."""
-        hooked = self.__overrides("collate_value_to_tensor")
-        hooked = hooked or self.__overrides("collate_value_to_numpy")
-        return self.__engine().collate(batch_data, self.__through_hooks if hooked else None)
+        hook = self.__through_hooks if self.__has_value_hook() else None
+        return self.__engine().collate(batch_data, hook)
 
     def collate_value_to_tensor(self, value: Any) -> torch.Tensor:
         """The tensor of a column that has no recipe, on `device`."""
@@ -153,8 +175,112 @@ class LiteralEvalFloat32Collate(_Base):
         For `Dataset.map_batches(collate.parse, batch_format="pyarrow")`.
         """
         # An override may read the text in its own way, so then only recipes are followed.
-        names = ("__call__", "collate_batch", "collate_value_to_tensor", "collate_value_to_numpy")
-        return parse_batch(batch, self.__engine(), unrouted=not any(map(self.__overrides, names)))
+        is_own = not self.__has_value_hook() and not self.__has_batch_hook()
+        return parse_batch(batch, self.__engine(), unrouted=is_own)
+
+    def check(self, batch: Any) -> pa.Table:
+        """A table of every bad cell: `row`, `column`, `problem`, `cell` and the `identify` columns.
+
+        It is empty exactly when collating would meet none. What is no row's fault is raised.
+        """
+        hook = self.__through_hooks if self.__has_value_hook() else None
+        return check_batch(batch, self.__engine(), hook)
+
+    def fit(self, data: Any, *, extend: bool = False, progress: bool = False) -> Self:
+        """Learns vocabularies and statistics, and pins the columns, ranks, widths and units.
+
+        It makes one pass, and changes this collator only if it succeeds.
+
+        Args:
+            data: A batch, an iterable of batches, a path, or a pyarrow, Hugging Face or Ray dataset.
+            extend: Keeps every code, statistic and pin, and appends new labels to what was learnt.
+            progress: Shows a bar on standard error.
+
+        Example:
+            >>> collate = LiteralEvalFloat32Collate(rest=Scalar(vocabulary=Vocabulary()))
+            >>> collate.fit({"x": ["a", "b", "b"]}).columns["x"].vocabulary.labels
+            ['b', 'a']
+        """
+        from tabcollate.fitting.passes import fit  # the file readers are slow to import
+
+        makes_columns = self.__has_batch_hook()
+        columns, rest, pins = fit(
+            data,
+            self.__engine(),
+            Fitted(dict(self.__routing()), self.rest, self.__pins),
+            extend=extend,
+            progress=progress,
+            is_hooked=makes_columns or self.__has_value_hook(),
+            closes=not makes_columns,
+        )
+        if isinstance(self.columns, Mapping):
+            self.columns = columns
+        self.rest, self.__pins = rest, pins
+        return self
+
+    def output_spec(self) -> dict[Any, OutputSpec]:
+        """The `dtype`, `shape` and `categories` of each output, to build a model from.
+
+        Before `fit` it has only the routed keys, whose rows are taken to have the fewest axes.
+        """
+        engine = self.__engine()
+        if self.__has_value_hook() and engine.routes.pinned:
+            raise CollateError("only your hook knows what unrouted columns give. Route them.")
+        return output_spec(engine.routes, engine.options)
+
+    def to_config(self) -> dict[str, Any]:
+        """All the options and what `fit` learnt, as plain JSON data."""
+        engine, base = self.__engine(), LiteralEvalFloat32Collate
+        options = {
+            name: getattr(self, name)
+            for name in (
+                "reshape_1d_features",
+                "parse_string_with_literal_eval",
+                "lossy",
+                "max_padding_bytes",
+                "rest",
+            )
+            if not getattr(base, name) == getattr(self, name) == getattr(type(self), name)
+        }
+        if engine.device is not None or type(self).device != base.device:
+            options["device"] = str(engine.device or "cpu")
+        if engine.options.dtype is not FLOAT32 or type(self) is not base:
+            options["dtype"] = engine.options.dtype.torch
+        policy = engine.bad_rows
+        options |= {"errors": policy.errors} if policy.errors != "raise" else {}
+        options |= {"on_error": policy.on_error} if policy.on_error is not None else {}
+        options |= {"identify": list(policy.identify)} if policy.identify else {}
+        return write_config(options, self.__routing(), self.__pins)
+
+    @classmethod
+    def from_config(
+        cls, config: Mapping[str, Any], *, custom: Mapping[str, Any] | None = None
+    ) -> Self:
+        """The collator of `to_config`. `custom` has your functions and recipe classes, by name."""
+        arguments, pins = read_config(config, custom)
+        with reading_config():
+            LiteralEvalFloat32Collate(**arguments)  # so that a subclass's own errors stay its own
+        collator = cls()
+        LiteralEvalFloat32Collate.__init__(collator, **arguments)
+        collator.__pins = cast("Pins | None", pins)
+        return collator
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `to_config` as JSON. If that fails, an older file stays whole."""
+        save_config(self.to_config(), path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, custom: Mapping[str, Any] | None = None) -> Self:
+        """Reads what `save` wrote. It imports and runs nothing. `custom` is as for `from_config`."""
+        return cls.from_config(load_config(path), custom=custom)
+
+    def __has_value_hook(self) -> bool:
+        return self.__overrides("collate_value_to_tensor") or self.__overrides(
+            "collate_value_to_numpy"
+        )
+
+    def __has_batch_hook(self) -> bool:
+        return self.__overrides("__call__") or self.__overrides("collate_batch")
 
     def __overrides(self, name: str) -> bool:
         return getattr(getattr(self, name), "__func__", None) is not _OWN[name]
@@ -169,12 +295,30 @@ class LiteralEvalFloat32Collate(_Base):
         return hooks.numpy_batch(batch, self.__engine().routes)
 
     def __through_hooks(self, name: Any, value: Any) -> torch.Tensor:
+        self.__check_dtype()
         token = _current_column.set(name)
         try:
             arrow = self.batch_format == "pyarrow"
             return self.collate_value_to_tensor(value if arrow else hooks.numpy_value(value))
         finally:
             _current_column.reset(token)
+
+    def __check_dtype(self) -> None:
+        """A subclass written for michelangelo may have a `dtype` of its own, for its own use."""
+        own = vars(self).get("dtype")
+        # Released pickles don't say which dtype the constructor was given.
+        if own is None or own == getattr(
+            self, "_LiteralEvalFloat32Collate__given_dtype", own if "lossy" in vars(self) else None
+        ):
+            return
+        options = self.__engine().options
+        if options.dtype is not dtype_of(self.numpy_dtype):
+            text = (
+                f"self.dtype is the collator's option too, so super() gives your hook "
+                f"{options.dtype.name} values. If it is your own attribute, rename it. If not, "
+                "pass it to super().__init__(dtype=...)."
+            )
+            warn_once(None, {"dtype": text}, options)
 
     def __engine(self) -> Engine:
         """Made anew whenever an attribute has changed."""
@@ -189,6 +333,8 @@ class LiteralEvalFloat32Collate(_Base):
             self.rest,
             self.recipe_for,
             self.batch_format,
+            self.__bad_rows,
+            self.__pins,
         )
         cached, columns = self.__cached, self.columns
         columns = columns if type(columns) is dict else self.__routing()
@@ -207,7 +353,9 @@ class LiteralEvalFloat32Collate(_Base):
             warned=cached.engine.options.warned if cached else {},
         )
         override = self.recipe_for if self.__overrides("recipe_for") else None
-        engine = Engine(options, Routes(dict(columns), self.rest, override), self.device)
+        added = self.__pins["added"] if self.__pins else ()
+        routes = Routes(dict(columns), self.rest, override, added, pinned_recipes(self.__pins))
+        engine = Engine(options, routes, self.device, BadRows(**self.__bad_rows))
         self.__cached = _Cached(settings, engine)
         return engine
 

@@ -11,11 +11,12 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import with_levels
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
+from tabcollate.recipes.base import Key
 from tabcollate.recipes.chained import jagged
 from tabcollate.recipes.custom import SequenceRecipe
 from tabcollate.recipes.rows import Sizes, per_axis
 
-__all__ = ["Ragged", "SequenceRecipe", "batch_index", "chain", "jagged", "pad", "positions"]
+__all__ = ["Key", "Ragged", "SequenceRecipe", "batch_index", "chain", "jagged", "pad", "positions"]
 
 
 def pad(

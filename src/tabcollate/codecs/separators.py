@@ -55,10 +55,10 @@ def split_items(cell: str | bytes, separator: str) -> list[str]:
 
 
 def count_separators(cells: pa.Array, weights: Array) -> Counter[str | None]:
-    """How many cells speak for each."""
+    """How many cells speak for each. "" counts those that are one word."""
     votes, left = Counter[str | None](), np.ones(len(cells), bool)
     cells = buffers.as_strings(Text(cells)).fill_null("")
-    for separator, sign in _SIGNS.items():
+    for separator, sign in [*_SIGNS.items(), ("", r"\S")]:
         found = np.asarray(pc.match_substring_regex(cells, sign)) & left
         votes[separator], left = int(weights[found].sum()), left & ~found
     return votes
@@ -66,6 +66,8 @@ def count_separators(cells: pa.Array, weights: Array) -> Counter[str | None]:
 
 def pick_separator(votes: Counter[str | None]) -> str | None:
     """None leaves each cell to the grammar of lists."""
-    least = max(1, _LEAST_SHARE * votes.total())
-    bare = next((mark for mark in _SIGNS if mark and votes[mark] >= least), None)
-    return None if 2 * votes[None] >= votes.total() else bare
+    total = votes.total() - votes[""]
+    bare = next(
+        (mark for mark in _SIGNS if mark and votes[mark] >= max(1, _LEAST_SHARE * total)), None
+    )
+    return None if 2 * votes[None] >= total else bare

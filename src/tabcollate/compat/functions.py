@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 
 from tabcollate.core.dtypes import FLOAT32, dtype_of
 from tabcollate.core.policy import Options
-from tabcollate.engine.plan import Routes
-from tabcollate.engine.run import Engine
+from tabcollate.engine.core import Engine
+from tabcollate.engine.routes import Routes
 from tabcollate.engine.stages import default_array
 from tabcollate.kernels.contract import Array
 from tabcollate.sources.column import as_column

@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.engine.plan import Routes, is_dropped
+from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import in_column
 from tabcollate.sources.batch import Batch, RowsBatch, TableBatch, as_batch
 from tabcollate.sources.column import ARROW
 from tabcollate.sources.export import object_array, to_numpy
 from tabcollate.sources.lazy import LazyColumns
 from tabcollate.sources.metadata import is_pandas_index
+
+F = TypeVar("F", bound=Callable[..., None])
+_CLASS_OPTIONS = (
+    "device",
+    "reshape_1d_features",
+    "parse_string_with_literal_eval",
+    "numpy_dtype",
+    "lossy",
+    "max_padding_bytes",
+)
 
 
 def numpy_value(value: Any) -> Any:
@@ -73,3 +84,21 @@ def taking_numpy(
         return call(self, *args, **kwargs)
 
     return wrapper
+
+
+def with_class_options(init: F) -> F:
+    """Has the constructor take what a subclass sets on its class, unless an argument is given."""
+
+    @functools.wraps(init)
+    def wrapper(self: Any, *args: Any, **given: Any) -> None:
+        on_class = {}
+        for name in _CLASS_OPTIONS:
+            *own, _ = (vars(cls)[name] for cls in type(self).__mro__ if name in vars(cls))
+            is_settled = name in given or (
+                name == "numpy_dtype" and ("dtype" in given or type(self).dtype)
+            )
+            if own and not is_settled and not inspect.isdatadescriptor(own[0]):
+                on_class[name] = own[0]
+        init(self, *args, **on_class, **given)
+
+    return cast(F, wrapper)

@@ -13,7 +13,16 @@ from tabcollate.sources.kinds import Kind, kind_of
 
 NUMBER_KINDS = (Kind.FLOAT, Kind.INTEGER, Kind.EXACT)
 _WRAPPERS = (ready.pad, ready.pad8, ready.pad2d, ready.pad2d8, ready.chain)
-_READING_OPTIONS = ("dtype", "fill", "vocabulary", "time_unit", "frombuffer")
+_READING_OPTIONS = (
+    "dtype",
+    "fill",
+    "vocabulary",
+    "time_unit",
+    "frombuffer",
+    "separator",
+    "transform",
+    "take",
+)
 
 
 def passes_scalars_and_text(recipe: Recipe, inherited: bool) -> bool:

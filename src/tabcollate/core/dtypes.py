@@ -59,6 +59,9 @@ class DType:
         code, has_infinity = TYPE_CODES[self.storage], "fn" not in name
         self.format = Format(self.storage, code, self.precision, too_large, has_infinity)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dtype_of, (self.name,)
+
     def tensor(self, values: Array) -> torch.Tensor:
         """It shares the array's memory, unless the dtype is narrow."""
         if self.narrow:

@@ -69,8 +69,19 @@ def errors_among(seen: int, lossy: Lossy, has_fill: bool) -> int:
     )
 
 
-def first_error(rows: Ragged, errors: int, quote_value: Callable[[int, int], str]) -> CollateError:
-    """`quote_value(row, flag)` gives a flagged value as it was written."""
+def judge(
+    rows: Ragged, has_fill: bool, options: Options, quote_value: Callable[[int, int], str]
+) -> None:
+    """Raises or warns about the flags of one column. `quote_value(row, flag)` shows a value."""
+    assert rows.flags is not None
+    seen = int(np.bitwise_or.reduce(rows.flags, axis=None))
+    if errors := errors_among(seen, options.lossy, has_fill):
+        raise _first_error(rows, errors, quote_value)
+    if seen > MISSING:
+        warn(rows.names[0], seen, rows.dtype, rows.rank, options)
+
+
+def _first_error(rows: Ragged, errors: int, quote_value: Callable[[int, int], str]) -> CollateError:
     assert rows.flags is not None
     flag = next(flag for flag in WORDING if errors & flag)
     marks = rows.flags.reshape(len(rows.flags), -1)

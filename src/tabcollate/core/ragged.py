@@ -25,6 +25,7 @@ class Ragged:
             axes of one size may stay on it, so its shape is `(items, ...)`.
         offsets: An int64 array per level, outermost first. List `i` of a level holds the items from
             `offsets[i]` to `offsets[i + 1]` of the level below.
+        max_padding_bytes: The collator's limit on the memory that a layout adds to the values.
 
     The other attributes are the engine's own, and may change.
     """
@@ -43,8 +44,6 @@ class Ragged:
     faults: Sequence[CollateError] = ()
     # The bytes that were charged for values that the input only implies, as sparse vectors do.
     implied: int = 0
-    # Each row's length before the cut, where it is tied to another column's.
-    uncut: Array | None = None
     # What the layouts need to know.
     names: Sequence[Hashable] = ()
     dtype: DType = FLOAT32

@@ -214,6 +214,6 @@ def split_columns(rows: Ragged, count: int) -> list[Ragged]:
             first, stop = level[first], level[stop]
         flags = None if rows.flags is None else rows.flags[first:stop]
         names = rows.names[column : column + 1]
-        shared = rows.fresh, rows.widths, (), 0, None, names, rows.dtype, rows.max_padding_bytes
+        shared = rows.fresh, rows.widths, (), 0, names, rows.dtype, rows.max_padding_bytes
         parts.append(Ragged(rows.values[first:stop], tuple(offsets), flags, ranks, *shared))
     return parts

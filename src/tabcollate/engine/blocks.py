@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import groupby
+from typing import cast
 
 import numpy as np
 
+from tabcollate.codecs.codes import CodeCodec
 from tabcollate.core import policy
+from tabcollate.core.dtypes import INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.read import read_plain
 from tabcollate.engine.stages import shape
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import NOT_PLAIN, Array, PlainColumns
-from tabcollate.recipes.base import Reading
+from tabcollate.kernels.contract import MISSING_CODE, NOT_PLAIN, Array, PlainColumns
+from tabcollate.recipes.reading import Reading
 from tabcollate.sources.batch import Batch
 
 _MOST_LISTS = 1 << 18  # in one block, whose values are copied before they are laid out
@@ -29,7 +32,7 @@ def prepare_blocks(
     in_order: bool = False,
 ) -> Iterator[tuple[Sequence[int], Ragged | None]]:
     """Places among `indices`, with their columns if those could be prepared together."""
-    forms = batch.forms(indices)
+    forms = bytes([NOT_PLAIN]) * len(indices) if reading.needs_fit else batch.forms(indices)
     runs: list[Sequence[int]] = [range(len(forms))]
     if forms.count(forms[0]) < len(forms):
         places = runs[0] if in_order else sorted(runs[0], key=forms.__getitem__)
@@ -44,13 +47,36 @@ def prepare_blocks(
             part, chosen, named = run[start : start + most], indices, names
             if len(part) < len(indices):
                 chosen, named = [indices[i] for i in part], [names[i] for i in part]
-            columns = batch.plain_columns(chosen, form, any(reading.limits[:1]))
+            columns = batch.plain_columns(chosen, form, any(reading.early_cut[0][:1]))
             yield (
                 part,
                 None
                 if columns is None
                 else _prepare(columns, length, form & 1, named, reading, options),
             )
+
+
+def code_block(
+    batch: Batch, indices: list[int], names: Sequence[Hashable], readings: list[Reading]
+) -> tuple[list[int], Ragged | None]:
+    """Columns of one label a row, each with its own `CodeCodec`: those that it could take."""
+    codes, done = np.empty((len(indices), batch.row_count(indices)), np.int64), list[int]()
+    for place, index in enumerate(indices):
+        try:
+            if cast(CodeCodec, readings[place].codec).code_column(
+                batch.value(index), codes[len(done)]
+            ):
+                done.append(place)
+        except CollateError:  # alone, a column is named in its error
+            continue
+    if not done:
+        return done, None
+    values, reading = codes[: len(done)].reshape(-1), readings[0]
+    rows = Ragged(values, (), (values == MISSING_CODE).view(np.uint8), None, True, dtype=INT64)
+    rows.names = [names[place] for place in done]
+    if reading.fill is not None and reading.fill != MISSING_CODE:
+        policy.fill_missing(rows, reading.fill)
+    return done, rows
 
 
 def _prepare(
@@ -62,10 +88,10 @@ def _prepare(
     options: Options,
 ) -> Ragged | None:
     """As `stages.prepare`. None if the columns must be read singly, which also names a bad row."""
-    count, limit = len(names), reading.limits[0] if reading.limits else None
+    count, (limits, last) = len(names), reading.early_cut
     is_matrix = reading.side_by_side and not rank
     cells = (length, count) if is_matrix else (length * count,)
-    rows = read_plain(columns, cells, rank, reading.codec, limit, reading.keep_last)
+    rows = read_plain(columns, cells, rank, reading.codec, limits[0] if limits else None, last)
     if rows is None:
         return None
     try:

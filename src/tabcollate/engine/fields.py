@@ -6,7 +6,7 @@ import contextlib
 import difflib
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.dtypes import FLOAT64
@@ -25,10 +25,22 @@ from tabcollate.sources.fields import (
     split_fields,
     with_dicts_read,
 )
+from tabcollate.sources.select import with_missing_items
 
+# The cells to read as missing: by column and row, how many missing items stand in for each.
+Blanks: TypeAlias = Mapping[Hashable, Mapping[int, int]]
 _MOST_AT_ONCE = 1 << 22  # entries of all fields
 _SPARK_MATRIX = frozenset(["numRows", "numCols", "values", "isTransposed"])
 _DIGITS = re.compile(r"\d+")
+
+
+def with_blanks(batch: Batch, blanks: Blanks) -> Batch:
+    changed = {
+        name: with_missing_items(batch.value(batch.indices[name]), rows)
+        for name, rows in blanks.items()
+        if name in batch.indices and rows
+    }
+    return batch.with_columns(changed) if changed else batch
 
 
 class _SparseBatch(Batch):
@@ -36,10 +48,11 @@ class _SparseBatch(Batch):
 
     def __init__(self, names: tuple[Hashable, ...], keys: list[Any], fields: DictFields) -> None:
         super().__init__(names, keys)
-        self.keys, self.fields = keys, fields
+        self.fields = fields
 
     def value(self, index: int) -> Any:
-        key = self.keys[index]
+        if type(key := Batch.value(self, index)) is list:
+            return key  # it has been replaced
         return self.fields[key] if key in self.fields.counts else self.fields.blank
 
     def is_wrapped(self, index: int) -> bool:
@@ -55,15 +68,23 @@ class Fields:
     A `wanted` field that no row has is missing.
     """
 
-    def __init__(self, wanted: Collection[Hashable] = (), options: Options | None = None) -> None:
-        self._wanted, self._options = wanted, options
+    def __init__(
+        self,
+        wanted: Collection[Hashable] = (),
+        options: Options | None = None,
+        blanks: Blanks | None = None,
+    ) -> None:
+        self._wanted, self._options, self._blanks = wanted, options, blanks
         self._split: dict[Hashable, Batch] = {}
+        self.parents: dict[Hashable, Hashable] = {}  # by field
+        self.present: list[Hashable] = []  # the fields that some row has
         self._dicts: dict[Hashable, DictFields] = {}
 
     def of(self, parent: Hashable, value: Any) -> Batch:
         """The fields as a batch, under their full names."""
         if parent not in self._split:
-            self._split[parent] = self._batch(parent, with_dicts_read(as_column(value)))
+            fields = self.split(parent, as_column(value))
+            self._split[parent] = with_blanks(fields, self._blanks) if self._blanks else fields
         return self._split[parent]
 
     def find(self, name: Hashable, batch: Batch) -> Any:
@@ -91,7 +112,8 @@ class Fields:
                 column=parent,
             )
 
-    def _batch(self, parent: Hashable, column: Column) -> Batch:
+    def split(self, parent: Hashable, given: Column) -> Batch:
+        column = with_dicts_read(given)
         fields = split_fields(column)
         names = tuple(field_name(parent, key) for key in fields)
         if self._options is not None and fields.keys() >= _SPARK_MATRIX:
@@ -101,6 +123,8 @@ class Fields:
             )
             warn_once(parent, {"matrix": text}, self._options)
         absent = self._absent(parent, column, names) if self._wanted else ()
+        self.parents |= dict.fromkeys(names + absent, parent)
+        self.present += names
         if isinstance(fields, DictFields):
             self._dicts[parent] = fields
             if fields.places * len(fields) > _MOST_AT_ONCE:

@@ -32,6 +32,14 @@ def no_such_column(name: Hashable, names: Iterable[Hashable]) -> CollateError:
     return CollateKeyError(f"the batch has no such column. {hint}", column=name)
 
 
+def not_fitted_on(name: Hashable) -> CollateError:
+    return CollateKeyError(
+        "the collator was fitted without this column. Route it, as with Drop(absent='skip'), or "
+        "fit again on data that has it.",
+        column=name,
+    )
+
+
 def check_lengths(batch: Batch, indices: list[int] | None = None) -> None:
     """Refuses columns of different lengths, among these or among all."""
     lengths: dict[int, Hashable] = {}  # the first column of each

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tabcollate.recipes.base import Outputs, key_clash
+from tabcollate.recipes.base import Outputs, key_clash, output_key
 
 
 class Collector:
@@ -30,7 +30,10 @@ class Collector:
                 values = [v.to(self.device) if isinstance(v, torch.Tensor) else v for v in values]
             self.places += places
             self.names += names
-            self.keys += [f"{name}_{flag}" for name in names] if flag else names
+            if type(flag) is str:
+                self.keys += [f"{name}_{flag}" for name in names] if flag else names
+            else:
+                self.keys += [output_key(name, flag) for name in names]
             self.values += values
 
     def add_fields(self, place: int, fields: Collector) -> None:

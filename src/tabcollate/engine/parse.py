@@ -3,131 +3,119 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from tabcollate.codecs.labels import LabelCodec
-from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged, missing_rows
-from tabcollate.core.reshape import with_levels
-from tabcollate.engine import stages
+from tabcollate.config.recipes import recipe_as_text
+from tabcollate.engine.bad_rows import Sieve, identify
+from tabcollate.engine.core import Engine
+from tabcollate.engine.fields import with_blanks
 from tabcollate.engine.names import check_lengths
-from tabcollate.engine.plan import is_dropped
-from tabcollate.engine.read import read_column
-from tabcollate.engine.run import Engine
+from tabcollate.engine.parse_column import parse_column
+from tabcollate.engine.plan import Plan
+from tabcollate.engine.routes import is_dropped
 from tabcollate.errors import CollateError, in_column
-from tabcollate.recipes.base import Reading, Recipe
-from tabcollate.recipes.default import DEFAULT
-from tabcollate.sources.batch import TableBatch, as_batch
-from tabcollate.sources.buffers import ENCODED_TYPES, LIST_TYPES, NUMBER_DTYPES
-from tabcollate.sources.column import TEXT, Column, as_column
+from tabcollate.recipes.base import Recipe
+from tabcollate.sources.batch import Batch, TableBatch, as_batch
+from tabcollate.sources.buffers import chunks_of
+from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.export import to_list
-from tabcollate.sources.levels import TEXT_WIDTHS
-from tabcollate.sources.to_arrow import list_array, to_arrow
+from tabcollate.sources.metadata import RECIPE, field_named, with_types_changed
+from tabcollate.sources.select import take_rows
+from tabcollate.sources.to_arrow import as_text, to_arrow
+from tabcollate.wrapped import unwrap
 
 
 def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
     """`unrouted` says whether columns without a recipe are parsed too."""
-    batch = as_batch(data)
-    plan = engine.plan(batch.names)
+    given = as_batch(data)
+    batch, plan = engine.open(given, True)
     check_lengths(batch)
-    users: dict[Hashable, list[Recipe | None]] = {name: [] for name in batch.names}
-    for step in plan.steps:
-        for name in step.recipe.sources() if step.recipe and step.has_sources else [step.name]:
-            if name in users and not is_dropped(step.recipe):
-                users[name].append(step.recipe)
-
-    table = batch.table if isinstance(batch, TableBatch) else None
-    columns = {}
-    for index, name in enumerate(batch.names):
-        with in_column(name):
-            column = as_column(batch.value(index))
-            arrow = to_arrow(column)
-            # Recipes may read one column in different ways, and only text serves them all.
-            if len(users[name]) == 1 and (unrouted or users[name][0] is not None):
-                parsed = _parse(name, column, arrow, users[name][0] or DEFAULT, engine.options)
-                if parsed is not None and table is not None:
-                    table = table.set_column(index, name, parsed)
-                arrow = arrow if parsed is None else parsed
-            if arrow is None:
-                raise CollateError(
-                    "Arrow can't hold this column. Give its cells one type, or remove it."
-                )
-        columns[str(name)] = arrow
-    if table is None:
-        return pa.table(columns)
-    # pandas' description of the old types would mislead to_pandas().
-    metadata = table.schema.metadata or {}
-    if b"pandas" in metadata and table is not getattr(batch, "table", None):
-        return table.replace_schema_metadata({k: v for k, v in metadata.items() if k != b"pandas"})
+    errors: list[CollateError] = []
+    if engine.bad_rows.errors != "raise":
+        batch, errors = _without_bad_cells(batch, plan, engine, unrouted)
+    try:
+        table = _parse_all(given, batch, plan, engine, unrouted)
+    except CollateError as error:
+        identify([error], batch, engine.bad_rows.identify)
+        raise
+    engine.bad_rows.report(errors, engine.options)
     return table
 
 
-def _parse(
-    name: Hashable, column: Column, arrow: pa.Array | None, recipe: Recipe, options: Options
-) -> pa.Array | None:
-    """The parsed column, or None to leave it. Nothing is cut, and missing values stay so."""
-    reading = replace(recipe.reading(options), limits=(), fill=np.zeros(()))
-    codec = reading.codec
-    if (
-        recipe.reads != "values"
-        or not codec.parses_ahead
-        or not _needs_parsing(arrow, reading, recipe)
-    ):
-        return None
-    is_labels = isinstance(codec, LabelCodec)
-    if is_labels and (not reading.axes or arrow is None or type(arrow.type) in LIST_TYPES):
-        return None
-    if (rows := read_column(column, codec)) is None:
-        return None
-    if rows.faults:
-        raise rows.faults[0]
-    if not reading.axes and reading.ndim is None and not rows.rank and rows.missing().all():
-        return pa.nulls(len(rows))  # other blocks may hold lists, and null unifies with any type
-    rows = stages.shape(rows, reading, column, [name])
-    if rows.flags is not None:
-        stages.judge(rows, column, reading, options)  # later, loss could not be seen
-    return _label_lists(column, rows, codec) if isinstance(codec, LabelCodec) else _to_arrow(rows)
+def _without_bad_cells(
+    batch: Batch, plan: Plan, engine: Engine, unrouted: bool
+) -> tuple[Batch, list[CollateError]]:
+    """What only a layout can find is left for collating, and so is a field to be read as missing."""
+    hook = None if unrouted else lambda name, value: None
+    sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, hook)
+    sieve.mended(lambda *_: None)
+    if not (errors := sieve.bad_cells()):
+        return batch, []
+    if engine.bad_rows.errors == "missing":
+        return with_blanks(batch, sieve.blanks()), [e for e in errors if e.column in batch.indices]
+    rows = sieve.good_rows()
+    batch.excuse(range(len(batch.names)))
+    return Batch(
+        batch.names, [take_rows(batch.value(i), rows) for i in range(len(batch.names))]
+    ), errors
 
 
-def _needs_parsing(arrow: pa.Array | None, reading: Reading, recipe: Recipe) -> bool:
-    if arrow is None:  # mixed cells, which Arrow can hold only once they are read
-        return True
-    kind = arrow.type
-    # A CSV reader gives a block of blank cells no type, and one of single numbers a number type.
-    if pa.types.is_null(kind):
-        return (reading.axes > 0 or reading.ndim == 0) and getattr(
-            recipe, "time_unit", None
-        ) is None
-    if kind.id in NUMBER_DTYPES:
-        return reading.axes > 0
-    while type(kind) in (*LIST_TYPES, *ENCODED_TYPES) and type(kind) is not pa.MapType:
-        kind = kind.value_type
-    return kind.id in TEXT_WIDTHS or getattr(kind, "extension_name", None) == "arrow.json"
+def _parse_all(given: Batch, batch: Batch, plan: Plan, engine: Engine, unrouted: bool) -> pa.Table:
+    users: dict[Hashable, list[Recipe | None]] = {name: [] for name in batch.names}
+    for step in plan.steps:
+        for name in step.inputs or [step.name]:
+            if name in users and not is_dropped(step.recipe):
+                users[name].append(step.recipe)
+    schema = given.table.schema if isinstance(given, TableBatch) else None
+    fields, columns, changed = [], [], []
+    for index, name in enumerate(given.names):  # without the columns that `absent` adds
+        with in_column(name):
+            if not users[name] and name not in plan.holders:
+                batch.excuse([index])
+            value, wrapper = unwrap(batch.value(index), None)
+            own = [wrapper] * (not is_dropped(wrapper)) if wrapper else users[name]
+            recipes = [engine.routes.default(name) if each is None else each for each in own]
+            column = as_column(value)
+            array = to_arrow(column)
+            if unrouted or None not in own:
+                parsed = parse_column(
+                    name, column, array, recipes, name in plan.holders, engine.options
+                )
+                array = array if parsed is None else parsed
+            if array is None:
+                array = _as_text(column, bool(own) or name in plan.holders)
+            if schema is not None and array.type == given.value(index).type:
+                field, array = schema.field(index), _as_stored(array, schema.field(index))
+                field = field.with_nullable(True) if array.null_count else field
+            else:
+                field = field_named(name, array.type)
+                changed.append(field.name)
+                if schema is not None and (metadata := schema.field(index).metadata):
+                    field = field.with_metadata(
+                        {k: v for k, v in metadata.items() if not k.startswith(b"ARROW:")}
+                    )
+            if wrapper is not None:
+                field = field.with_metadata(
+                    (field.metadata or {}) | {RECIPE: recipe_as_text(wrapper)}
+                )
+        fields.append(field)
+        columns.append(array)
+    if len({field.name for field in fields}) < len(fields):
+        raise CollateError("two columns have names with the same text. Rename one.")
+    metadata = schema and schema.metadata and with_types_changed(schema.metadata, changed)
+    return pa.Table.from_arrays(columns, schema=pa.schema(fields, metadata or None))
 
 
-def _to_arrow(rows: Ragged) -> pa.Array:
-    rows = with_levels(rows, rows.rank)
-    missing = None if rows.values.dtype.kind == "f" else rows.missing()
-    array = pa.array(np.ascontiguousarray(rows.values), mask=missing)
-    for offsets in reversed(rows.offsets):
-        array = list_array(offsets, array)
-    return array
+def _as_stored(array: pa.Array, field: pa.Field) -> pa.Array:
+    """An extension type that is not registered goes back to being the field's metadata."""
+    if array.type == field.type:
+        return array
+    return pa.chunked_array([chunk.storage for chunk in chunks_of(array)], field.type)
 
 
-def _label_lists(column: Column, rows: Ragged, codec: LabelCodec) -> pa.Array | None:
-    """As lists of labels, not of codes, since collating looks them up."""
-    lists = []
-    for cell, missing in zip(to_list(column), missing_rows(rows), strict=True):
-        labels = codec.labels_in(cell)
-        single = [] if missing else [cell if isinstance(cell, TEXT) else str(cell)]
-        lists.append(labels if isinstance(labels, list) else single)
-    try:
-        parsed = pa.array(lists)
-    except pa.ArrowException:  # lists beside labels
-        return None
-    is_untyped = parsed.type in (pa.null(), pa.list_(pa.null()))
-    return parsed.cast(pa.list_(pa.string())) if is_untyped else parsed
+def _as_text(column: Column, is_read: bool) -> pa.Array:
+    if is_read or isinstance(column, SingleValue):
+        raise CollateError("Arrow can't hold this column. Give its cells one type, or Drop() it.")
+    return as_text(to_list(column))

@@ -18,7 +18,7 @@ from tabcollate.core.ragged import Ragged, from_parsed, offsets_of, refused, row
 from tabcollate.core.reshape import concat, items_of, nested, take, window, with_levels, with_rank
 from tabcollate.errors import CollateError, CollateTypeError, all_of, quote
 from tabcollate.kernels.contract import MAX_DEPTH, NOT_PLAIN, PlainColumns
-from tabcollate.recipes.base import PerAxis
+from tabcollate.recipes.reading import PerAxis
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import LEAVES, Extension, Level, Lists, Numbers, Parts, SparkVectors
 from tabcollate.sources.opening import may_hold_lists, open_level, take_stretches

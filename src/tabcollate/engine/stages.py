@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from operator import attrgetter, itemgetter
@@ -12,16 +13,18 @@ import numpy as np
 import torch
 
 from tabcollate import kernels
+from tabcollate.codecs.transforms import Step, transform_rows
 from tabcollate.core import policy
+from tabcollate.core.dtypes import DType
 from tabcollate.core.faults import HasFields
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.core.reshape import cut, with_levels, with_rank
+from tabcollate.core.reshape import as_scalars, cut, sliced, with_levels, with_rank
 from tabcollate.engine.read import deeper_rows, read_column
 from tabcollate.errors import CollateError, first_of, quote
-from tabcollate.kernels.contract import UNKNOWN, Array
-from tabcollate.recipes.base import Reading
+from tabcollate.kernels.contract import FRACTION, INEXACT, OVERFLOW, RANGE, ROUNDED, UNKNOWN, Array
 from tabcollate.recipes.default import DEFAULT, default_arrays
+from tabcollate.recipes.reading import Reading
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.export import to_list
 from tabcollate.sources.levels import Lists, shaped
@@ -33,7 +36,7 @@ def prepare(name: Hashable, column: Column, reading: Reading, options: Options) 
     """One column, ready for its layout. None if it has fields."""
     rows = _from_shapes(column, reading) if reading.shapes_only else None
     if rows is None:
-        rows = read_column(column, reading.codec, reading.limits, reading.keep_last)
+        rows = read_column(column, reading.codec, *reading.early_cut)
     return None if rows is None else finish(rows, name, column, reading, options)
 
 
@@ -41,6 +44,8 @@ def finish(
     rows: Ragged, name: Hashable, column: Column, reading: Reading, options: Options
 ) -> Ragged:
     """The stages after reading."""
+    if reading.needs_fit and not options.fitting:
+        raise not_fitted()
     if rows.faults:
         raise first_of(rows.faults)
     rows = shape(rows, reading, column, [name])
@@ -51,12 +56,22 @@ def finish(
     return rows
 
 
+def not_fitted() -> CollateError:
+    return CollateError(
+        "its recipe has labels or statistics to learn, so it must be fitted. Call fit() first."
+    )
+
+
 def shape(
     rows: Ragged, reading: Reading, column: Column | None, names: Sequence[Hashable]
 ) -> Ragged:
-    """The rows at their rank and cut, with what their layout must know."""
+    """The rows at their rank, cut and transformed, with what their layout must know."""
     if reading.ndim is not None and rows.rank > reading.ndim:
-        raise _too_many_axes(rows, reading.ndim, column)
+        if reading.ndim or reading.codec.separator is None or rows.rank > 1:
+            raise _too_many_axes(rows, deeper_rows(rows, reading.ndim), reading.ndim, column)
+        if longer := np.flatnonzero(rows.lengths() > 1).tolist():
+            raise _too_many_axes(rows, longer, 0, column)
+        rows = as_scalars(with_levels(rows, 1))
     if reading.axes:
         if reading.ndim is None and max(rows.rank, 1) < reading.axes and not rows.missing().all():
             raise CollateError(
@@ -64,19 +79,29 @@ def shape(
                 "Use a recipe with one size per axis."
             )
         rows = with_levels(with_rank(rows, reading.ndim or reading.axes), reading.axes)
+        rows = rows if reading.take is None else sliced(rows, reading.take)
         rows = cut(rows, reading.limits, reading.keep_last)
-    rows.names, rows.dtype = names, reading.codec.dtype
+        rows = as_scalars(with_levels(rows, 1)) if reading.as_scalars else rows
+    elif reading.ndim:
+        rows = with_rank(rows, reading.ndim)
+    if reading.cast_to is not None:
+        rows = _transformed(rows, reading.steps, reading.cast_to)
+    rows.names, rows.dtype = names, reading.cast_to or reading.codec.dtype
     rows.max_padding_bytes = reading.codec.max_bytes
     return rows
 
 
+def _transformed(rows: Ragged, steps: Sequence[Step], dtype: DType) -> Ragged:
+    values, flags = dtype.cast(transform_rows(rows, steps)) if steps else dtype.cast(rows.values)
+    if rows.flags is not None:  # a value that is to be scaled need not be an exact integer
+        earlier = rows.flags - (rows.flags & INEXACT)
+        flags = earlier if flags is None else flags | earlier
+    return replace(rows, values=values, flags=flags, fresh=rows.fresh or values is not rows.values)
+
+
 def judge(rows: Ragged, column: Column, reading: Reading, options: Options) -> None:
-    """Raises or warns about the flags of one column."""
-    assert rows.flags is not None
-    seen = int(np.bitwise_or.reduce(rows.flags, axis=None))
-    if errors := policy.errors_among(seen, options.lossy, reading.fill is not None):
-        raise policy.first_error(rows, errors, partial(_quote_value, column, reading))
-    policy.warn(rows.names[0], seen, rows.dtype, rows.rank, options)
+    has_fill = reading.fill is not None
+    policy.judge(rows, has_fill, options, partial(_quote_value, column, reading))
 
 
 def default_array(
@@ -97,7 +122,7 @@ def default_array(
     return array.reshape(()) if is_scalar else array
 
 
-def _too_many_axes(rows: Ragged, ndim: int, column: Column | None) -> CollateError:
+def _too_many_axes(rows: Ragged, odd: list[int], ndim: int, column: Column | None) -> CollateError:
     def error(row: int | None) -> CollateError:
         if ndim:
             problem = f"expected rows of {ndim} axes but found {rows.rank}"
@@ -111,7 +136,7 @@ def _too_many_axes(rows: Ragged, ndim: int, column: Column | None) -> CollateErr
 
     if isinstance(column, SingleValue) or not len(rows):
         return error(None)
-    return first_of(map(error, deeper_rows(rows, ndim)))
+    return first_of(map(error, odd))
 
 
 def _cell(column: Column, row: int) -> object:
@@ -120,6 +145,8 @@ def _cell(column: Column, row: int) -> object:
 
 def _quote_value(column: Column, reading: Reading, row: int, flag: int) -> str:
     """A flagged value as it was given. `Ragged` has only its cast, so this looks in the cell."""
+    if reading.steps and flag in (RANGE, OVERFLOW, FRACTION, ROUNDED):
+        return "a transformed value"
     with contextlib.suppress(CollateError, TypeError):
         cell = column.value if isinstance(column, SingleValue) else _cell(column, row)
         items = list(islice(reading.codec.items_in(cell), _SEARCHED))

@@ -9,38 +9,35 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.errors import CollateError, quote
+from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import Array
+from tabcollate.recipes.reading import Reading
 from tabcollate.wrapped import Wrapped
 
-PerAxis: TypeAlias = tuple[int | None, ...]
+Absent: TypeAlias = Literal["raise", "skip", "missing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    """An output's whole key, where a string would be appended to the recipe's key."""
+
+    name: str
+
+
+Flag: TypeAlias = str | Key
 # By flag, an output for each of the columns that were laid out together.
-Outputs: TypeAlias = dict[str, list[Any]]
+Outputs: TypeAlias = dict[Flag, list[Any]]
 MAIN = ""  # the flag of the output under the column's own key
 
 # What release 0.1 derived from the options, and pickled.
 _RELEASED_CACHES = ("_target", "_codes", "_limits", "_axes", "_exact", "_multiples")
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """What the engine does to a column before the recipe lays it out."""
-
-    codec: Codec
-    fill: Array | None = None
-    axes: int = 0  # rows have at least so many, each with offsets
-    ndim: int | None = None  # rows have exactly so many
-    limits: PerAxis = ()
-    keep_last: bool = False
-    side_by_side: bool = False  # sources of scalars may come as one matrix, and structs as fields
-    shapes_only: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -53,6 +50,8 @@ class Recipe(ABC):
     reads: ClassVar[Literal["nothing", "cells", "shapes", "values"]] = "values"
     # What the main output does with the rows' values, if all it does is to move them.
     moves: ClassVar[Literal["padded", "chained", "jagged", "dense"] | None] = None
+    # The flags of the outputs that hold a vocabulary's codes.
+    code_outputs: ClassVar[tuple[Flag, ...]] = (MAIN,)
 
     def __call__(self, obj: Any) -> Wrapped:
         """Marks a whole column, or a field of one sample, to be collated by this recipe."""
@@ -83,19 +82,55 @@ class Recipe(ABC):
         """The columns that it makes one set of outputs from, if not from its key's own."""
         return ()
 
-    def reading(self, options: Options) -> Reading:
+    def inputs(self, key: Hashable) -> tuple[Hashable, ...]:
+        """All the columns that it reads under this key. Empty if that is just the key's."""
+        return self.sources()
+
+    def if_absent(self) -> Absent:
+        return "raise"
+
+    def reading(self, options: Options, source: Hashable = None) -> Reading:
         """Also refuses what makes no sense once the collator's dtype is known."""
         return Reading(Codec(options.dtype))
+
+    def block(self, rows: Ragged) -> Array:
+        """One source's part of the matrix, for a recipe that reads its sources side by side."""
+        raise NotImplementedError
+
+    def categories(self, source: Hashable = None) -> int | None:
+        return None
+
+    def reads_alike(self) -> bool:
+        """Whether all its sources have the same reading."""
+        return True
+
+    def leader(self) -> Hashable:
+        """The key whose rows have the same lengths, or None."""
+        return None
+
+    def following(self, leader: Recipe) -> Recipe:
+        """This recipe with the sizes of its leader's."""
+        return self
+
+    def aligned(self) -> tuple[Hashable, ...]:
+        """Further columns for the layout, whose rows must be as long as those of its own."""
+        return ()
+
+    def option(self, name: str, source: Hashable = None) -> Any:
+        """Its value for this source. None if the recipe has no such option."""
+        return None
 
     @abstractmethod
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         """`columns` has an entry per source, which holds `count` columns one after another."""
 
     @cached_property
-    def likeness(self) -> Hashable:
+    def likeness(self) -> tuple[tuple[str, Hashable], ...]:
         """Equal for recipes whose columns may be collated together. `==` takes 0.0 for -0.0."""
-        return type(self), *(
-            (name, self._likeness_of(v)) for name, v in self.__getstate__().items()
+        return ("", type(self)), *(
+            (name, self._likeness_of(v))
+            for name, v in self.__getstate__().items()
+            if name != "source"
         )
 
     def _likeness_of(self, value: object) -> Hashable:
@@ -114,9 +149,21 @@ def _as_code(value: object) -> str:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Drop(Recipe):
-    """Gives nothing. The column is not decoded."""
+    """Gives nothing. The column is not decoded.
+
+    Args:
+        absent: Whether a batch that lacks the column is an error: "raise", or else "skip".
+    """
+
+    absent: Absent = "raise"
 
     reads = "nothing"
+
+    def __post_init__(self) -> None:
+        check_choice("absent", self.absent, get_args(Absent))
+
+    def if_absent(self) -> Absent:
+        return "raise" if self.absent == "raise" else "skip"
 
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         return {}
@@ -124,15 +171,37 @@ class Drop(Recipe):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Keep(Recipe):
-    """Gives the cells as a list. Ray moves no tensor to the device if the batch holds a list."""
+    """Gives the cells as a list. Ray moves no tensor to the device if the batch holds a list.
+
+    Args:
+        source: The column to read, if not the key's.
+        absent: If the batch lacks the column: "raise", "skip" for no output, or "missing".
+    """
+
+    source: Hashable = None
+    absent: Absent = "raise"
 
     reads = "cells"
+
+    def __post_init__(self) -> None:
+        check_choice("absent", self.absent, get_args(Absent))
+        check_name(self.source, "source")
+
+    def sources(self) -> tuple[Hashable, ...]:
+        return () if self.source is None else (self.source,)
+
+    def if_absent(self) -> Absent:
+        return self.absent
 
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         return {MAIN: [columns[0].values.tolist()]}
 
 
 DROP = Drop()
+
+
+def is_recipe(value: object) -> bool:
+    return isinstance(value, Recipe)
 
 
 def as_recipe(value: object, column: Hashable = None) -> Recipe | None:
@@ -144,9 +213,19 @@ def as_recipe(value: object, column: Hashable = None) -> Recipe | None:
     raise CollateError(f"expected a recipe but found {quote(value)}. {remedy}", column=column)
 
 
-def output_key(name: Hashable, flag: str) -> Hashable:
+def output_key(name: Hashable, flag: Flag) -> Hashable:
     """Extra outputs are sibling keys, since Ray would join a tuple into one tensor."""
-    return f"{name}_{flag}" if flag else name
+    return flag.name if isinstance(flag, Key) else f"{name}_{flag}" if flag else name
+
+
+def flag_of(recipe: Recipe, option: str) -> Flag:
+    """A flag that is given a string names its output."""
+    return Key(given) if isinstance(given := getattr(recipe, option), str) else option
+
+
+def check_name(name: object, option: str) -> None:
+    if not isinstance(name, Hashable):
+        raise CollateError(f"{option} must be the name of one column, not {quote(name)}.")
 
 
 def key_clash(name: Hashable, key: Hashable) -> CollateError:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -16,7 +17,7 @@ from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError, CollateTypeError, check_choice
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs
+from tabcollate.recipes.base import MAIN, Outputs, flag_of
 from tabcollate.recipes.rows import RowsRecipe
 from tabcollate.wrapped import Wrapped
 
@@ -26,7 +27,8 @@ class Chain(RowsRecipe):
     """Joins rows on axis 0, without padding. Inner axes must have one size.
 
     Args:
-        offsets: Adds `<key>_offsets`: `(N + 1,)`, where each row starts.
+        offsets: Adds `<key>_offsets`: `(N + 1,)`, where each row starts. Like every such flag,
+            it may be a string, which is then the key.
         offsets_dtype: torch.int64 or torch.int32.
         lengths: Adds `<key>_lengths`: int64 `(N,)`.
         batch_index: Adds `<key>_batch_index`: each value's row.
@@ -37,16 +39,18 @@ class Chain(RowsRecipe):
         {'x': tensor([1., 2., 3.]), 'x_offsets': tensor([0, 2, 3])}
     """
 
-    offsets: bool = False
+    offsets: bool | str = False
     offsets_dtype: torch.dtype = torch.int64
-    lengths: bool = False
-    batch_index: bool = False
-    positions: bool = False
+    lengths: bool | str = False
+    batch_index: bool | str = False
+    positions: bool | str = False
 
     moves = "chained"
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.offsets_dtype, str):
+            self._set("offsets_dtype", dtype_of(self.offsets_dtype).torch)
         check_choice("offsets_dtype", self.offsets_dtype, (torch.int32, torch.int64))
 
     def __call__(self, obj: Any, allow_missing_keys: bool = False) -> Wrapped:
@@ -60,7 +64,7 @@ class Chain(RowsRecipe):
 
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         parts = split_columns(columns[0], count)
-        outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
+        outputs: Outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
         for rows, values in zip(parts, outputs[MAIN], strict=True):
             if len(values) == len(rows) and (rows.lengths() != 1).any():
                 values.is_chained = True  # type: ignore[attr-defined]  # `nested` can't tell otherwise
@@ -71,7 +75,7 @@ class Chain(RowsRecipe):
             ("positions", layouts.positions),
         ]:
             if getattr(self, flag):
-                outputs[flag] = [torch.from_numpy(make(rows)) for rows in parts]
+                outputs[flag_of(self, flag)] = [torch.from_numpy(make(rows)) for rows in parts]
         return outputs
 
     def _offsets(self, rows: Ragged) -> Array:

@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateTypeError, quote
-from tabcollate.recipes.base import MAIN, Outputs
+from tabcollate.recipes.base import MAIN, Flag, Key, Outputs
 from tabcollate.recipes.rows import RowsRecipe
 
 
@@ -24,27 +25,35 @@ class SequenceRecipe(RowsRecipe):
     Args:
     """
 
+    code_outputs = ()
+
     @abstractmethod
-    def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[str, torch.Tensor]:
+    def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[Flag, torch.Tensor]:
         """Makes the outputs from a `Ragged` per source, which is cut, cast, filled and its own.
 
-        A mapping's key `""` is the recipe's own key, and `"name"` becomes `<key>_name`.
+        A mapping's key `""` is the recipe's own key, `"name"` becomes `<key>_name`, and
+        `Key("name")` is just that.
         """
 
     def sources(self) -> tuple[Hashable, ...]:
-        """The columns or fields that `layout` gets. By default it gets the column of its key."""
-        return ()
+        """The columns or fields that `layout` gets. By default that of `source` or of its key."""
+        return super().sources()
+
+    def inputs(self, key: Hashable) -> tuple[Hashable, ...]:
+        return (*(self.sources() or [key]), *self.aligned()) if self.aligned() else self.sources()
 
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         outputs: Outputs = {}
         for parts in zip(*(split_columns(rows, count) for rows in columns), strict=True):
             made = self.layout(*map(_private_copy, parts))
             for flag, tensor in (made if isinstance(made, Mapping) else {MAIN: made}).items():
-                if not isinstance(tensor, torch.Tensor) or not isinstance(flag, str):
+                if not isinstance(tensor, torch.Tensor) or not isinstance(flag, str | Key):
                     raise CollateTypeError(
                         f"{type(self).__name__}.layout gave {quote(made)}. "
                         "Return a tensor, or a dict from strings to tensors."
                     )
+                if self.reads_as is not None and flag == MAIN:
+                    tensor = tensor.to(dtype_of(self.dtype or options.dtype.torch).torch)
                 outputs.setdefault(flag, []).append(tensor)
         if any(len(tensors) != count for tensors in outputs.values()):
             raise CollateTypeError(

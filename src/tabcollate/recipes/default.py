@@ -3,23 +3,37 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, padded_widths
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs, Reading, Recipe
+from tabcollate.recipes.base import MAIN, Outputs, Recipe
+from tabcollate.recipes.reading import Reading
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Default(Recipe):
-    """Scalars as `(N, 1)`, and lists padded on the right with the dtype's sentinel."""
+    """Scalars as `(N, 1)`, and lists padded on the right with the dtype's sentinel.
 
-    def reading(self, options: Options) -> Reading:
-        return _reading(options.dtype, options.max_padding_bytes, options.parse_lists)
+    The options are what `fit` pins.
+    """
+
+    ndim: int | None = None
+    time_unit: str | None = None
+
+    def reading(self, options: Options, source: Hashable = None) -> Reading:
+        return _reading(
+            self.ndim, self.time_unit, options.dtype, options.max_padding_bytes, options.parse_lists
+        )
+
+    def option(self, name: str, source: Hashable = None) -> Any:
+        return getattr(self, name, None)
 
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         rows = columns[0]
@@ -27,7 +41,12 @@ class Default(Recipe):
 
 
 DEFAULT = Default()
-_reading = functools.lru_cache(maxsize=32)(lambda *settings: Reading(Codec(*settings)))
+
+
+@functools.lru_cache(maxsize=64)
+def _reading(ndim: int | None, unit: str | None, *settings: Any) -> Reading:
+    codec = Codec(*settings) if unit is None else TimeCodec(*settings, unit=unit)
+    return Reading(codec, ndim=ndim)
 
 
 def default_arrays(

@@ -12,7 +12,7 @@ from tabcollate import kernels
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_of
 from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, first_of
 from tabcollate.kernels.contract import Array, NumpyType
-from tabcollate.recipes.base import PerAxis
+from tabcollate.recipes.reading import PerAxis
 
 _CACHE_LINE = 64
 _WORTH_ALIGNING = 1 << 18

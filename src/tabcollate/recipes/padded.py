@@ -14,7 +14,8 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs, PerAxis
+from tabcollate.recipes.base import MAIN, Outputs, flag_of
+from tabcollate.recipes.reading import PerAxis
 from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
 
 
@@ -27,7 +28,8 @@ class Pad(RowsRecipe):
         length: The exact size, to which longer rows are cut.
         multiple: Rounds the size up, after the cut.
         side: Whether the padding goes on the "right" or the "left", on every axis.
-        mask: Adds `<key>_mask`: bool `(N, L)`, True inside the row.
+        mask: Adds `<key>_mask`: bool `(N, L)`, True inside the row. Like every such flag, it
+            may be a string, which is then the key.
         lengths: Adds `<key>_lengths`: int64 `(N,)`, after the cut.
         valid: Adds `<key>_valid`: False at padding and at missing values.
 
@@ -40,9 +42,9 @@ class Pad(RowsRecipe):
     length: Sizes = None
     multiple: Sizes = None
     side: Literal["right", "left"] = "right"
-    mask: bool = False
-    lengths: bool = False
-    valid: bool = False
+    mask: bool | str = False
+    lengths: bool | str = False
+    valid: bool | str = False
 
     moves = "padded"
     _least_sizes: ClassVar[dict[str, int]] = {"max_length": 0, "length": 0, "multiple": 1}
@@ -74,7 +76,9 @@ class Pad(RowsRecipe):
         rows, left = columns[0], self.side == "left"
         shapes = layouts.padded_shapes(rows, count, *self._sizes)
         value = rows.dtype.scalar(self.value, "value").tobytes()
-        outputs = {MAIN: rows.dtype.tensors(layouts.pad(rows, rows.values, shapes, value, left))}
+        outputs: Outputs = {
+            MAIN: rows.dtype.tensors(layouts.pad(rows, rows.values, shapes, value, left))
+        }
         extras = {}
         if self.mask:
             outer = shapes if len(rows.offsets) == 1 else [widths[:1] for widths in shapes]
@@ -83,4 +87,6 @@ class Pad(RowsRecipe):
             extras["lengths"] = layouts.per_column(rows.lengths(), count)
         if self.valid:
             extras["valid"] = layouts.pad(rows, ~rows.missing(), shapes, b"\0", left)
-        return outputs | {flag: list(map(torch.from_numpy, each)) for flag, each in extras.items()}
+        return outputs | {
+            flag_of(self, flag): list(map(torch.from_numpy, each)) for flag, each in extras.items()
+        }

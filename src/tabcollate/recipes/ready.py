@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,9 +17,10 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs, Reading, Recipe
+from tabcollate.recipes.base import MAIN, Outputs, Recipe
 from tabcollate.recipes.chained import Chain
 from tabcollate.recipes.padded import Pad
+from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import per_axis
 from tabcollate.wrapped import Wrapped
 
@@ -49,7 +51,7 @@ class Track(Recipe):
             )
         return Wrapped(self, input)
 
-    def reading(self, options: Options) -> Reading:
+    def reading(self, options: Options, source: Hashable = None) -> Reading:
         codec = ShapeCodec(FLOAT32, options.max_padding_bytes, options.parse_lists, True)
         return replace(self.of.reading(options), codec=codec, shapes_only=True)
 

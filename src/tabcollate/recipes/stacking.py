@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 
+from tabcollate.core import policy
+from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options, warn_once
 from tabcollate.core.ragged import Ragged, like, odd_rows, padded_widths
 from tabcollate.core.reshape import reshaped, take, with_levels, with_rank
@@ -51,7 +54,7 @@ def with_sources_apart(columns: list[Ragged], widths: Widths) -> list[Ragged]:
     return apart
 
 
-def block_of(rows: Ragged, widths: Widths, fill: Array | None) -> Array:
+def block_of(rows: Ragged, widths: Widths, fill: float | None) -> Array:
     """One row of equal width for each. A missing row, which is an empty one, needs `fill`."""
     if len(rows.names) > 1:
         return rows.values
@@ -72,7 +75,7 @@ def block_of(rows: Ragged, widths: Widths, fill: Array | None) -> Array:
         return _with_missing_rows(rows, width if wanted is None else wanted, wanted is None, fill)
 
 
-def _with_missing_rows(given: Ragged, width: int, is_guessed: bool, fill: Array | None) -> Array:
+def _with_missing_rows(given: Ragged, width: int, is_guessed: bool, fill: float | None) -> Array:
     rows = with_levels(with_rank(given, 1), max(given.rank, 1))
     bounds = rows.offsets[0]
     for level in rows.offsets[1:]:
@@ -107,6 +110,32 @@ def _odd(row: int, length: int, width: int | None) -> CollateError:
         f"{remedy}, or route the column with Pad().",
         row=row,
     )
+
+
+def cast(
+    matrix: Array,
+    dtype: DType,
+    fill: Array | None,
+    columns: list[Ragged],
+    blocks: list[Array],
+    options: Options,
+) -> Array:
+    """The stages after a transform, whose errors name the sources."""
+    values, flags = dtype.cast(matrix)
+    if flags is not None:
+        names = [name for name, width in widths_of(columns, blocks).items() for _ in range(width)]
+        for place in np.flatnonzero(flags.any(axis=0)).tolist():
+            rows = Ragged(values[:, place], (), flags[:, place], names=[names[place]], dtype=dtype)
+            with in_column(names[place]):
+                policy.judge(rows, fill is not None, options, partial(_quote, matrix[:, place]))
+    rows = Ragged(values, (), flags, None, True, dtype=dtype)
+    if fill is not None:
+        policy.fill_missing(rows, fill)
+    return rows.values
+
+
+def _quote(values: Array, row: int, flag: int) -> str:
+    return f"the transformed value {values[row]}"
 
 
 def widths_of(columns: list[Ragged], blocks: list[Array]) -> dict[Hashable, int]:

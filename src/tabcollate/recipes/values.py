@@ -3,53 +3,75 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from itertools import chain
+from typing import Any, ClassVar, Literal, cast, get_args
 
 import numpy as np
 import torch
 
+from tabcollate import kernels
 from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
+from tabcollate.codecs.codes import code_codec
+from tabcollate.codecs.coding import Coding, Hash, needs_labels
 from tabcollate.codecs.labels import label_codec
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
+from tabcollate.codecs.transforms import Step, as_steps, is_by_value, needs_statistics
 from tabcollate.codecs.vocabulary import Labels, LabelTable, codes_of, copy_vocabulary, table_of
-from tabcollate.core.dtypes import as_number, dtype_of
+from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, check_choice, quote
-from tabcollate.kernels.contract import NumpyType
-from tabcollate.recipes.base import Reading, Recipe
+from tabcollate.kernels.contract import MISSING_CODE, NumpyType
+from tabcollate.recipes.base import Absent, Recipe, check_name
+from tabcollate.recipes.reading import Reading
+from tabcollate.sources.fields import parents_of
 
 _FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")
 _CODECS = ("vocabulary", "time_unit", "frombuffer")
+_BY_SOURCE = ("vocabulary", "separator", "time_unit")
+_STAND_IN = Hash(1)  # for a vocabulary that is being learnt
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TensorRecipe(Recipe):
     """
     Args:
-        dtype: Any torch integer or float dtype, or bool. By default the collator's.
+        source: The column to read, if not the key's.
+        absent: If the batch lacks the column: "raise", "skip" for no output, or "missing".
+        dtype: Any torch integer or float dtype, or bool, or its name. By default the collator's,
+            or int64 with a `Vocabulary` or `Hash`.
         fill: What replaces missing values, but not padding.
-        vocabulary: A sequence of labels, or a mapping from label to code.
-        unknown: The code of any other label, which is otherwise an error.
+        transform: `Standardize()`, `Log1p()`, a function of a NumPy array, or a list of them.
+        vocabulary: A `Vocabulary`, a `Hash`, a sequence of labels, or a mapping from label to code.
+        unknown: With the last two, the code of any other label, which is otherwise an error.
+        separator: How text splits into items: " " is any white space, and "" gives characters.
         time_unit: Times count this unit from the epoch, and ISO 8601 text is read as times.
         frombuffer: Binary cells are raw numbers of this NumPy dtype or of "bfloat16", or are
             "npy", as `np.save` writes them.
         base64: With `frombuffer`, the cells are decoded from base64 first.
-        separator: How text splits into items: " " is any white space, and "" gives characters.
     """
 
-    dtype: torch.dtype | None = None
+    source: Hashable = None
+    absent: Absent = "raise"
+    dtype: torch.dtype | str | None = None
     fill: float | None = None
-    vocabulary: Labels | None = field(default=None, hash=False)
+    transform: Step | Sequence[Step] | None = None
+    # With several sources, these three may also map each source to its own.
+    vocabulary: Coding | Labels | Mapping[Any, Coding] | None = field(default=None, hash=False)
     unknown: int | None = None
-    time_unit: Literal["D", "s", "ms", "us", "ns"] | None = None
+    separator: str | Mapping[Any, str] | None = field(default=None, hash=False)
+    time_unit: Literal["D", "s", "ms", "us", "ns"] | Mapping[Any, str] | None = field(
+        default=None, hash=False
+    )
     frombuffer: Any = None
     base64: bool = False
-    separator: str | None = None
 
+    # The dtype that the layout gets its values in, where that is not the output's.
+    reads_as: ClassVar[torch.dtype | None] = None
     _expects_lists: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
@@ -62,37 +84,85 @@ class TensorRecipe(Recipe):
             cls.__doc__ = f"\n{head}{marker}{listed}\n{options}{gap}{tail}"
 
     def __post_init__(self) -> None:
+        check_choice("absent", self.absent, get_args(Absent))
+        check_name(self.source, "source")
+        if self.source is not None and self.sources() != (self.source,):
+            raise CollateError(f"a {type(self).__name__} names its own sources. Leave source= out.")
         if self.dtype is not None:
             self._set("dtype", dtype_of(self.dtype).torch)
         for name in ("fill", "unknown"):
             if getattr(self, name) is not None:
                 as_number(getattr(self, name), name)
         for name in _FLAGS:
-            if (flag := getattr(self, name, False)) and not isinstance(flag, bool | np.bool_):
-                raise CollateError(f"{name} must be True or False, not {quote(flag)}.")
-        check_choice("time_unit", self.time_unit, (None, *TIME_UNITS))
+            if (flag := getattr(self, name, False)) and not isinstance(flag, bool | np.bool_ | str):
+                raise CollateError(f"{name} must be True, False or a key, not {quote(flag)}.")
+        steps = as_steps(self.transform)
+        if isinstance(self.transform, list | tuple):
+            self._set("transform", steps)
+        self._check_codec()
+        if self.dtype is not None:
+            self.reading(Options())
+
+    def _check_codec(self) -> None:
         if self.frombuffer is not None:
             self._set("frombuffer", _buffer_dtype(self.frombuffer))
         elif self.base64:
             raise CollateError("base64 gives bytes. Say with frombuffer= which numbers they are.")
-        if self.separator is not None and not isinstance(self.separator, str):
-            raise CollateError(f"separator must be a string, not {quote(self.separator)}.")
-        if self.separator is not None and self.frombuffer is not None:
-            raise CollateError("separator splits text, and frombuffer reads bytes. Give one.")
-        if self.vocabulary is not None:
+        for name, by_source in self._by_source.items():
+            self._set(name, by_source)
+            if strays := self._strays(by_source):
+                raise CollateError(
+                    f"{name} maps {quote(strays[0])}, which is no source here. Leave it out."
+                )
+        if self._has_own_codes:
             self._set("vocabulary", copy_vocabulary(self.vocabulary))
             _ = self._labels
         elif self.unknown is not None:
-            raise CollateError("unknown is the code of labels outside a vocabulary. Give one too.")
-        if len(codecs := [name for name in _CODECS if getattr(self, name) is not None]) > 1:
-            raise CollateError(f"{' and '.join(codecs)} read values differently. Give one of them.")
-        if self.dtype is not None:
-            self.reading(Options())
+            problem = "unknown is the code of labels outside a vocabulary. Give one too."
+            raise CollateError(
+                problem
+                if self.vocabulary is None
+                else "Vocabulary and Hash code other labels themselves. Leave unknown= out."
+            )
+        for source in {None, *chain.from_iterable(self._by_source.values())}:
+            check_choice("time_unit", self.option("time_unit", source), (None, *TIME_UNITS))
+            if not isinstance(separator := self.option("separator", source), str | None):
+                raise CollateError(f"separator must be a string, not {quote(separator)}.")
+            clashes = [name for name in _CODECS if self.option(name, source) is not None]
+            clashes += ["separator"] * (separator is not None and self.frombuffer is not None)
+            if len(clashes) > 1:
+                raise CollateError(
+                    f"{' and '.join(clashes)} read values differently. Give one of them."
+                )
+        if self.transform and self.vocabulary is not None and not self._has_own_codes:
+            raise CollateError("a transform would change the labels' codes. Leave it out.")
+
+    def _strays(self, names: Iterable[Hashable]) -> list[Hashable]:
+        """Those that are no source, no field of one, and no struct that holds one."""
+        sources = set(self.sources())
+        known = sources.union(*map(parents_of, sources))
+        return [
+            name for name in names if name not in known and sources.isdisjoint(parents_of(name))
+        ]
+
+    @cached_property
+    def _by_source(self) -> dict[str, dict[Hashable, Any]]:
+        given = {name: getattr(self, name) for name in _BY_SOURCE}
+        if isinstance(codes := given["vocabulary"], Mapping):
+            kinds = {issubclass(cls, Coding) for cls in kernels.types_of(list(codes.values()))}
+            given["vocabulary"] = codes if kinds == {True} else None
+        return {name: dict(each) for name, each in given.items() if isinstance(each, Mapping)}
+
+    @property
+    def _has_own_codes(self) -> bool:
+        """Whether the vocabulary is a plain list or mapping."""
+        is_coded = isinstance(self.vocabulary, Coding) or "vocabulary" in self._by_source
+        return self.vocabulary is not None and not is_coded
 
     @cached_property
     def _labels(self) -> tuple[LabelTable, list[int | float] | None]:
-        assert self.vocabulary is not None
-        return table_of(tuple(self.vocabulary)), codes_of(self.vocabulary)
+        labels = cast(Labels, self.vocabulary)
+        return table_of(tuple(labels)), codes_of(labels)
 
     @cached_property
     def _readings(self) -> dict[Hashable, Reading]:
@@ -100,40 +170,96 @@ class TensorRecipe(Recipe):
         return {}
 
     def _likeness_of(self, value: object) -> Hashable:
-        is_listed = value is self.vocabulary and value is not None and self._labels[1] is None
-        return id(self._labels[0]) if is_listed else super()._likeness_of(value)
+        if value is not None and value is self.transform:  # a function may look at all it is given
+            steps = as_steps(value)
+            return steps if all(map(is_by_value, steps)) else object()
+        if value is not None and value is self.vocabulary:
+            if isinstance(value, Coding):
+                return value
+            if self._has_own_codes and self._labels[1] is None:
+                return id(self._labels[0])
+        return repr(value) if isinstance(value, slice) else super()._likeness_of(value)
 
-    def reading(self, options: Options) -> Reading:
-        key = self.dtype or options.dtype, options.max_padding_bytes, options.parse_lists
+    def sources(self) -> tuple[Hashable, ...]:
+        return () if self.source is None else (self.source,)
+
+    def if_absent(self) -> Absent:
+        return self.absent
+
+    def categories(self, source: Hashable = None) -> int | None:
+        """The size of an embedding table for its vocabulary's codes, or None without one."""
+        if not self._has_own_codes:
+            return None if (coding := self.option("vocabulary", source)) is None else len(coding)
+        table, codes = self._labels
+        others = [self.unknown, self.fill, getattr(self, "value", None)]
+        codes = [*(codes or [len(table.positions) - 1]), *filter(None, others)]
+        return int(max(code for code in codes if math.isfinite(code))) + 1
+
+    def reads_alike(self) -> bool:
+        return not self._by_source and not self.aligned()
+
+    def option(self, name: str, source: Hashable = None) -> Any:
+        if (by_source := self._by_source.get(name)) is None:
+            return getattr(self, name, None)
+        own = (each for each in (source, *reversed(parents_of(source))) if each in by_source)
+        return next(map(by_source.__getitem__, own), None)
+
+    def reading(self, options: Options, source: Hashable = None) -> Reading:
+        own: Any = None
+        if self._by_source:  # sources with equal options share one reading
+            own = tuple(
+                id(each) if isinstance(each := self.option(name, source), Coding) else each
+                for name in self._by_source
+            )
+        own = "aligned" if source is not None and source in self.aligned() else own
+        key = self.dtype or options.dtype, options.max_padding_bytes, options.parse_lists, own
         if key not in self._readings:
-            codec = self._codec(options)
-            if hasattr(self, "value") and self.moves == "padded":
-                codec.dtype.scalar(self.value, "value")
-            fill = None if self.fill is None else codec.dtype.scalar(self.fill, "fill")
-            self._readings[key] = Reading(codec, fill, **self._rows())
+            self._readings[key] = self._reading(options, source, own == "aligned")
         return self._readings[key]
+
+    def _reading(self, options: Options, source: Hashable, is_aligned: bool) -> Reading:
+        is_coded = self.vocabulary is not None and not self._has_own_codes
+        dtype = dtype_of(
+            self.reads_as or self.dtype or (torch.int64 if is_coded else options.dtype.torch)
+        )
+        steps = () if is_aligned else as_steps(self.transform)
+        codec = Codec(
+            FLOAT64 if steps else dtype,
+            options.max_padding_bytes,
+            options.parse_lists,
+            self._expects_lists,
+        )
+        if is_aligned:
+            return Reading(codec, **self._rows())
+        if hasattr(self, "value") and self.moves == "padded":
+            dtype.scalar(self.value, "value")
+        vocabulary = self.option("vocabulary", source)
+        fill = MISSING_CODE if self.fill is None and isinstance(vocabulary, Coding) else self.fill
+        return Reading(
+            self._codec(replace(codec, separator=self.option("separator", source)), source),
+            steps=tuple(step for step in steps if not needs_statistics(step)),
+            cast_to=dtype if steps else None,
+            fill=None if fill is None else dtype.scalar(fill, "fill"),
+            needs_fit=needs_labels(vocabulary) or any(map(needs_statistics, steps)),
+            **self._rows(),
+        )
 
     def _rows(self) -> dict[str, Any]:
         """The members of `Reading` that say what rows are like."""
         return {}
 
-    def _codec(self, options: Options) -> Codec:
-        dtype = options.dtype if self.dtype is None else dtype_of(self.dtype)
-        shared = (
-            dtype,
-            options.max_padding_bytes,
-            options.parse_lists,
-            self._expects_lists,
-            1,
-            self.separator,
-        )
-        if self.vocabulary is not None:
-            return label_codec(Codec(*shared), *self._labels, self.unknown)
-        if self.time_unit is not None:
-            return TimeCodec(*shared, unit=self.time_unit)
+    def _codec(self, numbers: Codec, source: Hashable) -> Codec:
+        if isinstance(coding := self.option("vocabulary", source), Coding):
+            return code_codec(numbers, _STAND_IN if needs_labels(coding) else coding)
+        if self._has_own_codes:
+            return label_codec(numbers, *self._labels, self.unknown)
+        if (unit := self.option("time_unit", source)) is not None:
+            return TimeCodec(**vars(numbers), unit=unit)
         if self.frombuffer is not None:
-            return BinaryCodec(*shared, stored_as=self.frombuffer, is_base64=bool(self.base64))
-        return Codec(*shared)
+            return BinaryCodec(
+                **vars(numbers), stored_as=self.frombuffer, is_base64=bool(self.base64)
+            )
+        return numbers
 
 
 def _buffer_dtype(given: Any) -> NumpyType | str:

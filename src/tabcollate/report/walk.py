@@ -14,7 +14,8 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.fields import Fields
 from tabcollate.engine.names import check_lengths
-from tabcollate.engine.plan import Routes, make_plan
+from tabcollate.engine.plan import make_plan
+from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError
 from tabcollate.report.bad_cells import bad_cell, try_read
 from tabcollate.report.findings import ColumnReport

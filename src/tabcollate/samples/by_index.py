@@ -17,7 +17,7 @@ from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.policy import Options
 from tabcollate.engine.columns import collate_column
 from tabcollate.errors import CollateTypeError, quote
-from tabcollate.recipes.base import MAIN, Recipe
+from tabcollate.recipes.base import MAIN, Flag, Recipe, flag_of
 from tabcollate.sources.kinds import Kind, kind_of
 
 _PADDING, _MISSING = 0, 1  # their places, before those of the values
@@ -33,9 +33,9 @@ def needs_torch(items: list[Any]) -> bool:
 
 def collate_by_index(
     recipe: Recipe, items: list[Any], dtype: torch.dtype, path: Hashable
-) -> dict[str, Any]:
+) -> dict[Flag, Any]:
     """The recipe lays out the values' places, and torch then gathers the values from them."""
-    if recipe.moves is None:
+    if recipe.moves is None or recipe.option("transform"):
         raise CollateTypeError(
             f"{type(recipe).__name__} takes real values on the CPU, without gradients. "
             "Give it tensor.detach().cpu()."
@@ -72,8 +72,8 @@ def collate_by_index(
         return {MAIN: jagged_tensor(torch.cat(source)[index.values().to(device)], index.offsets())}
     index = index.to(device)
     outputs = {flag: output.to(device) for flag, output in outputs.items()}
-    if "valid" in outputs:
-        outputs["valid"] = torch.cat(present)[index]
+    if recipe.option("valid"):
+        outputs[flag_of(recipe, "valid")] = torch.cat(present)[index]
     return {MAIN: torch.cat(source)[index], **outputs}
 
 

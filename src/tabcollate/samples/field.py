@@ -21,6 +21,7 @@ from tabcollate.engine.columns import collate_column
 from tabcollate.engine.fields import Fields
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.recipes import Recipe, Scalar
+from tabcollate.recipes.base import Flag
 from tabcollate.samples.by_index import collate_by_index, needs_torch
 from tabcollate.samples.promote import dtypes_in, promote
 from tabcollate.sources.batch import Batch
@@ -30,7 +31,7 @@ from tabcollate.sources.fields import split_fields
 _SCALAR = Scalar()
 
 
-def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> dict[str, Any]:
+def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> dict[Flag, Any]:
     """The outputs by flag. Without a recipe, the items are scalars."""
     recipe = recipe or _SCALAR
     if recipe.reads != "values":
@@ -51,6 +52,9 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> di
         items = [dict(zip(names, row, strict=True)) for row in zip(*sources, strict=True)]
     dtypes = dtypes_in(items, 0)
     dtype = getattr(recipe, "dtype", None) or promote(dtypes)
+    changes_values = recipe.option("transform") or recipe.option("reads_as")
+    if changes_values and not recipe.option("dtype") and not dtype.is_floating_point:
+        dtype = torch.float32
     has_tensors = any(isinstance(each, torch.dtype) for each in dtypes)
     if dtype.is_complex or (has_tensors and needs_torch(items)):
         return collate_by_index(recipe, items, dtype, path)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
@@ -13,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, quote
+from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, first_of, quote
 from tabcollate.kernels import contract
 from tabcollate.kernels.contract import NOT_PLAIN, PlainColumns
 from tabcollate.sources.buffers import NUMBER_DTYPES, chunks_of
@@ -28,6 +29,7 @@ from tabcollate.sources.column import (
 from tabcollate.sources.extensions import Unregistered
 from tabcollate.sources.lazy import LazyColumns
 from tabcollate.sources.metadata import RECIPE, index_columns, name_of
+from tabcollate.sources.select import rows_in
 from tabcollate.sources.table_rows import columns_behind
 from tabcollate.wrapped import Wrapped
 
@@ -97,6 +99,24 @@ class Batch:
 
     def index_names(self) -> list[Hashable]:
         return []
+
+    def row_count(self, indices: Sequence[int]) -> int:
+        """By the first of these columns that has rows, or else of any."""
+        for index in (*indices, *range(len(self.names))):
+            if (count := rows_in(self._values[index])) is not None:
+                return count
+        return 0
+
+    def with_columns(self, columns: Mapping[Hashable, Any]) -> Batch:
+        """A batch that has these too, at its end or in place of their namesakes."""
+        batch = copy.copy(self)
+        vars(batch).pop("indices", None)
+        values = dict(zip(self.names, self._values, strict=True)) | dict(columns)
+        batch.names, batch._values = tuple(values), list(values.values())
+        return batch
+
+    def excuse(self, indices: Iterable[int]) -> None:
+        """A row that lacks the key of one of these columns is missing there, and no error."""
 
     def is_worth_blocks(self, count: int) -> bool:
         """Whether reading so many like columns together is quicker than reading each."""
@@ -203,6 +223,21 @@ class TableBatch(Batch):
     def length(self, index: int) -> int:
         return int(self.table.num_rows)
 
+    def row_count(self, indices: Sequence[int]) -> int:
+        return int(self.table.num_rows)
+
+    def with_columns(self, columns: Mapping[Hashable, Any]) -> Batch:
+        table = self.table
+        for name, column in columns.items():
+            if not isinstance(column, ARROW) or not isinstance(name, str):
+                values = list(map(self.value, range(len(self.names))))
+                return Batch(self.names, values).with_columns(columns)
+            if name in self.indices:
+                table = table.set_column(self.indices[name], name, column)
+            else:
+                table = table.append_column(name, column)
+        return TableBatch(table)
+
     def is_worth_blocks(self, count: int) -> bool:
         return count > 1 or len(self._wanted) > 2
 
@@ -248,9 +283,12 @@ class FrameBatch(Batch):
         super().__init__(names, list(map(array_at, range(len(names)))))
 
     def value(self, index: int) -> Any:
-        if not isinstance(self._values[index], ARROW):
+        if hasattr(self._values[index], "isna"):  # one of pandas' own arrays
             self._values[index] = from_pandas(self._values[index])
         return self._values[index]
+
+    def row_count(self, indices: Sequence[int]) -> int:
+        return len(self._frame)
 
     def index_names(self) -> list[Hashable]:
         return [name for name in self._frame.index.names if name is not None]
@@ -265,7 +303,8 @@ class RowsBatch(Batch):
     may_be_uneven = False
 
     def __init__(self, given: Sequence[Any]) -> None:
-        self._lacking: dict[int, int] = {}  # the first row that lacks a column
+        self._lacking: dict[int, list[int]] = {}  # by column, the rows that lack it
+        self._count = len(given)
         split = kernels.split_rows(given if type(given) is list else list(given))
         if split is None:
             rows = [dict(_as_mapping(row, i)) for i, row in enumerate(given)]
@@ -278,21 +317,22 @@ class RowsBatch(Batch):
         names = list(dict.fromkeys(name for row in rows for name in row))
         strict = [i for i, row in enumerate(given) if not getattr(row, "allow_missing_keys", False)]
         for index, name in enumerate(names):
-            if (row := next((i for i in strict if name not in rows[i]), None)) is not None:
-                self._lacking[index] = row
-        columns = [
-            [] if i in self._lacking else [row.get(name) for row in rows]
-            for i, name in enumerate(names)
-        ]
-        return names, columns
+            if lacking := [i for i in strict if name not in rows[i]]:
+                self._lacking[index] = lacking
+        return names, [[row.get(name) for row in rows] for name in names]
+
+    def row_count(self, indices: Sequence[int]) -> int:
+        return self._count
+
+    def excuse(self, indices: Iterable[int]) -> None:
+        for index in indices:
+            self._lacking.pop(index, None)
 
     def value(self, index: int) -> list[Any]:
         if index in self._lacking:
-            raise CollateKeyError(
-                "the row lacks this key, which other rows have. Give it the value None.",
-                column=self.names[index],
-                row=self._lacking[index],
-            )
+            problem = "the row lacks this key, which other rows have. Give it the value None."
+            rows, name = self._lacking[index], self.names[index]
+            raise first_of(CollateKeyError(problem, column=name, row=row) for row in rows)
         return self._values[index]  # type: ignore[no-any-return]
 
     def forms(self, indices: list[int]) -> bytes:

@@ -15,7 +15,13 @@ from tabcollate.core.ragged import offsets_of
 from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.sources.column import ARROW, Column, SingleValue, as_column
 from tabcollate.sources.export import to_list
-from tabcollate.sources.kinds import Kind, as_builtin, cell_is_nested_subsequence, kind_of
+from tabcollate.sources.kinds import (
+    Kind,
+    as_builtin,
+    cell_is_nested_subsequence,
+    is_missing,
+    kind_of,
+)
 
 _LEAVES = (Kind.INTEGER, Kind.FLOAT, Kind.TEXT, Kind.TIME)
 _INT32_MAX = 2**31 - 1
@@ -28,6 +34,12 @@ def to_arrow(column: Column) -> pa.Array | pa.ChunkedArray | None:
         return _convert(column, 0)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         return None
+
+
+def as_text(cells: list[Any], longest: int | None = None) -> pa.Array:
+    """Any objects as text. Missing ones are null."""
+    texts = (None if is_missing(cell) else str(cell)[:longest] for cell in cells)
+    return pa.array([text and text.encode("utf-8", "replace") for text in texts], pa.string())
 
 
 def list_array(offsets: Array, items: pa.Array, null: pa.Array | None = None) -> pa.Array:

@@ -1,0 +1,245 @@
+"""The codec of `Vocabulary` and `Hash`. How text splits never depends on which labels are known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate import kernels
+from tabcollate.codecs.coding import Coding, table_for
+from tabcollate.codecs.label_text import text_of
+from tabcollate.codecs.labels import with_rounding
+from tabcollate.codecs.numbers import Codec, Decoded
+from tabcollate.codecs.separators import split_text
+from tabcollate.codecs.text import has_dicts
+from tabcollate.codecs.text_errors import explain
+from tabcollate.core.dtypes import INT64, DType
+from tabcollate.core.ragged import Ragged, refused
+from tabcollate.errors import CollateError, first_of
+from tabcollate.kernels.contract import (
+    BLANK,
+    LEFT,
+    MISSING,
+    MISSING_CODE,
+    SEPARATOR,
+    UNDECIDED,
+    Array,
+    Role,
+)
+from tabcollate.kernels.reference.codes import as_bytes, as_label
+from tabcollate.kernels.reference.grammar import Refused
+from tabcollate.kernels.reference.label_grammar import knows_nothing, split_labels
+from tabcollate.sources import buffers
+from tabcollate.sources.column import Column
+from tabcollate.sources.dict_text import is_dict_text
+from tabcollate.sources.kinds import scalars_in
+from tabcollate.sources.levels import TEXT_WIDTHS, Level, Lists, Records, Text, Times, in_parts
+
+_INT64 = np.dtype(np.int64)
+
+
+@dataclass(frozen=True)
+class TextLabelCodec(Codec):
+    """Takes each leaf for the label that is its text. A subclass gives that a code."""
+
+    counts_bools: ClassVar[bool] = False
+    reads_labels: ClassVar[bool] = True
+
+    def code_texts(self, text: Text, role: Role, out: Array) -> tuple[bool, bool]:
+        """As the kernel of this name."""
+        raise NotImplementedError
+
+    def code_integers(self, labels: Array, out: Array) -> None:
+        raise NotImplementedError
+
+    @property
+    def plain_dtype(self) -> DType:
+        return INT64
+
+    def from_plain(self, rows: Ragged) -> Ragged | None:
+        if rows.flags is not None and rows.flags.max(initial=0) > MISSING:
+            return None  # some are no integers
+        codes = np.empty(rows.values.shape, np.int64)
+        self.code_integers(np.ascontiguousarray(rows.values).reshape(-1), codes.reshape(-1))
+        coded = self.coded(codes, None if rows.flags is None else rows.flags > 0)
+        coded.offsets, coded.ranks = rows.offsets, rows.ranks
+        return coded
+
+    def coded(self, codes: Array, missing: Array | None) -> Ragged:
+        """The recipe has checked that the dtype holds every code."""
+        if self.dtype is INT64:
+            return Ragged(
+                codes, (), None if missing is None else missing.view(np.uint8), None, True
+            )
+        return Codec.numbers(self, codes, missing, fresh=True)
+
+    def unwrap(self, array: pa.ExtensionArray) -> Column:
+        return [None if each is None or each != each else str(each) for each in array.to_pandas()]
+
+    def items_in(self, cell: Any) -> Iterator[Any]:
+        return scalars_in([cell])
+
+    def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
+        if values.dtype != bool:
+            integers, flags = INT64.cast(values, missing)
+            if (rows := self.from_plain(Ragged(integers, (), flags))) is not None:
+                return rows
+        return with_rounding(self._each_distinct(values, missing), values, missing)
+
+    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+        if times.dtype.kind == "m":
+            raise CollateError(
+                "durations and Arrow's times of day are no labels. Convert them to text first."
+            )
+        return self._each_distinct(times.counts.astype(np.int64).view(times.dtype), times.missing)
+
+    def objects(self, items: pa.Array | list[Any]) -> Ragged:
+        texts, faults = [], []
+        for row, item in enumerate(
+            items if isinstance(items, list) else buffers.validated(items).to_pylist()
+        ):
+            try:
+                texts.append(text_of(item, row))
+            except CollateError as error:
+                faults.append(error.with_traceback(None))
+        if faults:
+            return refused(faults)
+        codes = self._of_labels(texts)
+        return self.coded(codes, codes == MISSING_CODE)
+
+    def text(self, text: Text, depth: int) -> Decoded:
+        may_be_list = not depth and self.parse_lists
+        if may_be_list and self.expects_lists:
+            return self.labels_of(text)
+        codes = np.empty(len(text), np.int64)
+        has_missing, has_left = self.code_texts(text, Role.ITEMS if depth else Role.CELLS, codes)
+        if has_left:
+            rows = np.flatnonzero(codes == UNDECIDED).tolist()
+            cells = [text.at(row, "surrogateescape") for row in rows]
+            if may_be_list and any(map(is_dict_text, cells)) and has_dicts(text):
+                return Records()
+            if may_be_list and (lists := _quoted_lists(rows, cells)):
+                return [lists.get(row, text.at(row, "surrogateescape")) for row in range(len(text))]
+            labels = {cell: as_label(as_bytes(cell)) for cell in set(cells)}
+            codes[rows] = self._of_labels([labels[cell] for cell in cells])
+        return self.coded(codes, codes == MISSING_CODE if has_missing else None)
+
+    def labels_of(self, text: Text) -> Column | Level:
+        if self.separator is not None:
+            return split_text(text, self.separator)
+        found = kernels.split_lists(text.for_kernels())
+        items, blank = (
+            Text(buffers.from_bytes(found.item_offsets, found.text)),
+            found.states == BLANK,
+        )
+        lists = Lists(found.offsets, items, 0, blank if blank.any() else None)
+        if not (left := np.flatnonzero(found.states == LEFT).tolist()):
+            return lists
+        cells = {row: text.at(row, "surrogateescape") for row in left}
+        if any(map(is_dict_text, cells.values())) and has_dicts(text):
+            return Records()
+        split, whole, faults = {}, {}, []
+        for row, cell in cells.items():
+            try:
+                labels = split_labels(cell, knows_nothing, True)
+            except Refused as refusal:
+                faults.append(explain(text.at(row), refusal.fault(row)))
+                continue
+            if isinstance(labels, list):
+                split[row] = _as_bytes(labels)
+            else:
+                whole[row] = as_bytes(cell if labels is None else labels)
+        if faults:
+            raise first_of(faults)
+        ones = Lists(np.arange(len(whole) + 1), Text(list(whole.values()), doubt=SEPARATOR))
+        return in_parts(
+            [(range(len(text)), lists), (list(split), list(split.values())), (list(whole), ones)]
+        )
+
+    def label_text(self, value: Any) -> str | None:
+        return text_of(value).decode("utf-8", "surrogateescape")
+
+    def _each_distinct(self, values: Array, missing: Array | None) -> Ragged:
+        distinct, places = np.unique(values.reshape(-1), return_inverse=True)
+        codes = self._of_labels(list(map(text_of, distinct)))[places].reshape(values.shape)
+        absent = codes == MISSING_CODE if missing is None else (codes == MISSING_CODE) | missing
+        return self.coded(codes, absent if absent.any() else None)
+
+    def _of_labels(self, labels: list[bytes]) -> Array:
+        codes = np.empty(len(labels), np.int64)
+        self.code_texts(Text(labels), Role.LABELS, codes)
+        return codes
+
+
+def _quoted_lists(rows: list[int], cells: list[str]) -> dict[int, Any]:
+    """Where one label is expected, "[UNK]" and "[0, 10]" are labels, but "['a']" is a list."""
+    pairs = [
+        (row, cell) for row, cell in zip(rows, cells, strict=True) if "'" in cell or '"' in cell
+    ]
+    split = {row: split_labels(cell, knows_nothing, False) for row, cell in pairs}
+    return {row: _as_bytes(labels) for row, labels in split.items() if isinstance(labels, list)}
+
+
+def _as_bytes(labels: Any) -> Any:
+    return list(map(_as_bytes, labels)) if isinstance(labels, list) else labels and as_bytes(labels)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeCodec(TextLabelCodec):
+    coding: Coding
+
+    @cached_property
+    def table(self) -> object:
+        return table_for(self.coding)
+
+    def code_texts(self, text: Text, role: Role, out: Array) -> tuple[bool, bool]:
+        return kernels.code_texts(self.table, text.for_kernels(), role, out)
+
+    def code_integers(self, labels: Array, out: Array) -> None:
+        kernels.code_integers(self.table, labels, out)
+
+    def code_column(self, column: Any, out: Array) -> bool:
+        """Codes plain text or integers, with 1 where one is missing. False for other columns."""
+        if type(column) is list:
+            types = kernels.types_of(column)
+            if types <= {str, type(None)} and len(column) == len(out):
+                return not kernels.code_texts(self.table, column, Role.CELLS, out)[1]
+            if types != {int} or (column := np.array(column)).dtype != _INT64:
+                return False
+        if type(column) is np.ndarray:
+            if is_plain := column.dtype == _INT64 and column.shape == out.shape:
+                self.code_integers(np.ascontiguousarray(column), out)
+            return is_plain
+        if not isinstance(column, pa.ChunkedArray | pa.Array) or len(column) != len(out):
+            return False
+        kind, start = column.type.id, 0
+        width, dtype = TEXT_WIDTHS.get(kind), buffers.NUMBER_DTYPES.get(kind)
+        if width is None and (dtype is None or dtype.kind != "i"):
+            return False
+        for chunk in buffers.chunks_of(column):
+            part = out[start : (start := start + len(chunk))]
+            if width is not None:
+                cells = len(chunk), chunk.offset, width, chunk.buffers()
+                if kernels.code_texts(self.table, cells, Role.CELLS, part)[1]:
+                    return False
+            elif dtype is not None:
+                self.code_integers(
+                    buffers.fixed_width(chunk, dtype).astype(np.int64, copy=False), part
+                )
+                if chunk.null_count:
+                    part[buffers.nulls(chunk)] = MISSING_CODE
+        return True
+
+
+def code_codec(numbers: Codec, coding: Coding) -> CodeCodec:
+    """With the settings of `numbers`. Refuses codes that its dtype can't hold."""
+    if numbers.numbers(np.arange(len(coding) - 2, len(coding))).flags is not None:
+        raise CollateError(
+            f"{numbers.dtype.name} can't hold every code of the vocabulary. Choose a wider dtype."
+        )
+    return CodeCodec(**vars(numbers), coding=coding)

@@ -1,0 +1,91 @@
+"""The text that a value has as a label of `Vocabulary` or `Hash`. These rules never change."""
+
+from __future__ import annotations
+
+import datetime
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from tabcollate import kernels
+from tabcollate.codecs.time_objects import time_key
+from tabcollate.core.faults import no_order
+from tabcollate.errors import CollateTypeError, quote
+from tabcollate.kernels.reference.codes import as_bytes, as_label
+from tabcollate.kernels.reference.times import iso_texts
+from tabcollate.sources.kinds import CONTAINERS, Kind, is_missing, kind_of
+from tabcollate.sources.levels import Text
+
+LABELS = pa.large_binary()
+
+
+def text_of(value: Any, row: int = 0) -> bytes:
+    """Empty if the value is missing."""
+    if isinstance(value, torch.Tensor) and value.ndim == 0:
+        value = value.numpy(force=True)[()]
+    kind = kind_of(type(value))
+    if is_missing(value):
+        return b""
+    if kind is Kind.TEXT:
+        return as_label(as_bytes(value) if isinstance(value, str) else bytes(value))
+    if isinstance(value, bool | np.bool_):
+        return b"true" if value else b"false"
+    if kind in (Kind.INTEGER, Kind.FLOAT, Kind.EXACT):
+        return _number_text(value, row).encode()
+    if isinstance(value, set | frozenset):
+        raise no_order(row)
+    if isinstance(value, datetime.time):
+        return value.isoformat().encode()
+    if kind is Kind.TIME:
+        time = (
+            value.astype("M8[D]")
+            if str(getattr(value, "dtype", "")).endswith(("64[Y]", "64[M]"))
+            and isinstance(value, np.datetime64)
+            else value
+        )
+        if isinstance(key := time_key(time), tuple) and key[0] == "M":
+            return iso_texts(int(key[1] * 10**9))[0].encode()
+    elif kind not in CONTAINERS and type(value).__str__ is not object.__str__:  # a UUID, say
+        return as_label(as_bytes(str(value)))
+    raise CollateTypeError(
+        f"the {type(value).__name__} {quote(value)} is no label. Convert it to text first.", row=row
+    )
+
+
+def _number_text(number: Any, row: int) -> str:
+    if isinstance(number, Decimal) and abs(number.adjusted()) < 4000:
+        text = "" if number.is_nan() else format(number, "f").replace("Infinity", "inf")
+        return "0" if number.is_zero() else text.rstrip("0").rstrip(".") if "." in text else text
+    if isinstance(number, int | np.integer) and abs(int(number)) < 2**4000:
+        return str(int(number))
+    if isinstance(number, int | Decimal | Fraction):
+        raise CollateTypeError(f"{quote(number)} is no label. Convert it to text first.", row=row)
+    if abs(float(number)) < 2**63 and number == int(number):
+        return str(int(number))
+    return repr(float(str(number)))  # a float32 keeps its own shortest digits
+
+
+def texts_of(values: list[Any]) -> pa.Array:
+    types = kernels.types_of(values)
+    try:
+        if types == {int}:
+            return pa.array(values, pa.int64()).cast(pa.large_string()).cast(LABELS)
+        if types <= {str}:
+            return in_final_spelling(pa.array(values, LABELS))
+    except (UnicodeError, OverflowError):
+        pass
+    return pa.array([text_of(value, row) for row, value in enumerate(values)], LABELS)
+
+
+def in_final_spelling(texts: pa.Array) -> pa.Array:
+    """Such as "7" for "7.0". The array has no nulls."""
+    if not (rows := kernels.rewritten_labels(Text(texts).for_kernels())):
+        return texts
+    rewritten = pa.array(list(map(as_label, texts.take(rows).to_pylist())), LABELS)
+    order = np.arange(len(texts))
+    order[rows] = np.arange(len(rows)) + len(texts)
+    return pa.concat_arrays([texts, rewritten]).take(order)

@@ -1,0 +1,95 @@
+"""Values that JSON lacks, such as slices and dates, as objects with a "type"."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import torch
+
+from tabcollate.core.dtypes import dtype_of
+from tabcollate.errors import CollateError, quote
+
+# By type: the class, its value as text, and the way back. A subclass comes before its base.
+_AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "float": (float, repr, float),
+    "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "decimal": (Decimal, str, Decimal),
+    "datetime": (datetime.datetime, datetime.datetime.isoformat, datetime.datetime.fromisoformat),
+    "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
+    "time": (datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
+    "datetime64": (np.datetime64, str, np.datetime64),
+}
+ATOMS = frozenset([str, int, bool, type(None)])
+
+
+def type_of(data: Any) -> str | None:
+    """An object whose "type" is not a string is a mapping that happens to have such a key."""
+    return data["type"] if isinstance(data, Mapping) and isinstance(data.get("type"), str) else None
+
+
+def check_keys(data: Any, known: Any, what: str) -> None:
+    if not isinstance(data, Mapping):
+        raise CollateError(
+            f"expected a mapping for {what} but found {quote(data)}. Fix the config."
+        )
+    for key in data:
+        if key not in known:
+            names = ", ".join(sorted(set(known) - {"type"})) or "none"
+            raise CollateError(f"{what} has the unknown key {quote(key)}. It may have: {names}.")
+
+
+def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
+    """`write` takes the members of containers. NotImplemented if the value is of another type."""
+    value = getattr(value, "asm8", value)  # pandas' times have nanoseconds
+    if isinstance(value, np.number | np.bool_ | np.str_ | np.bytes_) and not isinstance(
+        value, np.timedelta64
+    ):
+        value = value.item()
+    if isinstance(value, np.ndarray | torch.Tensor):
+        return write(value.tolist())
+    if type(value) in ATOMS or (type(value) is float and math.isfinite(value)):
+        return value
+    if isinstance(value, torch.dtype):
+        return {"type": "dtype", "value": str(value).removeprefix("torch.")}
+    if isinstance(value, slice):
+        bounds = {name: getattr(value, name) for name in ("start", "stop", "step")}
+        return {"type": "slice"} | {name: write(n) for name, n in bounds.items() if n is not None}
+    if type(value) in (list, tuple):
+        items = list(value) if ATOMS.issuperset(map(type, value)) else list(map(write, value))
+        return items if type(value) is list else {"type": "tuple", "items": items}
+    if isinstance(value, Mapping):
+        if all(type(key) is str for key in value):
+            if type_of(data := {key: write(member) for key, member in value.items()}) is None:
+                return data
+        return {"type": "dict", "items": [[write(k), write(member)] for k, member in value.items()]}
+    for name, (cls, as_text, _) in _AS_TEXT.items():
+        if isinstance(value, cls):
+            return {"type": name, "value": as_text(value)}
+    return NotImplemented
+
+
+def read_value(data: Any, read: Callable[[Any], Any]) -> Any:
+    """The inverse, with NotImplemented for an object of another type."""
+    if type(data) in ATOMS or type(data) is float:
+        return data
+    if isinstance(data, list | tuple):
+        return list(data) if ATOMS.issuperset(map(type, data)) else list(map(read, data))
+    if not isinstance(data, Mapping):
+        raise CollateError(f"a config holds only JSON's values, not {quote(data)}. Fix it.")
+    if (kind := type_of(data)) is None:
+        return {key: read(member) for key, member in data.items()}
+    if kind == "slice":
+        check_keys(data, ("type", "start", "stop", "step"), "a slice")
+        return slice(*map(data.get, ("start", "stop", "step")))
+    if kind in ("tuple", "dict"):
+        check_keys(data, ("type", "items"), f"a {kind}")
+        return (tuple if kind == "tuple" else dict)(read(data["items"]))
+    if kind != "dtype" and kind not in _AS_TEXT:
+        return NotImplemented
+    check_keys(data, ("type", "value"), f"a {kind}")
+    return dtype_of(data["value"]).torch if kind == "dtype" else _AS_TEXT[kind][2](data["value"])

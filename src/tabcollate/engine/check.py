@@ -1,0 +1,77 @@
+"""The bad cells of a batch as a table."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.core.policy import Options
+from tabcollate.engine.bad_rows import Sieve, cells_at
+from tabcollate.engine.core import Engine
+from tabcollate.engine.fields import Blanks, Fields
+from tabcollate.engine.run import Hook, Run
+from tabcollate.errors import CollateError, is_of_row
+from tabcollate.sources.batch import Batch
+from tabcollate.sources.column import as_column
+from tabcollate.sources.fields import parents_of
+from tabcollate.sources.to_arrow import as_text, to_arrow
+
+_LONGEST_CELL = 1000  # characters
+
+
+def check_batch(data: Any, engine: Engine, hook: Hook | None) -> pa.Table:
+    batch, plan = engine.open(data, hook is not None)
+
+    def attempt(rows: Batch, blanks: Blanks, options: Options) -> None:
+        Run(rows, plan, engine.routes, options, hook, blanks).collate()
+
+    errors: list[CollateError] = []
+    try:
+        attempt(batch, {}, engine.quiet)
+    except CollateError as error:
+        if not is_of_row(error):
+            raise
+        sieve = Sieve(
+            batch, plan, engine.routes, engine.quiet, replace(engine.bad_rows, errors="skip"), hook
+        )
+        sieve.mended(attempt, may_all_be_bad=True)
+        errors = sieve.bad_cells()
+    rows = np.array([error.row for error in errors], np.int64)
+    table = {
+        "row": rows,
+        "column": pa.array(
+            [None if e.column is None else str(e.column) for e in errors], pa.string()
+        ),
+        "problem": as_text([error.args[0] for error in errors]),
+        "cell": as_text(_cells(batch, errors), _LONGEST_CELL),
+    }
+    for name in engine.bad_rows.identify:
+        if str(name) in table:
+            raise CollateError(
+                "check() has a column of this name itself. Rename yours.", column=name
+            )
+        batch.excuse([batch.indices[name]] if name in batch.indices else [])
+        whole = to_arrow(as_column(Fields().find(name, batch)))
+        table[str(name)] = as_text([error.identity.get(name) for error in errors])
+        with contextlib.suppress(pa.ArrowException):
+            table[str(name)] = table[str(name)] if whole is None else whole.take(rows)
+    return pa.table(table)
+
+
+def _cells(batch: Batch, errors: list[CollateError]) -> list[Any]:
+    places: dict[Hashable, list[int]] = {}
+    for place, error in enumerate(errors):
+        places.setdefault(error.column, []).append(place)
+    cells: list[Any] = [None] * len(errors)
+    for column, own in places.items():
+        rows = [errors[place].row or 0 for place in own]
+        # A field can't be had if some other row's dict is broken, but what holds it can.
+        found = (cells_at(batch, name, rows) for name in (column, *reversed(parents_of(column))))
+        for place, cell in zip(own, next(filter(None, found), ()), strict=False):
+            cells[place] = cell
+    return cells

@@ -1,0 +1,133 @@
+"""A collator's settings at work. The collator and the plain functions both run on this."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import torch
+
+from tabcollate.config.recipes import recipe_from_text
+from tabcollate.core.policy import Options, warn_once
+from tabcollate.core.ragged import offsets_of
+from tabcollate.engine import ties
+from tabcollate.engine.bad_rows import RAISE, BadRows, Sieve, identify
+from tabcollate.engine.columns import ColumnReader
+from tabcollate.engine.fields import Blanks
+from tabcollate.engine.names import check_lengths
+from tabcollate.engine.plan import Plan, make_plan, read_by
+from tabcollate.engine.routes import Routes, is_dropped
+from tabcollate.engine.run import Hook, Run
+from tabcollate.errors import CollateError, CollateKeyError, is_of_row, quote
+from tabcollate.kernels.contract import Array
+from tabcollate.sources.batch import Batch, Names, as_batch
+from tabcollate.sources.to_arrow import list_array
+from tabcollate.wrapped import Wrapped
+
+_PLANS_KEPT = 64
+
+
+class Engine:
+    def __init__(
+        self,
+        options: Options,
+        routes: Routes,
+        device: str | torch.device | None,
+        bad_rows: BadRows = RAISE,
+    ) -> None:
+        routes.check(options)
+        self.options, self.routes, self.bad_rows = options, routes, bad_rows
+        try:
+            self.device = None if device is None or str(device) == "cpu" else torch.device(device)
+        except (RuntimeError, TypeError) as error:
+            raise CollateError(f"device={quote(device)} can't be used: {error}") from None
+        self._plans: dict[Names, tuple[Plan, object]] = {}
+
+    @cached_property
+    def quiet(self) -> Options:
+        return replace(self.options, quiet=True)
+
+    def plan(self, names: Names) -> Plan:
+        """Made once for these names, unless `recipe_for` has come to answer otherwise."""
+        routes, answers = self.routes, None
+        if (override := routes.override) is not None:
+            answers = {name: override(name) for name in (*names, *routes.columns)}
+        known = self._plans.get(names)
+        if known is None or known[1] != answers:
+            if len(self._plans) >= _PLANS_KEPT:
+                self._plans.clear()
+            if (given := answers) is not None and override is not None:
+                routes = replace(routes, override=lambda n: given[n] if n in given else override(n))
+            known = self._plans[names] = make_plan(names, routes, self.options), answers
+        return known[0]
+
+    def open(self, data: Any, enums: bool = False) -> tuple[Batch, Plan]:
+        """The batch with the columns that its plan adds, all of one length."""
+        batch = as_batch(data, enums)
+        try:
+            plan = self.plan(batch.names)
+        except CollateKeyError as error:
+            if error.column not in batch.index_names():
+                raise
+            problem = "this is the frame's index, not a column. Call reset_index() first."
+            raise CollateKeyError(problem, column=error.column) from None
+        for name in batch.stored_index:
+            self._check_index(name, plan)
+        if batch.declared:
+            declared = {i: recipe_from_text(text) for i, text in batch.declared.items()}
+            batch = batch.with_columns(
+                {batch.names[i]: Wrapped(recipe, batch.value(i)) for i, recipe in declared.items()}
+            )
+        if plan.optional:
+            batch.excuse(plan.optional)
+        if plan.added:
+            batch = self._completed(batch, plan)
+        if batch.may_be_uneven:
+            check_lengths(batch, read_by(plan, batch))
+        return batch, plan
+
+    def tensor(self, array: Array) -> torch.Tensor:
+        tensor = self.options.dtype.tensor(array)
+        return tensor if self.device is None else tensor.to(self.device)
+
+    def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
+        batch, plan = self.open(data, hook is not None)
+        try:
+            return Run(batch, plan, self.routes, self.options, hook, None, self.device).collate()
+        except CollateError as error:
+            if self.bad_rows.errors == "raise" or not is_of_row(error):
+                identify([error], batch, self.bad_rows.identify)
+                raise
+
+        def attempt(rows: Batch, blanks: Blanks, options: Options) -> dict[Any, Any]:
+            return Run(rows, plan, self.routes, options, hook, blanks, self.device).collate()
+
+        sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, hook)
+        outputs = sieve.mended(attempt)
+        self.bad_rows.report(sieve.bad_cells(), self.options)
+        return outputs
+
+    def _check_index(self, name: Hashable, plan: Plan) -> None:
+        recipe = self.routes.recipe(name, self.routes.rest)
+        is_routed = name in self.routes.columns or recipe is not self.routes.rest
+        if not (is_routed or is_dropped(recipe) or name in plan.sources):
+            text = "it is a pandas index, and was made a feature. Route it, as with Drop()."
+            warn_once(name, {"index": text}, self.options)
+
+    def _completed(self, batch: Batch, plan: Plan) -> Batch:
+        count = batch.row_count([index for index in plan.used if index < len(batch.names)])
+        batch = batch.with_columns(dict.fromkeys(plan.added, pa.nulls(count)))
+        reader, tied = ColumnReader(self.quiet, plan.wanted), {}
+        for name, key in plan.added.items():
+            recipe = self.routes.recipe(key, self.routes.rest)
+            if recipe is None or recipe.leader() is None:
+                continue
+            # Its rows must be as long as their leaders, so it is their items that are missing.
+            tie = next(ties.ties_of(key, recipe, batch, batch, self.routes, plan, reader), None)
+            if tie and (lengths := ties.lengths_of(tie.leader, reader)) is not None:
+                offsets = offsets_of(ties.lengths_before(tie.follower.reading.take, lengths))
+                tied[name] = list_array(offsets, pa.nulls(int(offsets[-1])))
+        return batch.with_columns(tied) if tied else batch

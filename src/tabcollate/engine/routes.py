@@ -1,0 +1,78 @@
+"""Which recipe is meant for each name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Hashable, Mapping
+from dataclasses import dataclass, field
+
+from tabcollate.core.policy import Options
+from tabcollate.errors import CollateError, in_column
+from tabcollate.recipes.base import Recipe, as_recipe
+from tabcollate.recipes.default import DEFAULT
+
+
+def is_dropped(recipe: Recipe | None) -> bool:
+    return recipe is not None and recipe.reads == "nothing"
+
+
+@dataclass(frozen=True, slots=True)
+class Routes:
+    columns: Mapping[Hashable, Recipe | None]
+    rest: Recipe | None
+    override: Callable[[Hashable], Recipe | None] | None = None  # a subclass's recipe_for
+    fitted: Container[Hashable] = ()  # the keys of `columns` that outrank the override
+    # After `fit`: what takes each column that has no recipe. Any other column is then an error.
+    pinned: Mapping[Hashable, Recipe] | None = None
+    is_lenient: bool = False  # a column that the batch lacks is missing, whatever its recipe says
+    _followers: dict[tuple[int, int], tuple[Recipe, ...]] = field(default_factory=dict, init=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        parts = self.columns, self.rest, self.override, self.fitted, self.pinned, self.is_lenient
+        return Routes, parts
+
+    def check(self, options: Options) -> None:
+        for name, given in [*self.columns.items(), (None, self.rest)]:
+            if (recipe := as_recipe(given, name)) is not None:
+                with in_column(name):
+                    self.with_sizes(recipe).reading(options)
+        if self.rest is not None and self.rest.sources():
+            name = type(self.rest).__name__
+            raise CollateError(
+                f"a {name} with sources needs a key of its own. Put it in columns, not in rest."
+            )
+
+    def recipe(self, name: Hashable, otherwise: Recipe | None) -> Recipe | None:
+        """The recipe that is meant for this very name, if there is one."""
+        if self.override is None or name in self.fitted:
+            return self.columns.get(name, otherwise)
+        recipe = as_recipe(self.override(name), name)
+        is_own = name in self.columns or recipe is not self.rest
+        return recipe if is_own and (recipe is not None or otherwise is self.rest) else otherwise
+
+    def default(self, name: Hashable) -> Recipe:
+        return DEFAULT if self.pinned is None else self.pinned.get(name, DEFAULT)
+
+    def leader_of(self, recipe: Recipe) -> tuple[Hashable, Recipe]:
+        """The key at the end of a chain of `like`, and its recipe."""
+        seen: list[Hashable] = []
+        while (key := recipe.leader()) is not None:
+            if key in seen:
+                raise CollateError(
+                    f"like= leads round in a circle, through {key!r}. Give that key a recipe without it."
+                )
+            seen.append(key)
+            recipe = as_recipe(self.recipe(key, self.rest), key) or self.default(key)
+        if recipe.moves == "dense" or len(recipe.sources()) > 1:
+            raise CollateError(
+                f"like= needs a key of sequences, which {seen[-1]!r} is not. Name another."
+            )
+        return seen[-1], recipe
+
+    def with_sizes(self, recipe: Recipe) -> Recipe:
+        """With those of the key that it is `like`."""
+        if recipe.leader() is None:
+            return recipe
+        leader = self.leader_of(recipe)[1]
+        if (key := (id(recipe), id(leader))) not in self._followers:
+            self._followers[key] = recipe.following(leader), recipe, leader  # which keeps the ids
+        return self._followers[key][0]

@@ -1,0 +1,151 @@
+"""Finds every bad cell of a batch, column by column, in time that is linear in the rows."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tabcollate.engine import stages, ties
+from tabcollate.engine.columns import ColumnReader
+from tabcollate.engine.fields import Fields
+from tabcollate.engine.walk import Use, Walk
+from tabcollate.errors import CollateError, all_of, is_of_row, name_column
+from tabcollate.kernels.contract import Array
+from tabcollate.recipes.reading import Reading
+from tabcollate.sources.batch import Batch
+from tabcollate.sources.column import Column, SingleValue
+from tabcollate.sources.select import rows_in, take_rows, without_cells
+
+BadCells = dict[tuple[Hashable, int], CollateError]  # by column and row
+
+
+def sift(attempt: Callable[[Array], object], rows: Array) -> list[CollateError]:
+    """The errors that `attempt` has for some of these rows, which it counts from 0.
+
+    What is no row's fault is left for the caller's own attempt, since a part may lack what the
+    whole has.
+    """
+    found: list[CollateError] = []
+    pending = [rows]
+    while pending:
+        rows = pending.pop()
+        try:
+            attempt(rows)
+        except CollateError as first:
+            errors = [
+                each
+                for each in all_of(first) or [first]
+                if is_of_row(each) and (each.row or 0) < len(rows)
+            ]
+            places = [error.row or 0 for error in errors]
+            for error, place in zip(errors, places, strict=True):
+                name_column(error, first.column)
+                error.row = int(rows[place])
+                found.append(error.with_traceback(None))
+            # An error that came alone may be the first of many, so halving bounds the work.
+            parts = np.array_split(np.delete(rows, places), 2 if len(errors) == 1 else 1)
+            pending += [part for part in parts if len(part) and errors]
+    return found
+
+
+class Survey(Walk):
+    """Notes errors in `found` and goes on. It does not see what only a layout would."""
+
+    found: BadCells
+    tied: list[tuple[ties.Tie, Array, Array]]  # with some rows, and the leader's lengths there
+    adapt: Callable[[Use], Reading] | None = None
+
+    def survey(self) -> BadCells:
+        self.found, self.tied, self._ties = {}, [], list[ties.Tie]()
+        for index in self.plan.used:
+            try:
+                self.batch.value(index)
+            except CollateError as error:  # some row dicts lack the key
+                self.note(self.batch.names[index], all_of(error) or [])
+                self.batch.excuse([index])
+        self.walk()
+        for tie in self._ties:
+            self._survey_tie(tie)
+        return self.found
+
+    def note(self, name: Hashable, errors: list[CollateError]) -> None:
+        for error in errors:
+            name_column(error, name)
+            self.found.setdefault((error.column, error.row or 0), error)
+
+    @cached_property
+    def fields(self) -> Fields:
+        return _TolerantFields(self)
+
+    def visit(self, use: Use) -> bool:
+        if use.recipe.reads == "cells" or isinstance(use.column, SingleValue):
+            return True
+        reading = use.reading if self.adapt is None else self.adapt(use)
+        reading = replace(reading, codec=replace(reading.codec, most_faults=sys.maxsize))
+        count, has_fields = rows_in(use.column) or 0, False
+
+        def attempt(rows: Array) -> None:
+            nonlocal has_fields
+            has_fields |= (
+                stages.prepare(use.name, _some(use.column, rows), reading, self.options) is None
+            )
+
+        self.note(use.name, sift(attempt, np.arange(count)))
+        return not has_fields
+
+    def check(self, tie: ties.Tie) -> None:
+        self._ties.append(tie)  # for when the bad cells of both are known
+
+    def _survey_tie(self, tie: ties.Tie) -> None:
+        everywhere = np.arange(rows_in(tie.leader.column) or 0)
+        good = {
+            end.name: np.setdiff1d(
+                everywhere, [row for name, row in self.found if name == end.name]
+            )
+            for end in tie[:2]
+        }
+
+        def at(end: ties.End, rows: Array) -> ties.End:
+            return end._replace(column=_some(end.column, rows))
+
+        def attempt(rows: Array) -> None:
+            some = ties.Tie(at(tie.follower, rows), at(tie.leader, rows), tie.leader_key)
+            ties.check_tie(some, ColumnReader(self.options))
+
+        self.note(
+            tie.follower.name,
+            sift(attempt, np.intersect1d(good[tie.leader.name], good[tie.follower.name])),
+        )
+        rows = good[tie.leader.name]
+        if (
+            lengths := ties.lengths_of(at(tie.leader, rows), ColumnReader(self.options))
+        ) is not None:
+            self.tied.append((tie, rows, lengths))
+
+
+def _some(column: Column, rows: Array) -> Any:
+    return column if len(rows) == rows_in(column) else take_rows(column, rows)
+
+
+class _TolerantFields(Fields):
+    def __init__(self, survey: Survey) -> None:
+        super().__init__(survey.wanted)
+        self._survey = survey
+
+    def split(self, parent: Hashable, given: Column) -> Batch:
+        try:
+            return Fields.split(self, parent, given)
+        except CollateError as error:
+            if not is_of_row(error):
+                raise
+        everywhere = np.arange(rows_in(given) or 0)
+        errors = sift(lambda rows: Fields().split(parent, _some(given, rows)), everywhere)
+        self._survey.note(parent, errors)
+        return Fields.split(
+            self, parent, without_cells(given, {error.row or 0 for error in errors})
+        )

@@ -1,0 +1,73 @@
+"""What is seen in some of the data. Findings merge, in any order, to those of all of it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeAlias
+
+from tabcollate.errors import CollateError, in_column
+from tabcollate.fitting.counts import LabelCounts
+from tabcollate.fitting.moments import Moments
+
+# A column's name, whether its cells are read as lists, and the separator that was given.
+Splitting: TypeAlias = tuple[Hashable, bool, str | None]
+
+
+@dataclass
+class Facts:
+    """Of one column, as one key reads it."""
+
+    rank: int = 0
+    has_values: bool = False
+    units: set[str] = field(default_factory=set)  # of times that were read without a time_unit
+    width: int | None = None  # in a Stack
+    moments: Moments | None = None
+    counted: Splitting | None = None
+    is_kept: bool = False  # as cells, with any fields
+    is_opaque: bool = False  # a wrapper or a hook decides how it is read
+
+    def merge(self, other: Facts) -> None:
+        if None not in (self.width, other.width) and self.width != other.width:
+            raise CollateError(
+                f"it is {self.width} wide in some rows and {other.width} in others. Give the "
+                "Stack widths= to find the odd rows, or route the column with Pad()."
+            )
+        self.rank, self.units = max(self.rank, other.rank), self.units | other.units
+        self.has_values |= other.has_values
+        self.is_kept |= other.is_kept
+        self.is_opaque |= other.is_opaque
+        self.width = other.width if self.width is None else self.width
+        self.counted = self.counted or other.counted
+        if other.moments is not None:
+            self.moments = other.moments if self.moments is None else self.moments + other.moments
+
+
+@dataclass
+class Findings:
+    rows: int = 0
+    names: dict[Hashable, None] = field(
+        default_factory=dict
+    )  # of columns and fields that were there
+    parents: dict[Hashable, Hashable] = field(default_factory=dict)  # by field
+    facts: dict[tuple[Hashable, Hashable], Facts] = field(default_factory=dict)  # by key and name
+    counts: dict[Splitting, LabelCounts] = field(default_factory=dict)
+    votes: defaultdict[Hashable, Counter[str | None]] = field(
+        default_factory=partial(defaultdict, Counter)
+    )
+
+    def merge(self, other: Findings) -> None:
+        self.rows += other.rows
+        self.names |= other.names
+        self.parents |= other.parents
+        for name, votes in other.votes.items():
+            self.votes[name].update(votes)
+        for (key, name), facts in other.facts.items():
+            with in_column(name):
+                self.facts.setdefault((key, name), Facts()).merge(facts)
+        for splitting, counts in other.counts.items():
+            with in_column(splitting[0]):
+                self.counts.setdefault(splitting, LabelCounts()).merge(counts)
+                self.counts[splitting].bound(self.votes.get(splitting[0], Counter()))

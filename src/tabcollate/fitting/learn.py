@@ -1,0 +1,238 @@
+"""Turns findings into fitted recipes and pins."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.codecs.codes import CodeCodec
+from tabcollate.codecs.coding import Vocabulary, with_counted
+from tabcollate.codecs.separators import pick_separator
+from tabcollate.codecs.time_objects import SECONDS
+from tabcollate.codecs.times import TIME_UNITS
+from tabcollate.codecs.transforms import Standardize, as_steps, needs_statistics
+from tabcollate.core.policy import Options, warn_once
+from tabcollate.engine.names import no_such_column
+from tabcollate.engine.routes import Routes, is_dropped
+from tabcollate.errors import CollateError, in_column
+from tabcollate.fitting.counts import Tally
+from tabcollate.fitting.findings import Facts, Findings, Splitting
+from tabcollate.fitting.moments import Moments
+from tabcollate.fitting.pins import Fitted, Pins, with_vocabularies
+from tabcollate.recipes.base import Recipe
+from tabcollate.sources.fields import parents_of
+
+
+def learn(
+    found: Findings, routes: Routes, earlier: Pins | None, options: Options, closes: bool
+) -> Fitted:
+    """`earlier` are the pins to extend. `closes` says whether any other column is an error."""
+    if not found.rows:
+        raise CollateError("there are no rows to fit on. Pass some.")
+    pins = earlier or Pins(unrouted={}, added={}, changed={}, learnt=[])
+    unrouted, added, changed = (
+        dict(pins["unrouted"] or {}),
+        dict(pins["added"]),
+        dict(pins["changed"]),
+    )
+    columns, counted = dict(routes.columns), dict[int, tuple[Vocabulary, set[Splitting]]]()
+    for key, sources in _sources_by_key(found).items():
+        recipe, is_opaque = (
+            _recipe_of(key, found, routes),
+            any(f.is_opaque for f in sources.values()),
+        )
+        if recipe is None or is_opaque:
+            pin = {} if is_opaque else {"ndim": sources[key].rank, "time_unit": _unit(sources[key])}
+            unrouted.setdefault(
+                key, {name: value for name, value in pin.items() if value is not None}
+            )
+            continue
+        for name, facts in sources.items():
+            if facts.counted is not None:
+                vocabulary = recipe.option("vocabulary", name)
+                counted.setdefault(id(vocabulary), (vocabulary, set()))[1].add(facts.counted)
+        with in_column(key):
+            changes = _changes(key, recipe, sources, found, options)
+            columns[key] = dataclasses.replace(recipe, **changes) if changes else recipe
+        if key not in routes.columns or recipe is not routes.columns[key] or key in added:
+            added[key] = columns[key]
+        elif changes:
+            pairs = {name: [getattr(recipe, name), getattr(columns[key], name)] for name in changes}
+            changed[key] = pairs | changed.get(key, {})
+    learnt = {number: _with_labels(*each, found) for number, each in counted.items()}
+    for key, recipe in columns.items():
+        with in_column(key):
+            columns[key] = with_vocabularies(recipe, learnt)
+            _check_seen(key, columns[key], found, options, earlier is None)
+    kept = [each for each in pins["learnt"] if id(each) not in learnt]
+    pins = Pins(
+        unrouted=unrouted if closes else None,
+        added={key: columns[key] for key in added if key in columns},
+        changed=changed,
+        learnt=[*kept, *learnt.values()],
+    )
+    return Fitted(columns, with_vocabularies(routes.rest, learnt), pins)
+
+
+def _sources_by_key(found: Findings) -> dict[Hashable, dict[Hashable, Facts]]:
+    by_key: dict[Hashable, dict[Hashable, Facts]] = {}
+    holders = set(found.parents.values())
+    for (key, name), facts in found.facts.items():
+        if name in holders and facts.has_values:
+            raise CollateError(
+                "it has fields in some rows and values in others. Give all one form.", column=name
+            )
+        # In a piece where all its rows are missing, a struct shows no fields.
+        if name not in holders or facts.is_opaque or facts.is_kept:
+            by_key.setdefault(key, {})[name] = facts
+    return by_key
+
+
+def _recipe_of(key: Hashable, found: Findings, routes: Routes) -> Recipe | None:
+    parent = found.parents.get(key)
+    return routes.recipe(key, routes.rest if parent is None else _recipe_of(parent, found, routes))
+
+
+def _changes(
+    key: Hashable, recipe: Recipe, sources: dict[Hashable, Facts], found: Findings, options: Options
+) -> dict[str, Any]:
+    if recipe.reads != "values":
+        return {}
+    changes: dict[str, Any] = {}
+    reading, has_several = (
+        recipe.reading(options),
+        bool(recipe.sources()) and recipe.option("source") is None,
+    )
+    sources = {name: facts for name, facts in sources.items() if name not in recipe.aligned()}
+    if reading.side_by_side:
+        sources = _in_stacked_order(recipe, sources)
+        changes |= _stack_changes(recipe, sources)
+    elif reading.ndim is None and sources:
+        changes["ndim"] = max(reading.axes, *(facts.rank for facts in sources.values()))
+    learnt = {
+        "separator": {name: _separator(name, recipe, found, options) for name in sources},
+        "time_unit": {name: _unit(facts) for name, facts in sources.items()},
+    }
+    for option, by_name in learnt.items():
+        if any(each is not None for each in by_name.values()):
+            every = {
+                name: recipe.option(option, name) if own is None else own
+                for name, own in by_name.items()
+            }
+            every = {name: each for name, each in every.items() if each is not None}
+            changes[option] = every if has_several else next(iter(every.values()))
+    if any(map(needs_statistics, steps := as_steps(given := recipe.option("transform")))):
+        widths = changes.get("widths", recipe.option("widths")) if reading.side_by_side else None
+        moments = _moments(sources, widths)
+        steps = tuple(_with_statistics(step, moments, widths is not None) for step in steps)
+        changes["transform"] = steps if isinstance(given, tuple) else steps[0]
+    return changes
+
+
+def _in_stacked_order(recipe: Recipe, sources: dict[Hashable, Facts]) -> dict[Hashable, Facts]:
+    """A struct's fields take its place, so that the pinned layout names each."""
+    ordered: dict[Hashable, Facts] = {}
+    for source in recipe.sources():
+        inside = (
+            [] if source in sources else [name for name in sources if source in parents_of(name)]
+        )
+        for name in sorted(inside, key=lambda name: str(name).split(".")) or [source]:
+            ordered[name] = sources.get(name, Facts())
+    return ordered
+
+
+def _stack_changes(recipe: Recipe, sources: dict[Hashable, Facts]) -> dict[str, Any]:
+    given, widths = recipe.option("widths") or {}, {}
+    for name, facts in sources.items():
+        if facts.width is None and facts.rank and name not in given:
+            raise CollateError(
+                "all its lists are empty, so nothing shows their width. Give widths=.", column=name
+            )
+        widths[name] = given.get(name, 1) if facts.width is None else facts.width
+    changes = {"names": tuple(sources), "widths": widths}
+    return {name: value for name, value in changes.items() if value != getattr(recipe, name)}
+
+
+def _separator(name: Hashable, recipe: Recipe, found: Findings, options: Options) -> str | None:
+    codec = recipe.reading(options, name).codec
+    if (
+        name not in found.votes
+        or not isinstance(codec, CodeCodec)
+        or not codec.expects_lists
+        or codec.separator is not None
+    ):
+        return None
+    votes = found.votes[name]
+    if (
+        (separator := pick_separator(votes)) is not None
+        and separator in " ,"
+        and votes[separator] < votes[""]
+    ):
+        text = (
+            f"fit() took {separator!r} for its separator, though most cells are one word. If it is "
+            "part of the labels, give a separator= that they lack, such as '|'."
+        )
+        warn_once(name, {"separator": text}, options)
+    return separator
+
+
+def _unit(facts: Facts) -> str | None:
+    """The finest. Units that `time_unit` lacks go to the next that holds them."""
+    if not (units := facts.units - {"generic"}):
+        return None
+    if facts.moments is not None and (len(units) > 1 or not units <= set(TIME_UNITS)):
+        raise CollateError("its times are of several units, or of a rare one. Give time_unit=.")
+    finest = min(SECONDS.get(unit, SECONDS["D"]) for unit in units)
+    return next((unit for unit in TIME_UNITS if SECONDS[unit] <= finest), TIME_UNITS[-1])
+
+
+def _moments(sources: dict[Hashable, Facts], widths: Mapping[Hashable, int] | None) -> Moments:
+    if widths is None:
+        seen = [facts.moments for facts in sources.values() if facts.moments is not None]
+        return sum(seen[1:], seen[0]) if seen else Moments(*np.zeros((3, 1)))
+    parts = [
+        facts.moments or Moments(*np.zeros((3, widths[name]))) for name, facts in sources.items()
+    ]
+    return Moments(
+        *(np.concatenate(each) for each in zip(*map(dataclasses.astuple, parts), strict=True))
+    )
+
+
+def _with_statistics(step: Any, moments: Moments, is_stacked: bool) -> Any:
+    if not needs_statistics(step):
+        return step
+    mean, std = (
+        each if is_stacked or len(each) > 1 else each[0]
+        for each in (moments.mean, moments.deviation())
+    )
+    return Standardize(
+        mean if step.mean is None else step.mean, std if step.std is None else step.std
+    )
+
+
+def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Findings) -> Vocabulary:
+    tally = Tally()
+    for splitting in splittings:
+        with in_column(name := splitting[0]):
+            tally.add(*found.counts[splitting].totals(pick_separator(found.votes[name])))
+    labels, counts = tally.totals()
+    return with_counted(vocabulary, labels, pa.array(counts))
+
+
+def _check_seen(
+    key: Hashable, recipe: Recipe | None, found: Findings, options: Options, is_first: bool
+) -> None:
+    """Any piece may lack a column, but not all of them."""
+    if recipe is not None and (
+        is_dropped(recipe) or (key in found.parents.values() and not recipe.inputs(key))
+    ):
+        return
+    for name in (recipe and recipe.inputs(key)) or [key]:
+        is_required = is_first and (recipe is None or recipe.if_absent() == "raise")
+        needs_fit = recipe is not None and recipe.reading(options, name).needs_fit
+        if needs_fit or (is_required and name not in found.names):
+            raise no_such_column(name, found.names)

@@ -1,0 +1,145 @@
+"""The one pass over the data: here, piece by piece, or in Ray's tasks."""
+
+from __future__ import annotations
+
+import contextlib
+import pickle
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
+
+from tabcollate.core.policy import Options, warn_once
+from tabcollate.engine.core import Engine
+from tabcollate.engine.routes import Routes, is_dropped
+from tabcollate.errors import CollateError
+from tabcollate.files.stream import Piece, is_ray_dataset, pieces_of
+from tabcollate.fitting.findings import Findings
+from tabcollate.fitting.learn import learn
+from tabcollate.fitting.observe import Observer
+from tabcollate.fitting.pins import Fitted, pinned_recipes, unfitted
+from tabcollate.sources.fields import parents_of
+
+Observed: TypeAlias = tuple[Findings, list[CollateError]]
+_MOST_ROWS = 1 << 18  # of a table in memory, at once
+
+
+def fit(
+    data: Any,
+    engine: Engine,
+    current: Fitted,
+    *,
+    extend: bool,
+    progress: bool,
+    is_hooked: bool,
+    closes: bool,
+) -> Fitted:
+    """`is_hooked` says that a subclass reads the unrouted columns, and `closes` that it makes none."""
+    columns, rest, pins = current if extend else unfitted(current)
+    added = pins["added"] if pins else ()
+    routes = Routes(columns, rest, engine.routes.override, added, pinned_recipes(pins), True)
+    if routes.override is not None and not extend and current.pins is not None:
+        routes = replace(routes, override=_Refitted(engine.routes, current, columns, rest))
+    options = replace(engine.options, warned=None, layouts={}, quiet=True, fitting=True)
+    policy = replace(engine.bad_rows, on_error=None)
+    observer = Observer(options, routes, policy, pins["learnt"] if pins else [], is_hooked)
+    found = Findings()
+    seen = (
+        _on_ray(data, observer, progress)
+        if is_ray_dataset(data)
+        else _here(data, observer, progress, engine.options)
+    )
+    with contextlib.closing(seen):
+        for findings, bad_cells in seen:
+            found.merge(findings)
+            engine.bad_rows.report(bad_cells, engine.options)
+    return learn(found, routes, pins, engine.options, closes)
+
+
+class _Refitted:
+    """A subclass's `recipe_for`, which may answer with the recipes of the last fit."""
+
+    def __init__(self, routes: Routes, fitted: Fitted, columns: dict[Any, Any], rest: Any) -> None:
+        self._ask, self._fitted, self._columns, self._rest = routes.override, fitted, columns, rest
+
+    def __call__(self, key: Any) -> Any:
+        answer = self._ask and self._ask(key)
+        is_ours = answer is self._fitted.columns.get(key, self._fitted.rest)
+        return self._columns.get(key, self._rest) if is_ours else answer
+
+
+def _here(
+    data: Any, observer: Observer, progress: bool, options: Options
+) -> Generator[Observed, None, None]:
+    notes, pickled = list[str](), dict[str, str]()
+    with contextlib.closing(
+        pieces_of(data, progress=progress, notes=notes, pickled=pickled)
+    ) as pieces:
+        for piece in pieces:
+            _refuse_pickles(pickled, observer.routes)
+            for part in _parts(piece):
+                try:
+                    findings, bad_cells = observer.observe(part.data)
+                except CollateError as error:
+                    _place(error, part)
+                    raise
+                yield findings, [_place(error, part) for error in bad_cells]
+    for note in notes:
+        warn_once(None, {note: note}, options)
+
+
+def _parts(piece: Piece) -> Iterator[Piece]:
+    rows = getattr(piece.data, "iloc", piece.data)
+    is_table = isinstance(piece.data, pa.Table | pa.RecordBatch) or rows is not piece.data
+    if not is_table or len(piece.data) <= _MOST_ROWS:
+        yield piece
+        return
+    for start in range(0, len(piece.data), _MOST_ROWS):
+        yield Piece(rows[start : start + _MOST_ROWS], piece.file, piece.first_row + start)
+
+
+def _place(error: CollateError, piece: Piece) -> CollateError:
+    if error.row is not None:
+        error.row += piece.first_row
+    if piece.file is not None:
+        error.args = (f"{error.args[0]} (In {piece.file!r}.)",)
+    return error
+
+
+def _refuse_pickles(pickled: dict[str, str], routes: Routes) -> None:
+    sources = {
+        name
+        for key, each in routes.columns.items()
+        if each and not is_dropped(each)
+        for name in each.inputs(key) or [key]
+    }
+    for name in pickled:
+        is_source = any(name in (source, *parents_of(source)) for source in sources)
+        if is_source or not is_dropped(routes.recipe(name, routes.rest)):
+            raise CollateError(
+                "it holds pickles, which are never read from a file. Drop() it, or load the data yourself.",
+                column=name,
+            )
+
+
+def _on_ray(dataset: Any, observer: Observer, progress: bool) -> Generator[Observed, None, None]:
+    def observe(block: pa.Table) -> pa.Table:
+        result: Observed | CollateError
+        try:
+            result = observer.observe(block) if len(block) else (Findings(), [])
+        except CollateError as error:  # which Ray would wrap in one of its own
+            result = error
+        return pa.table({"findings": pa.array([pickle.dumps(result)], pa.large_binary())})
+
+    results = dataset.map_batches(
+        observe, batch_format="pyarrow", batch_size=None, zero_copy_batch=True
+    )
+    with tqdm(desc="Fitting", unit=" rows", unit_scale=True, disable=not progress) as bar:
+        for block in results.iter_batches(batch_size=None, batch_format="pyarrow"):
+            for cell in block["findings"] if len(block) else ():
+                if isinstance(result := pickle.loads(cell.as_buffer()), CollateError):
+                    raise result
+                bar.update(result[0].rows)
+                yield result

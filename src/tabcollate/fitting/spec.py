@@ -1,0 +1,114 @@
+"""What a collator's outputs are like, found by laying out made-up rows of several sizes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from tabcollate.core.policy import Options
+from tabcollate.core.ragged import Ragged
+from tabcollate.engine.routes import Routes
+from tabcollate.engine.stages import not_fitted
+from tabcollate.errors import in_column
+from tabcollate.recipes.base import Recipe, output_key
+from tabcollate.recipes.rows import per_axis
+from tabcollate.sources.fields import parents_of
+
+
+class OutputSpec(NamedTuple):
+    """One output of a collator.
+
+    Attributes:
+        dtype: None for the list that `Keep` gives.
+        shape: With None where it varies, as the number of rows does.
+        categories: The size of an embedding table for its codes, or None. Where sources have
+            their own vocabularies, it maps each source to that.
+    """
+
+    dtype: torch.dtype | None
+    shape: tuple[int | None, ...]
+    categories: int | Mapping[Hashable, int | None] | None
+
+
+def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
+    keys = dict.fromkeys([*routes.columns, *(routes.pinned or ())])
+    recipes = {key: routes.columns.get(key) or routes.default(key) for key in keys}
+    holders = {
+        parent
+        for key, each in recipes.items()
+        if not each.inputs(key)
+        for parent in parents_of(key)
+    }
+    spec: dict[Any, OutputSpec] = {}
+    for key, recipe in recipes.items():
+        if recipe.reads == "cells" and key not in holders:
+            spec[key] = OutputSpec(None, (None,), None)
+        elif recipe.reads != "nothing" and (key not in holders or recipe.inputs(key)):
+            with in_column(key):
+                spec.update(_specs(key, routes.with_sizes(recipe), replace(options, quiet=True)))
+    return spec
+
+
+def _specs(
+    key: Hashable, recipe: Recipe, options: Options
+) -> Iterator[tuple[Hashable, OutputSpec]]:
+    names = recipe.inputs(key) or (key,)
+    if any(recipe.reading(options, name).needs_fit for name in names):
+        raise not_fitted()
+    sizes = {name: recipe.categories(name) for name in names if name not in recipe.aligned()}
+    categories = next(iter(sizes.values())) if len(set(sizes.values())) == 1 else sizes
+    if recipe.option("vocabulary") is None and any(sizes.values()):
+        categories = sizes
+    if recipe.reading(options).side_by_side and not set(names) <= set(
+        recipe.option("widths") or ()
+    ):
+        reading = recipe.reading(options, names[0])
+        dtype = (
+            recipe.option("dtype")
+            or (options.dtype if reading.cast_to else reading.codec.dtype).torch
+        )
+        yield key, OutputSpec(dtype, (None, None), categories)
+        return
+    # The multiples of a Track are those of the recipe that it tracks.
+    longer = 1 + max(
+        filter(None, per_axis(getattr(recipe, "of", recipe).option("multiple"))), default=1
+    )
+    probes = [
+        recipe.lay_out([_rows(name, recipe, count, length, options) for name in names], 1, options)
+        for count, length in [(2, 1), (3, longer), (1, 0)]
+    ]
+    for flag, (tensor,) in probes[0].items():
+        shapes = [probe[flag][0].shape for probe in probes]
+        shape = [
+            size
+            if isinstance(size, int) and all(each[axis : axis + 1] == (size,) for each in shapes)
+            else None
+            for axis, size in enumerate(shapes[0])
+        ]
+        yield (
+            output_key(key, flag),
+            OutputSpec(
+                tensor.dtype, tuple(shape), categories if flag in recipe.code_outputs else None
+            ),
+        )
+
+
+def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Options) -> Ragged:
+    reading = recipe.reading(options, name)
+    dtype, sizes = reading.cast_to or reading.codec.dtype, []
+    for axis in range(0 if reading.as_scalars else reading.ndim or reading.axes):
+        limit = reading.limits[axis] if axis < len(reading.limits) else None
+        sizes.append(length if limit is None else min(length, limit))
+    bounds = [
+        np.arange(count * math.prod(sizes[:axis]) + 1) * size for axis, size in enumerate(sizes)
+    ]
+    width = (recipe.option("widths") or {}).get(name)
+    shape = (count * math.prod(sizes),) if width is None else (count, width)
+    return Ragged(
+        np.zeros(shape, dtype.storage), tuple(bounds), fresh=True, names=[name], dtype=dtype
+    )

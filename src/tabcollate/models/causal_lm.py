@@ -1,0 +1,99 @@
+"""The batches that Hugging Face's causal language models take."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+import torch
+
+from tabcollate import extend
+from tabcollate.errors import CollateError
+
+_IGNORED = -100  # the label that counts for no loss
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CausalLM(extend.SequenceRecipe):
+    """Gives `input_ids`, `attention_mask` and `labels`, each int64 `(N, L)`, whatever its key.
+
+    Args:
+        packed: Joins the rows into one, and gives `position_ids`, `cu_seq_lens_q` and `_k`, and
+            `max_length_q` and `_k` in place of the mask. Call the model with `use_cache=False`,
+            or rows attend to each other.
+        pad_id: What `input_ids` is padded with.
+        loss_mask: A column with an item for each token, which is 0 where the label is -100.
+        multiple: Rounds the padded length up.
+        side: Whether the padding goes on the "right" or the "left".
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=CausalLM())({"x": [[5, 6], [7]]})["labels"].tolist()
+        [[5, 6], [7, -100]]
+    """
+
+    packed: bool = field(default=False, kw_only=False)
+    pad_id: int = field(default=0, kw_only=False)
+    loss_mask: Hashable = field(default=None, kw_only=False)
+    multiple: int | None = None
+    side: Literal["right", "left"] = "right"
+    dtype: torch.dtype | str | None = torch.int64
+    ndim: int | None = 1
+
+    code_outputs = (extend.Key("input_ids"), extend.Key("labels"))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dtype != torch.int64 or self.ndim != 1:
+            raise CollateError("CausalLM takes flat lists of int64. Leave dtype= and ndim= out.")
+        if self.packed and (self.multiple is not None or self.side != "right"):
+            raise CollateError("a packed batch has no padding. Leave multiple= and side= out.")
+        if not isinstance(self.pad_id, Integral):
+            raise CollateError(
+                f"pad_id must be an integer, not {self.pad_id!r}. Give any token's id."
+            )
+        if not isinstance(self.loss_mask, Hashable) or isinstance(self.loss_mask, bool):
+            raise CollateError("loss_mask must be the name of a column.")
+        self._padded(
+            extend.Ragged(np.zeros(0, np.int64), (np.zeros(1, np.int64),)), 0
+        )  # checks options
+
+    def aligned(self) -> tuple[Hashable, ...]:
+        return () if self.loss_mask is None else (self.loss_mask,)
+
+    def layout(self, *columns: extend.Ragged) -> dict[str | extend.Key, torch.Tensor]:
+        tokens, *masks = columns
+        labels = (
+            np.where(masks[0].values, tokens.values, _IGNORED) if masks else tokens.values.copy()
+        )
+        if self.packed:
+            outputs = _packed(tokens, labels)
+        else:
+            outputs = {
+                "input_ids": self._padded(tokens, int(self.pad_id)),
+                "attention_mask": self._padded(tokens.with_values(np.ones_like(labels)), 0),
+                "labels": self._padded(tokens.with_values(labels), _IGNORED),
+            }
+        return {extend.Key(name): tensor for name, tensor in outputs.items()}
+
+    def _padded(self, rows: extend.Ragged, value: int) -> torch.Tensor:
+        return extend.pad(rows, value, multiple=self.multiple, side=self.side)
+
+
+def _packed(tokens: extend.Ragged, labels: np.typing.NDArray[np.int64]) -> dict[str, torch.Tensor]:
+    if len(labels) >= 2**31:
+        raise CollateError("so many tokens don't fit the int32 offsets. Use smaller batches.")
+    bounds = np.unique(tokens.offsets[0])  # which leaves empty rows out
+    labels[bounds[:-1]] = _IGNORED
+    longest = int(np.diff(bounds).max(initial=0))
+    return {
+        "input_ids": torch.from_numpy(tokens.values)[None],
+        "labels": torch.from_numpy(labels)[None],
+        "position_ids": extend.positions(tokens)[None],
+        "cu_seq_lens_q": torch.from_numpy(bounds.astype(np.int32)),
+        "cu_seq_lens_k": torch.from_numpy(bounds.astype(np.int32)),
+        "max_length_q": torch.tensor(longest),
+        "max_length_k": torch.tensor(longest),
+    }

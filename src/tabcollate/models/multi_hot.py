@@ -1,0 +1,58 @@
+"""Sets of codes as rows of zeros and ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from numbers import Integral
+
+import numpy as np
+import torch
+
+from tabcollate import extend
+from tabcollate.errors import CollateError
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MultiHot(extend.SequenceRecipe):
+    """Gives `(N, size)`, with 1 at each code of the row. A scalar gives one-hot.
+
+    Args:
+        size: The number of codes. A vocabulary gives it.
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=MultiHot(3))({"x": ["[0, 2]", "1"]})["x"].tolist()
+        [[1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
+    """
+
+    size: int | None = field(default=None, kw_only=False)
+    ndim: int | None = 1
+
+    reads_as = torch.int64
+
+    def __post_init__(self) -> None:
+        if self.size is None and self.vocabulary is None:
+            raise CollateError("MultiHot needs the number of codes. Give size= or vocabulary=.")
+        if self.size is not None and (
+            isinstance(self.size, bool) or not isinstance(self.size, Integral) or self.size < 1
+        ):
+            raise CollateError(f"size must be an integer from 1 up, not {self.size!r}.")
+        if self.ndim != 1:
+            raise CollateError("MultiHot takes flat lists. Leave ndim= out.")
+        super().__post_init__()
+
+    def layout(self, *columns: extend.Ragged) -> torch.Tensor:
+        (rows,), size = columns, int(self.size or self.categories() or 0)
+        if len(rows) * size * 4 > rows.max_padding_bytes:
+            raise CollateError(
+                f"{len(rows):,} rows of {size:,} codes would take more than max_padding_bytes "
+                f"({rows.max_padding_bytes:,}). Use Chain() with an EmbeddingBag."
+            )
+        owners, codes = extend.batch_index(rows).numpy(), rows.values
+        for place in np.flatnonzero((codes < 0) | (codes >= size))[:1]:
+            raise CollateError(
+                f"the code {codes[place]} is not from 0 to {size - 1}. Fix it, or raise size=.",
+                row=int(owners[place]),
+            )
+        hot = np.zeros((len(rows), size), np.uint8)
+        hot[owners, codes] = 1
+        return torch.from_numpy(hot)

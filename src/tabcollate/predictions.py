@@ -1,0 +1,144 @@
+"""The way back, from a model's tensors to a table."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from tabcollate.core.ragged import offsets_of
+from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, in_column, quote
+from tabcollate.kernels.contract import Array
+from tabcollate.sources.column import SingleValue, as_column, tensor_to_numpy
+from tabcollate.sources.to_arrow import list_array, to_arrow
+
+
+def uncollate(
+    outputs: Mapping[Any, Any],
+    *,
+    masks: Mapping[Any, Any] | None = None,
+    offsets: Mapping[Any, Any] | None = None,
+) -> pa.Table:
+    """Gives an Arrow table with a row for each row. `(N,)` gives scalars, and more axes lists.
+
+    Args:
+        outputs: Tensors, which may be jagged, on any device and with gradients. Other columns,
+            such as ids, pass through. A mapping of them gives a struct.
+        masks: By key, a mask over the first axes, whose padding is left out. `(N,)` gives nulls.
+        offsets: By key, the `(N + 1,)` offsets of chained values.
+
+    Example:
+        >>> scores, mask = torch.tensor([[1.0, 2.0], [3.0, 0.0]]), torch.tensor([[1, 1], [1, 0]])
+        >>> uncollate({"id": ["a", "b"], "score": scores}, masks={"score": mask}).to_pylist()
+        [{'id': 'a', 'score': [1.0, 2.0]}, {'id': 'b', 'score': [3.0]}]
+    """
+    masks, offsets = masks or {}, offsets or {}
+    if not all(isinstance(each, Mapping) for each in (outputs, masks, offsets)):
+        raise CollateTypeError("outputs, masks and offsets must map keys to tensors. Use dicts.")
+    for key in [*masks, *offsets]:
+        if key not in outputs:
+            raise CollateKeyError(
+                "it has a mask or offsets, but no output. Fix the key.", column=key
+            )
+        if key in masks and key in offsets:
+            raise CollateError("it has both a mask and offsets. Give one of them.", column=key)
+    columns: dict[Hashable, pa.Array] = {}
+    for key, value in outputs.items():
+        with in_column(key):
+            columns[key] = _column(value, masks.get(key), offsets.get(key))
+            first = next(iter(columns))
+            if len(columns[key]) != len(columns[first]):
+                raise CollateError(
+                    f"it has {len(columns[key])} rows, but {first!r} has {len(columns[first])}. "
+                    "For chained values, give offsets=."
+                )
+    return pa.Table.from_arrays(list(columns.values()), list(map(str, columns)))
+
+
+def _column(value: Any, mask: Any, offsets: Any) -> pa.Array:
+    if isinstance(value, torch.Tensor) and value.is_nested:
+        if mask is not None or offsets is not None:
+            raise CollateError("a jagged tensor has no padding. Give it no mask and no offsets.")
+        return _jagged(value)
+    if isinstance(value, Mapping):
+        fields = uncollate(value, masks=_for_each(value, mask), offsets=_for_each(value, offsets))
+        return fields.to_struct_array()
+    column = as_column(value)
+    if isinstance(column, SingleValue):
+        raise CollateError("it is one value, not one for each row. Leave it out, or repeat it.")
+    if mask is None and offsets is None and not isinstance(value, torch.Tensor):
+        if (array := to_arrow(column)) is None:
+            raise CollateTypeError("Arrow can't hold this column. Give its cells one type.")
+        return array
+    values = np.asarray(column)
+    if offsets is not None:
+        return list_array(_checked_offsets(_numbers(offsets), len(values)), _lists(values))
+    return _lists(values) if mask is None else _masked(values, _numbers(mask))
+
+
+def _for_each(fields: Mapping[Any, Any], given: Any) -> Mapping[Any, Any] | None:
+    return given if given is None or isinstance(given, Mapping) else dict.fromkeys(fields, given)
+
+
+def _numbers(given: Any) -> Array:
+    return tensor_to_numpy(given) if isinstance(given, torch.Tensor) else np.asarray(given)
+
+
+def _lists(values: Array, nulls: Array | None = None) -> pa.Array:
+    """Lists of no fixed size, so that batches of different widths can be written together."""
+    if values.dtype.kind == "c":
+        raise CollateTypeError("Arrow has no complex numbers. Use torch.view_as_real().")
+    # A copy, since the caller may go on to change the tensor.
+    array = pa.array(values.flatten(), mask=nulls if values.ndim == 1 else None)
+    for axis in range(values.ndim - 1, 0, -1):
+        bounds = np.arange(np.prod(values.shape[:axis]) + 1) * values.shape[axis]
+        array = list_array(
+            bounds, array, pa.array(nulls) if axis == 1 and nulls is not None else None
+        )
+    return array
+
+
+def _masked(values: Array, mask: Array) -> pa.Array:
+    if not mask.ndim or mask.shape != values.shape[: mask.ndim] or not np.isin(mask, (0, 1)).all():
+        raise CollateError(
+            f"its mask must be of 0 and 1, in a shape that starts {values.shape}, not "
+            f"{quote(mask)} of {mask.shape}. Pass the mask of these rows."
+        )
+    mask = mask.astype(bool)
+    if mask.ndim == 1:
+        return _lists(values, ~mask)
+    array = _lists(values[mask])
+    while mask.ndim > 1:
+        lengths, mask = mask.sum(axis=-1), mask.any(axis=-1)
+        array = list_array(offsets_of(lengths[mask] if mask.ndim > 1 else lengths), array)
+    return array
+
+
+def _checked_offsets(offsets: Array, count: int) -> Array:
+    is_sound = offsets.ndim == 1 and offsets.dtype.kind in "iu" and len(offsets) > 0
+    if (
+        not is_sound
+        or (offsets[0], offsets[-1]) != (0, count)
+        or (offsets[1:] < offsets[:-1]).any()
+    ):
+        raise CollateError(
+            f"its offsets must rise from 0 to {count}, not {quote(offsets)}. "
+            "Pass those of Chain(offsets=True)."
+        )
+    return offsets.astype(np.int64)
+
+
+def _jagged(tensor: torch.Tensor) -> pa.Array:
+    if (
+        tensor.layout is torch.jagged
+        and tensor.is_contiguous()
+        and not isinstance(tensor.shape[1], int)
+    ):
+        bounds = _numbers(tensor.offsets())  # type: ignore[attr-defined]
+        return list_array(
+            bounds - bounds[0], _lists(tensor_to_numpy(tensor.values()[bounds[0] : bounds[-1]]))
+        )
+    return pa.concat_arrays([_lists(tensor_to_numpy(row)[None]) for row in tensor.unbind()])

@@ -1,0 +1,50 @@
+"""What a recipe asks of the stages that come before its layout."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.transforms import Step
+from tabcollate.core.dtypes import DType
+from tabcollate.kernels.contract import Array
+
+PerAxis: TypeAlias = tuple[int | None, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """In the order of the stages."""
+
+    codec: Codec
+    axes: int = 0  # rows have at least so many, each with offsets
+    ndim: int | None = None  # rows have exactly so many
+    take: slice | None = None
+    limits: PerAxis = ()
+    keep_last: bool = False
+    as_scalars: bool = False  # what is left of each row is one item or none
+    steps: tuple[Step, ...] = ()
+    cast_to: DType | None = None  # if there is a transform, for which the codec gives float64
+    fill: Array | None = None
+    side_by_side: bool = False  # sources of scalars may come as one matrix, and structs as fields
+    shapes_only: bool = False
+    needs_fit: bool = False
+    # The limits and `keep_last` of a cut that may come before decoding, and so before `take`.
+    early_cut: tuple[PerAxis, bool] = field(init=False)
+
+    def __post_init__(self) -> None:
+        cut = (self.limits, self.keep_last) if self.take is None else self._before(self.take)
+        object.__setattr__(self, "early_cut", cut)
+
+    def _before(self, take: slice) -> tuple[PerAxis, bool]:
+        start, stop, limit = take.start or 0, take.stop, self.limits[0] if self.limits else None
+        if take.step not in (None, 1):
+            return (), False
+        if start < 0:
+            return ((-start,), True) if stop is None or stop < 0 else ((), False)
+        if stop is not None and stop >= 0:
+            return (stop,), False
+        if limit is not None and (not start or not self.keep_last):
+            return (start + limit - (stop or 0),), self.keep_last
+        return (), False
