@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Report what a file's columns hold, and print code that collates them.",
     )
     command.add_argument(
-        "file", metavar="FILE", help="Parquet (a file or a folder), CSV, TSV or JSON Lines"
+        "file", metavar="FILE", help="Parquet, CSV, TSV or JSON Lines, or a folder of such files"
     )
     command.add_argument("--json", action="store_true", help="print the report as JSON")
     command.add_argument(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
-from tabcollate.report.files.header import TextOptions
+from tabcollate.files.options import TextOptions
 from tabcollate.report.findings import BadCell, ColumnReport, Lengths
 from tabcollate.report.report import Report
 from tabcollate.report.source import load
@@ -31,8 +32,10 @@ def describe(
     """Reports what each column holds, and how to collate it. A bad cell is reported, not raised.
 
     Args:
-        data: A batch, a Ray dataset, or the path of a Parquet, CSV, TSV or JSON Lines file.
-        rows: Looks at only the first so many. By default all, but 10,000 of a Ray dataset.
+        data: A batch, an iterable of batches, a Ray, pyarrow or Hugging Face dataset, or the
+            path of a Parquet, CSV, TSV or JSON Lines file, or of a folder of such files.
+        rows: Looks at only the first so many, and by default at all. Of a Ray dataset it takes
+            so many at random from all blocks, and by default 10,000.
         encoding: Of a text file. By default it is guessed, and `notes` names the guess.
         delimiter: Of a CSV or TSV file. By default a comma, semicolon, tab or pipe.
         header_line: The line with the column names, from 1. By default the first line of names
@@ -46,8 +49,12 @@ def describe(
         name: ColumnReport(name=name, type=kind, notes=(_PICKLED,))
         for name, kind in source.pickled.items()
     }
-    columns = tuple(unread.get(column.name, column) for column in columns)
+    columns = tuple(
+        unread.get(column.name) or replace(column, bad_cell=source.placed(column.bad_cell))
+        for column in columns
+    )
     report = Report(columns, count, source.sampled, tuple(source.notes), source.data)
+    report._is_random = source.is_random
     # The index that pandas writes has no name, and each reader gives it another.
     report._has_unnamed = source.is_file and "" in report and report[""].type == "string"
     return report

@@ -71,6 +71,12 @@ def is_missing(cell: Any) -> bool:
     return is_null(cell)
 
 
+def is_blank(cell: Any) -> bool:
+    """Missing even among labels, where "NA" and "None" are not."""
+    text = as_text(cell)
+    return is_null(cell) if text is None else not text.strip()
+
+
 def missing_among(cells: list[Any]) -> Array:
     """Judges each distinct string once."""
     words = set(filter(is_missing, {cell for cell in cells if type(cell) is str}))

@@ -9,10 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from tabcollate.report.escapes import printable
-from tabcollate.report.findings import ColumnReport
+from tabcollate.files.escapes import printable
+from tabcollate.recipes import Recipe, ready
+from tabcollate.report.findings import ColumnReport, place_of
 
 _WIDTH = 100
+# Their class is not public.
+_TRACKS = {name: value for name, value in vars(ready).items() if name.startswith("track_")}
+
+
+def recipe_code(recipe: Recipe) -> str:
+    return next((name for name, each in _TRACKS.items() if each == recipe), repr(recipe))
 
 
 def routing_code(columns: Sequence[ColumnReport], has_unnamed: bool = False) -> str:
@@ -27,15 +34,19 @@ def routing_code(columns: Sequence[ColumnReport], has_unnamed: bool = False) -> 
             continue
         # Whoever pastes this must see that a column of numbers is left out.
         if (cell := column.bad_cell) is not None:
-            place = "" if cell.cell is None else f"Row {cell.row} holds {cell.cell}. "
+            place = "" if cell.cell is None else f"Row {place_of(cell)} holds {cell.cell}. "
             entries += _comment(place + " ".join(column.notes))
+        if not type(column.recipe).__module__.startswith("tabcollate."):
+            entries += _comment(f"{key} is wrapped in a recipe of your own, and needs no entry.")
+            continue
+        code = recipe_code(column.recipe)
         if has_unnamed and column.name == "":
             entries += _comment("Readers name the unnamed column differently, so rest= takes it.")
-            rest = f", rest={column.recipe!r}"
+            rest = f", rest={code}"
         else:
-            entries.append(f"    {key}: {column.recipe!r},")
-        names.add(type(column.recipe).__name__)
-        uses_torch |= "torch." in repr(column.recipe)
+            entries.append(f"    {key}: {code},")
+        names.add(code.partition("(")[0])
+        uses_torch |= "torch." in code
     return "\n".join(
         [
             *["import torch"] * uses_torch,

@@ -23,11 +23,21 @@ class Lengths:
 
 @dataclass(frozen=True)
 class BadCell:
-    """The first cell that can't be read. `row` counts from 0, and `cell` is a short quote."""
+    """The first cell that can't be read. `row` counts from 0, and `cell` is a short quote.
+
+    For a folder or a dataset of files, `file` and `row_in_file` say where it is stored.
+    """
 
     row: int | None
     cell: str | None
     problem: str
+    file: str | None = field(default=None, repr=False)
+    row_in_file: int | None = field(default=None, repr=False)
+
+
+def place_of(cell: BadCell) -> str:
+    """What follows the word "row"."""
+    return str(cell.row) if cell.file is None else f"{cell.row_in_file} of {cell.file}"
 
 
 @dataclass(frozen=True, kw_only=True)

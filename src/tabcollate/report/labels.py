@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute
 import torch
 
 from tabcollate.codecs.labels import LabelCodec
@@ -16,22 +19,32 @@ from tabcollate.kernels.contract import UNKNOWN
 from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.label_grammar import split_labels
 from tabcollate.report.bad_cells import try_read
-from tabcollate.report.cells import is_missing
-from tabcollate.sources.column import Column
+from tabcollate.report.cells import cells_of, is_blank, is_missing
+from tabcollate.sources.column import ARROW, Column, Series
 from tabcollate.sources.kinds import scalars_in
 
 _MOST_LABELS = 100  # they are printed as code
 _MOST_CHARACTERS = 32
 _MOST_WORDS = 3
+# Underscores that don't group thousands.
+_JOINED = re.compile(r"(?<![\w.])(?!\d{1,3}(?:_\d{3})++(?![\d_]))\d++_\d")
 _LIST_SPELLINGS = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
 
 
+def joined_digits(column: Series) -> str | None:
+    """A cell such as 430548_1007, which Python reads as a number, though it is a label."""
+    if isinstance(column, ARROW) and column.type in (pa.string(), pa.large_string()):
+        column = column.filter(pyarrow.compute.match_substring(column, "_"))
+    texts = (leaf for leaf in scalars_in(cells_of(column)) if isinstance(leaf, str))
+    return next((text for text in texts if "_" in text and _JOINED.search(text)), None)
+
+
 def read_as_labels(
-    column: Column, present: list[Any], spelling: str | None
+    column: Column, cells: list[Any], spelling: str | None
 ) -> tuple[Ragged, dict[str, Any]] | None:
-    """The codes and the options that give them, from the cells that aren't missing."""
+    """The codes and the options that give them. "NA" is a label, unless it stands for a list."""
     lists = spelling in _LIST_SPELLINGS
-    seen = _count_labels(present, lists)
+    seen = _count_labels(list(filterfalse(is_missing, cells)) if lists else cells, lists)
     if seen is None or not 2 <= len(seen) <= seen.total() / 2:
         return None
     labels = sorted(seen)
@@ -62,7 +75,7 @@ def _count_labels(cells: list[Any], lists: bool) -> Counter[str] | None:
         for label in scalars_in([cell]):
             if isinstance(label, str) and label in seen:
                 seen[label] += count
-            elif not is_missing(label):
+            elif not is_blank(label):
                 if not _is_label(label) or len(seen) == _MOST_LABELS:
                     return None
                 seen[str(label)] = count

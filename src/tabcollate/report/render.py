@@ -8,8 +8,9 @@ import unicodedata
 from html import escape
 from typing import Any, NamedTuple
 
-from tabcollate.report.escapes import printable
-from tabcollate.report.findings import ColumnReport
+from tabcollate.files.escapes import printable
+from tabcollate.report.code import recipe_code
+from tabcollate.report.findings import BadCell, ColumnReport, place_of
 
 _STATISTICS = ("min", "median", "p99", "max")
 _HEADINGS = ("column", "type", "spelling", "rank", *_STATISTICS, "missing", "padding", "float32")
@@ -22,6 +23,7 @@ class Contents(NamedTuple):
     columns: list[ColumnReport]
     rows: int
     sampled: bool
+    is_random: bool
     notes: tuple[str, ...]
     code: str
 
@@ -78,8 +80,8 @@ def as_dict(report: Contents) -> dict[str, Any]:
                 "missing": column.missing,
                 "padding": column.padding,
                 "loss": column.loss,
-                "bad_cell": column.bad_cell and dataclasses.asdict(column.bad_cell),
-                "recipe": repr(column.recipe),
+                "bad_cell": column.bad_cell and _cell_as_dict(column.bad_cell),
+                "recipe": recipe_code(column.recipe),
                 "notes": list(column.notes),
             }
             for column in report.columns
@@ -88,10 +90,18 @@ def as_dict(report: Contents) -> dict[str, Any]:
     }
 
 
+def _cell_as_dict(cell: BadCell) -> dict[str, Any]:
+    found = dataclasses.asdict(cell)
+    if cell.file is None:
+        del found["file"], found["row_in_file"]
+    return found
+
+
 def _title(report: Contents) -> str:
     rows = f"{report.rows:,} row{'s' * (report.rows != 1)}"
     columns = f"{len(report.columns):,} column{'s' * (len(report.columns) != 1)}"
-    return f"{'The first ' * report.sampled}{rows}, {columns}"
+    part = "A random sample of " if report.is_random else "The first "
+    return f"{part * report.sampled}{rows}, {columns}"
 
 
 def _cells(column: ColumnReport) -> list[str]:
@@ -127,7 +137,7 @@ def _remarks(report: Contents) -> list[str]:
     noted: dict[str, list[str]] = {}
     for column in report.columns:
         if (cell := column.bad_cell) is not None:
-            place = "" if cell.row is None else f", row {cell.row}"
+            place = "" if cell.row is None else f", row {place_of(cell)}"
             quoted = "" if cell.cell is None or cell.cell in cell.problem else f" ({cell.cell})"
             remarks.append(f"{column.name}{place}{quoted}: {cell.problem}")
         for note in column.notes:

@@ -25,6 +25,7 @@ class Report(Mapping[Any, ColumnReport]):
     """
 
     _has_unnamed = False  # whether a file has a column without a name
+    _is_random = False  # whether a sample is from all over, and not the first rows
 
     def __init__(
         self,
@@ -75,7 +76,9 @@ class Report(Mapping[Any, ColumnReport]):
         return plot_lengths(list(self.values()))
 
     def _contents(self) -> render.Contents:
-        return render.Contents(list(self.values()), self.rows, self.sampled, self.notes, self.code)
+        return render.Contents(
+            list(self.values()), self.rows, self.sampled, self._is_random, self.notes, self.code
+        )
 
     def __repr__(self) -> str:
         return render.as_text(self._contents())

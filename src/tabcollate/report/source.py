@@ -1,78 +1,95 @@
-"""Gets the rows to describe from a batch, a Ray dataset or a file."""
+"""Gets the rows to describe, as one batch."""
 
 from __future__ import annotations
 
-import numbers
+import math
 import os
-import re
 import sys
+from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from tabcollate.engine.names import check_lengths
-from tabcollate.errors import CollateError, quote
-from tabcollate.report.files import read_file
-from tabcollate.report.files.header import TextOptions
+from tabcollate.files.options import TextOptions, check_count
+from tabcollate.files.request import Request
+from tabcollate.files.stream import is_ray_dataset, read_pieces, rows_in
+from tabcollate.report.findings import BadCell
+from tabcollate.report.joining import join
 from tabcollate.sources.batch import RowsBatch, TableBatch, as_batch
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.wrapped import Wrapped
 
 _RAY_ROWS = 10_000
-_DELIMITER = re.compile(r'(?![\r\n"])[\x01-\x7f]')
 
 
 @dataclass
 class Source:
     data: Any
     sampled: bool = False
-    notes: list[str] = field(default_factory=list)
-    pickled: dict[str, str] = field(
-        default_factory=dict
-    )  # a file's unread columns, and their types
+    is_random: bool = False  # whether a sample is from all over, and not the first rows
     is_file: bool = False
+    notes: list[str] = field(default_factory=list)
+    pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
+    files: list[tuple[int, str]] = field(default_factory=list)  # of a folder, after their first row
+
+    def placed(self, cell: BadCell | None) -> BadCell | None:
+        """With the file that holds it."""
+        if cell is None or cell.row is None or not self.files:
+            return cell
+        start, file = self.files[bisect_right(self.files, cell.row, key=lambda each: each[0]) - 1]
+        return replace(cell, file=file, row_in_file=cell.row - start)
 
 
 def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> Source:
-    for name, value in (("rows", rows), ("header_line", options.header_line)):
-        if value is not None and (
-            isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1
-        ):
-            raise CollateError(f"{name} must be an integer from 1 up, or None, not {quote(value)}.")
-    if (mark := options.delimiter) is not None and not (
-        isinstance(mark, str) and _DELIMITER.fullmatch(mark)
-    ):
-        raise CollateError(
-            f"the delimiter must be one ASCII character, such as ';', not {quote(mark)}."
-        )
+    check_count("rows", rows)
     rows = None if rows is None else min(int(rows), sys.maxsize - 1)
-    notes: list[str] = []
-    pickled: dict[str, str] = {}
-    # One row more shows whether there are more.
-    if is_file := isinstance(data, str | os.PathLike):
-        data, pickled = read_file(os.fsdecode(data), rows and rows + 1, options, progress, notes)
-    elif given := [name for name, value in options._asdict().items() if value not in (None, False)]:
-        raise CollateError(f"{given[0]} is for a text file. Leave it out, or pass a path.")
-    elif (ray_data := sys.modules.get("ray.data")) and isinstance(data, ray_data.Dataset):
-        rows = rows or _RAY_ROWS
-        batches = data.limit(rows + 1).iter_batches(batch_size=rows + 1, batch_format="pyarrow")
-        data = next(iter(list(batches)), pa.table({}))
-    elif isinstance(data, pa.RecordBatchReader):  # it can be read only once
-        data = data.read_all()
-    source = Source(data, False, notes) if rows is None else _head(data, rows, notes)
-    source.pickled, source.is_file = pickled, is_file
+    if is_ray_dataset(data):
+        options.check(is_path=False)
+        return _sample(data, rows or _RAY_ROWS)
+    request = Request(options=options, guesses_from_all=not rows, progress=progress, discreet=True)
+    if rows:
+        request.rows_left = rows + 1  # one more shows whether there are more
+    pieces = list(read_pieces(data, request))
+    source = Source(
+        join([piece.data for piece in pieces]), notes=request.notes, pickled=request.pickled
+    )
+    if rows:
+        source.data, source.sampled = _head(source.data, rows)
+    source.is_file = isinstance(data, str | os.PathLike)
+    if not source.is_file or os.path.isdir(os.path.expanduser(data)):
+        starts = accumulate((rows_in(piece.data) for piece in pieces), initial=0)
+        source.files = [
+            (start, piece.file)
+            for start, piece in zip(starts, pieces, strict=False)
+            if piece.file and not piece.first_row
+        ]
     return source
 
 
-def _head(data: Any, rows: int, notes: list[str]) -> Source:
+def _sample(dataset: Any, rows: int) -> Source:
+    """Ray's tasks pick a few rows too many from all blocks, so that few travel."""
+    total, enough = dataset.count(), rows + 6 * math.isqrt(rows) + 20
+    if total > enough:
+        dataset = dataset.random_sample(enough / total, seed=0)
+    batches = list(dataset.iter_batches(batch_size=max(total, 1), batch_format="pyarrow"))
+    table = batches[0] if batches else pa.table({})
+    if len(table) > rows:
+        table = table.take(np.sort(np.random.default_rng(0).choice(len(table), rows, False)))
+    return Source(table, sampled=total > len(table), is_random=True)
+
+
+def _head(data: Any, rows: int) -> tuple[Any, bool]:
+    """Also whether there are more."""
     batch = as_batch(data)
     if isinstance(batch, RowsBatch):
-        return Source(list(islice(data, rows)), len(data) > rows, notes)
+        return list(islice(data, rows)), len(data) > rows
     if isinstance(batch, TableBatch):
-        return Source(batch.table.slice(0, rows), batch.table.num_rows > rows, notes)
+        return batch.table.slice(0, rows), batch.table.num_rows > rows
     check_lengths(batch)
     longer: list[bool] = []
 
@@ -88,4 +105,4 @@ def _head(data: Any, rows: int, notes: list[str]) -> Source:
         return column[:rows]
 
     columns = {name: head(batch.value(index)) for index, name in enumerate(batch.names)}
-    return Source(columns if any(longer) else data, any(longer), notes)
+    return columns if any(longer) else data, any(longer)

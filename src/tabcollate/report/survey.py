@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from tabcollate.core.ragged import Ragged, missing_rows
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, quote
 from tabcollate.recipes import Drop
 from tabcollate.report import bad_cells, shape
 from tabcollate.report.cells import cells_of, missing_among, spread, take
 from tabcollate.report.findings import BadCell, ColumnReport
 from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
-from tabcollate.report.labels import read_as_labels
+from tabcollate.report.labels import joined_digits, read_as_labels
 from tabcollate.report.layouts import choose_layout
 from tabcollate.report.numbers import choose_dtype, read_as_times
 from tabcollate.sources.column import TEXT, Column, Series, SingleValue
@@ -29,6 +28,7 @@ _NOT_NUMBERS = {
     "JSON object": "Objects written as text are dropped. Decode them first, as with json.loads.",
     "bytes": "Bytes are dropped. If they are raw numbers, use Pad(frombuffer=...).",
 }
+_NPY = 'Cells written by np.save are dropped. If they hold numbers, use Pad(frombuffer="npy").'
 _MOSTLY = 0.9
 
 
@@ -39,6 +39,9 @@ def survey(
     blank = ColumnReport(name=name, type=type_name(column))
     if isinstance(read, Ragged):
         report = _numbers(blank, column, read, taken)
+        has_text = report.spelling and not isinstance(column, SingleValue)
+        if has_text and (cell := joined_digits(column)):
+            return _digit_labels(blank, column, report, cell, taken)
         if ambiguous := bad_cells.ambiguous_cell(column, read):
             return _held_back(report, ambiguous, "Dropped, as it is ambiguous. If these are lists")
         return report
@@ -106,12 +109,11 @@ def _refused(
     if not mostly_numbers and spelling == "time":
         decoded = read_as_times(column, probes)
     elif not mostly_numbers and spelling != "JSON object":
-        decoded = read_as_labels(column, list(compress(cells, ~missing)), spelling)
+        decoded = read_as_labels(column, cells, spelling)
     if decoded:
-        codes, options = decoded
-        report, _ = _measured(report, codes)
-        recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
-        return replace(report, recipe=recipe, notes=tuple(notes))
+        return _decoded(report, *decoded, taken)
+    if any(map(_is_npy, probes)):
+        return replace(report, notes=(_NPY,))
     if not mostly_numbers and spelling in _NOT_NUMBERS:
         first = bad_cells.sift(column, refusal).first if any(votes) else None
         return replace(report, bad_cell=first, notes=(_NOT_NUMBERS[spelling],))
@@ -123,6 +125,31 @@ def _refused(
     counted = f"{count:,}{' or more' * (count >= bad_cells.MOST_COUNTED)} bad cell"
     why = f"Dropped for {counted}{'s' * (count > 1)}" if count else "Dropped, as it can't be read"
     return _held_back(report, first, f"{why}. Once it is mended")
+
+
+def _decoded(
+    report: ColumnReport, codes: Ragged, options: dict[str, Any], taken: Container[Any]
+) -> ColumnReport:
+    report, _ = _measured(report, codes)
+    recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
+    return replace(report, recipe=recipe, notes=tuple(notes))
+
+
+def _digit_labels(
+    blank: ColumnReport, column: Series, as_numbers: ColumnReport, cell: str, taken: Container[Any]
+) -> ColumnReport:
+    spelling = WORDS if as_numbers.spelling == "number" else as_numbers.spelling
+    report = replace(blank, spelling=spelling, missing=as_numbers.missing)
+    if decoded := read_as_labels(column, cells_of(column), spelling):
+        return _decoded(report, *decoded, taken)
+    note = f"Cells such as {quote(cell)} hold labels, and are dropped. vocabulary= codes them."
+    return replace(report, notes=(note,))
+
+
+def _is_npy(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.startswith(r"b'\x93NUMPY") or cell.startswith(r'b"\x93NUMPY')  # from to_csv
+    return isinstance(cell, TEXT) and bytes(cell[:6]) == b"\x93NUMPY"
 
 
 def _held_back(report: ColumnReport, cell: BadCell, why: str) -> ColumnReport:

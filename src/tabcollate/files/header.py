@@ -9,25 +9,15 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from tabcollate.errors import CollateError
+from tabcollate.files.options import TextOptions
+from tabcollate.files.text import COMMENT_MARKS
 from tabcollate.kernels.reference.grammar import NUMBER
-from tabcollate.report.files.text import COMMENT_MARKS
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLES, _ROWS_COMPARED = 30, 20
 _SEP = re.compile(r'"?sep=([\t -~])"?[\s,;]*$', re.IGNORECASE)  # Excel's hint
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _LIST = re.compile(r"[\[({]+\s*[-+.]?\d.*[,\s]|\[[-+.\d]*\]$", re.DOTALL)
-
-
-class TextOptions(NamedTuple):
-    encoding: str | None = None
-    delimiter: str | None = None
-    header_line: int | None = None
-    no_header: bool = False
-
-    def refuse_layout(self, kind: str) -> None:
-        if self != TextOptions(self.encoding):
-            raise CollateError(f"{kind} has no delimiter or header line. Leave those options out.")
 
 
 class Header(NamedTuple):

@@ -13,41 +13,35 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.report.files.header import (
-    Header,
-    TextOptions,
-    find_header,
-    is_data,
-    is_value,
-    records,
-    width_of,
-)
-from tabcollate.report.files.text import COMMENT_MARKS
+from tabcollate.files.header import Header, find_header, is_data, is_value, records, width_of
+from tabcollate.files.request import Request
+from tabcollate.files.text import COMMENT_MARKS
 
 _HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 20  # how much is searched for the header
 _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
-_CHUNK_ROWS = 8192
 _LARGEST = 2**31 - 1
 _LIMIT_LOCK = threading.Lock()  # the csv module has one limit on cells for the whole process
 _NO_HEADER = "If the file has no column names, give --no-header, or no_header=True in Python."
 _HEADER_LINE = "If the header is on another line, give --header-line, or header_line= in Python."
 
 
-def read_delimited(
-    lines: Iterator[str], rows: int | None, usual: str, options: TextOptions, notes: list[str]
-) -> pa.Table:
-    with _LIMIT_LOCK:
-        limit = csv.field_size_limit(_LARGEST)
-        try:
-            return _read(lines, rows, usual, options, notes)
-        finally:
-            csv.field_size_limit(limit)
+def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterator[pa.Table]:
+    tables = _read(lines, usual, request)
+    while True:
+        with _LIMIT_LOCK:  # never held while the caller has a piece
+            limit = csv.field_size_limit(_LARGEST)
+            try:
+                table = next(tables, None)
+            finally:
+                csv.field_size_limit(limit)
+        if table is None:
+            return
+        yield table
 
 
-def _read(
-    lines: Iterator[str], rows: int | None, usual: str, options: TextOptions, notes: list[str]
-) -> pa.Table:
+def _read(lines: Iterator[str], usual: str, request: Request) -> Iterator[pa.Table]:
+    options, notes = request.options, request.notes
     head, size = list(islice(lines, min((options.header_line or 0) + 10, _LARGEST))), 0
     for line in islice(lines, _HEAD_LINES):
         head.append(line)
@@ -69,20 +63,25 @@ def _read(
         notes += _doubts(header, head)
     names[0] = names[0].removeprefix("# ")
 
-    skipped: list[int] = []  # line numbers, with the header's own
+    skipped: Counter[bool] = Counter()  # by whether the line is below the header's own
+    count, kept = 0, {i for i, name in enumerate(names) if name}
     body = _tidy(chain(head[start:], lines), header, len(names), skipped)
-    columns = _split(islice(body, rows), delimiter, len(names)).columns
-    if count := sum(number > start + 1 for number in skipped):
-        notes.append(f"Blank rows, comments and repeated headers left out: {count:,}.")
-    if any(len(each) > 1 and _TOTAL.fullmatch(each[-1].as_py() or "") for each in columns[:2]):
+    for rows in request.groups(body, lambda row: (1, 2 * len(row))):
+        columns = _split(rows, delimiter, len(names))
+        rows.clear()
+        kept |= {i for i, column in enumerate(columns) if column.null_count < len(column)}
+        for name, times in Counter(names[i] for i in kept).most_common(1):
+            if times > 1:
+                raise CollateError(
+                    f"line {start + 1} names {times} columns {quote(name)}. Rename them. "
+                    + _NO_HEADER
+                )
+        count += len(columns[0])
+        yield pa.table({names[i]: columns[i] for i in sorted(kept)})
+    if skipped[True]:
+        notes.append(f"Blank rows, comments and repeated headers left out: {skipped[True]:,}.")
+    if count > 1 and any(_TOTAL.fullmatch(each[-1].as_py() or "") for each in columns[:2]):
         notes.append("The last row looks like a row of totals, and was read as data. Check it.")
-    kept = [i for i, column in enumerate(columns) if names[i] or column.null_count < len(column)]
-    for name, count in Counter(names[i] for i in kept).most_common(1):
-        if count > 1:
-            raise CollateError(
-                f"line {start + 1} names {count} columns {quote(name)}. Rename them. {_NO_HEADER}"
-            )
-    return pa.table({names[i]: columns[i] for i in kept})
 
 
 def _doubts(header: Header, head: list[str]) -> Iterator[str]:
@@ -107,7 +106,9 @@ def _doubts(header: Header, head: list[str]) -> Iterator[str]:
             yield f"Read as one column. To split it at {mark!r}, give --delimiter, or delimiter=."
 
 
-def _tidy(lines: Iterator[str], header: Header, width: int, skipped: list[int]) -> Iterator[str]:
+def _tidy(
+    lines: Iterator[str], header: Header, width: int, skipped: Counter[bool]
+) -> Iterator[str]:
     """The rows, each `width` wide. Arrow would refuse untidy rows, and accept bad quotes."""
     number, delimiter, names, *_ = header
     mark, spaced = re.escape(delimiter), f"{delimiter} "
@@ -132,13 +133,13 @@ def _tidy(lines: Iterator[str], header: Header, width: int, skipped: list[int]) 
         filled = width_of(cells)
         # In a file of one column, "" is how a missing cell is written.
         if (not filled and (width, cells) != (1, [""])) or cells[:width] == names:
-            skipped += [number] * bool(cells)  # every reader skips an empty line
+            skipped[number > header.line + 1] += bool(cells)  # every reader skips empty lines
         elif filled <= width <= len(cells):
             yield (
                 delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells[:width]) + "\n"
             )
         elif cells[0].startswith(COMMENT_MARKS):
-            skipped.append(number)
+            skipped[number > header.line + 1] += 1
         else:
             remedy = (
                 "Put quotes around cells that hold the delimiter."
@@ -154,16 +155,12 @@ def _tidy(lines: Iterator[str], header: Header, width: int, skipped: list[int]) 
         number += reader.line_num - 1
 
 
-def _split(rows: Iterator[str], delimiter: str, width: int) -> pa.Table:
-    schema = pa.schema([(str(number), pa.string()) for number in range(width)])
-    parse = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
-    convert = pyarrow.csv.ConvertOptions(
-        column_types=schema, null_values=[""], strings_can_be_null=True
+def _split(rows: list[str], delimiter: str, width: int) -> list[pa.ChunkedArray]:
+    types = dict.fromkeys(map(str, range(width)), pa.string())
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer("".join(["\n", *rows]).encode()),  # Arrow refuses no bytes at all
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=_LARGEST, column_names=list(types)),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
     )
-    read = pyarrow.csv.ReadOptions(
-        use_threads=False, block_size=_LARGEST, column_names=schema.names
-    )
-    tables = [schema.empty_table()]
-    while block := "".join(islice(rows, _CHUNK_ROWS)).encode():
-        tables.append(pyarrow.csv.read_csv(pa.py_buffer(block), read, parse, convert))
-    return pa.concat_tables(tables)
+    return list(table.columns)

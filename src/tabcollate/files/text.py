@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any
+
+import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
 
@@ -30,15 +32,20 @@ def detect(data: bytes, notes: list[str]) -> str:
     return str(name)
 
 
-def lines_of(stream: Any, encoding: str, raw: Any, bar: Any) -> Iterator[str]:
-    """With their ends. `bar` follows the place in `raw`, the file behind the stream."""
+def lines_of(path: str, codec: str | None, encoding: str, bar: Any) -> Generator[str, None, None]:
+    """With their ends. `bar` counts the file's bytes."""
+    done = bar.n
     try:
-        with io.TextIOWrapper(stream, encoding, newline="") as text:
-            while block := text.readlines(1 << 16):
-                bar.update(raw.tell() - bar.n)
-                # A byte-order mark starts a file, and each part of files that were joined.
-                yield from [line.removeprefix("\ufeff") for line in block]
+        with open(path, "rb") as raw:
+            stream: Any = pa.CompressedInputStream(raw, codec) if codec else raw
+            with io.TextIOWrapper(stream, encoding, newline="") as text:
+                while block := text.readlines(1 << 16):
+                    bar.update(done + raw.tell() - bar.n)
+                    # A byte-order mark starts a file, and each part of files that were joined.
+                    yield from [line.removeprefix("\ufeff") for line in block]
     except LookupError:
         raise CollateError(f"there is no encoding {quote(encoding)}. {_GIVE}") from None
     except UnicodeError:
-        raise CollateError(f"it is not text, or not in the encoding {encoding}. {_GIVE}") from None
+        raise CollateError(
+            f"it is not text, or not in the encoding {encoding}. {_GIVE} Or save it as UTF-8."
+        ) from None

@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from tabcollate import CollateError, LiteralEvalFloat32Collate, describe
-from tabcollate.report.files import progress
+from tabcollate.files import request
 
 CLEAN = {
     "id": ["9007199254740993", None, "007"],
@@ -182,7 +182,7 @@ def test_the_bar_shows_only_on_a_terminal(read, monkeypatch, terminal, wanted):
         def isatty(self):
             return terminal
 
-    monkeypatch.setattr(progress, "DELAY", 0)
+    monkeypatch.setattr(request, "DELAY", 0)
     monkeypatch.setattr(sys, "stderr", Screen())
     read(spell(), progress=wanted)
     assert ("Reading" in sys.stderr.getvalue()) == (terminal and wanted)

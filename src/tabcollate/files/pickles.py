@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import base64
 import itertools
-import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -26,15 +25,14 @@ _JSON_SHAPE = re.compile(rb"([][\d, ]|null)+")
 _DAMAGED = "this is not a Parquet file, or its end is damaged or encrypted. Write it again."
 
 
-def safe_metadata(path: str) -> Any:
+def safe_metadata(file: pa.NativeFile) -> Any:
     """The file's metadata, in which each extension type is only its storage."""
-    with open(path, "rb") as file:
-        end = file.seek(max(0, file.seek(0, os.SEEK_END) - 8))
-        size = int.from_bytes(file.read(4), "little")
-        if file.read() != b"PAR1" or size > end:
-            raise CollateError(_DAMAGED)
-        file.seek(end - size)
-        footer = file.read()
+    end = file.seek(max(0, file.size() - 8))
+    size = int.from_bytes(file.read(4), "little")
+    if file.read() != b"PAR1" or size > end:
+        raise CollateError(_DAMAGED)
+    file.seek(end - size)
+    footer = file.read()
     for schema in _schemas(footer):
         footer = footer.replace(schema, _hide(schema))
     if any(schema != _hide(schema) for schema in _schemas(footer)):
@@ -83,13 +81,23 @@ def safe_schema(metadata: Any) -> tuple[Any, dict[str, str]]:
         if unsafe := [name for name, detail in types if _is_pickled(name, detail)]:
             field, pickled[field.name] = pa.field(field.name, pa.null()), unsafe[0].decode()
         elif types and all(_HARMLESS.fullmatch(name) for name, _ in types):
-            message = pa.schema([field]).serialize().to_pybytes().replace(_HIDDEN, _NAME)
             try:
-                field = pa.ipc.read_schema(pa.py_buffer(message)).field(0)
+                field = _renamed(field, _HIDDEN, _NAME)
             except (ValueError, TypeError):
                 raise CollateError(_DAMAGED) from None
         fields.append(field)
     return pa.schema(fields, stored.metadata), pickled
+
+
+def pickled_columns(schema: pa.Schema) -> dict[str, str]:
+    """With their types, for a schema that Arrow has already built."""
+    types = ((f.name, *each) for f in schema for each in _extensions(_renamed(f, _NAME, _HIDDEN)))
+    return {column: name.decode() for column, name, detail in types if _is_pickled(name, detail)}
+
+
+def _renamed(field: pa.Field, old: bytes, new: bytes) -> pa.Field:
+    message = pa.schema([field]).serialize().to_pybytes().replace(old, new)
+    return pa.ipc.read_schema(pa.py_buffer(message)).field(0)
 
 
 def _is_pickled(name: bytes, metadata: bytes) -> bool:

@@ -1,0 +1,1 @@
+"""Reads files, datasets and streams piece by piece, and leaves values as they were written."""

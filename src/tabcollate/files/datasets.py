@@ -1,0 +1,71 @@
+"""Reads pyarrow's and Hugging Face's datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sized
+from typing import Any
+
+import pyarrow as pa
+
+from tabcollate.errors import CollateError, quote
+from tabcollate.files.escapes import naming
+from tabcollate.files.pickles import pickled_columns, safe_metadata, safe_schema
+from tabcollate.files.request import Request, rows_and_bytes
+from tabcollate.sources.extensions import PICKLED
+
+
+def read_arrow_dataset(dataset: Any, request: Request) -> Iterator[tuple[pa.Table, str | None]]:
+    """Pickled columns are null."""
+    schema, pickled = dataset.schema, pickled_columns(dataset.schema)
+    request.pickled.update(pickled)
+    options = {
+        "columns": [name for name in schema.names if name not in pickled],
+        "batch_size": request.step(),
+        "batch_readahead": 1,
+        "fragment_readahead": 1,
+        "use_threads": False,
+    }
+    _refuse_pickled_types(dataset)
+    try:
+        parts = [(each, {"schema": schema}) for each in dataset.get_fragments()]
+    except ValueError:  # it has a filter, so a row's place in its file is not known
+        parts = []
+    for part, more in parts or [(dataset, {})]:
+        file = getattr(part, "path", None)
+        with naming(file or "the dataset"):
+            scanner = part.scanner(**options, **more)
+            for group in request.groups(scanner.to_batches(), rows_and_bytes):
+                table = pa.Table.from_batches(group, scanner.projected_schema)
+                for name in pickled:
+                    table = table.add_column(schema.names.index(name), name, pa.nulls(len(table)))
+                yield table.replace_schema_metadata(schema.metadata), file
+
+
+def _refuse_pickled_types(dataset: Any) -> None:
+    """Arrow builds every type of a file as it opens it, even those of columns not asked for."""
+    for child in getattr(dataset, "children", ()):
+        _refuse_pickled_types(child)
+    is_parquet = getattr(getattr(dataset, "format", None), "default_extname", "") == "parquet"
+    for name in dataset.files if is_parquet and dataset.filesystem else ():
+        with naming(name), dataset.filesystem.open_input_file(name) as file:
+            for column, kind in safe_schema(safe_metadata(file))[1].items():
+                if kind != PICKLED:
+                    raise CollateError(
+                        f"the type of the column {quote(column)} is a pickle, which can run code. "
+                        "Pass the path of a local copy, and the column is left unread."
+                    )
+
+
+def read_hugging_face(dataset: Any, request: Request) -> Iterator[tuple[Any, None]]:
+    """Its own `iter` follows the indices that `select`, `filter` and `shuffle` leave."""
+    step, shown = request.step(), {}
+    if is_mapped := isinstance(dataset, Sized):
+        step, shown = request.step(dataset.data.nbytes, len(dataset.data)), dataset.format
+    if dataset.features is None or shown.get("type") == "custom":  # only Python knows the values
+        yield from ((dict(batch), None) for batch in dataset.iter(step))
+        return
+    chosen = {"columns": shown["columns"]} if is_mapped and not shown["output_all_columns"] else {}
+    # Shuffled rows come as a chunk each.
+    tables = (each.combine_chunks() for each in dataset.with_format("arrow", **chosen).iter(step))
+    for group in request.groups(tables, rows_and_bytes):
+        yield pa.concat_tables(group or [dataset.features.arrow_schema.empty_table()]), None
