@@ -135,7 +135,38 @@ def test_an_unknown_type_is_read_as_its_storage(tmp_path, payload, trace):
 def test_a_later_file_of_a_folder_is_not_unpickled(tmp_path, ray_objects, payload, trace):
     write(tmp_path / "data/a.parquet", pa.field("x", pa.large_binary()), [b"a"])
     write(tmp_path / "data/b.parquet", named(OBJECT), [payload])
-    assert describe(tmp_path / "data").data["x"].to_pylist() == [b"a", payload]
+    report = describe(tmp_path / "data")
+    assert (report.data["x"].to_pylist(), report["x"].type) == ([b"a", None], OBJECT)
+    assert not trace.exists()
+
+
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_pickled_cells_of_a_dataset_are_not_loaded(tmp_path, ray_objects, payload, trace, nesting):
+    cells = NESTINGS[nesting](ray_objects.wrap_array(pa.array([payload], pa.large_binary())))
+    path = write(tmp_path / "a.parquet", pa.field("x", cells.type), cells)
+    dataset = pyarrow.dataset.dataset(path, pa.schema([("x", cells.type), ("n", pa.float32())]))
+    assert_dropped(describe(dataset), trace)
+
+
+@pytest.mark.parametrize("is_filtered", [False, True])
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_pickled_type_in_a_dataset_is_refused(tmp_path, payload, trace, kind, is_filtered):
+    def save(name, field):
+        table = pa.table([[[1]]], schema=pa.schema([field]))
+        if kind == "parquet":
+            return pq.write_table(table, tmp_path / name)
+        with pa.ipc.new_file(tmp_path / name, table.schema) as writer:
+            writer.write(table)
+
+    def dataset():
+        whole = pyarrow.dataset.dataset(tmp_path, format=kind)
+        return whole.filter(pyarrow.dataset.field("x").is_valid()) if is_filtered else whole
+
+    save("a", pa.field("x", pa.large_list(pa.int64())))
+    assert describe(dataset()).rows == 1
+    save("b", named("ray.data.arrow_tensor", pa.large_list(pa.int64()), payload))
+    with pytest.raises(CollateError, match="b: the type of the column 'x' is a pickle"):
+        describe(dataset())
     assert not trace.exists()
 
 

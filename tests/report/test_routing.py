@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import io
 import math
 
 import numpy as np
@@ -14,6 +15,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import tabcollate
 from tabcollate import Chain, Drop, LiteralEvalFloat32Collate, Pad, describe
 
 ID = 2**53 + 1
@@ -77,6 +79,59 @@ def test_labels_get_a_vocabulary_and_free_text_is_dropped():
     assert list(out) == ["city", "tags", "tags_mask"]
     assert out["city"].tolist() == [1, 0, 1, 2, 0]
     assert out["tags"][out["tags_mask"]].tolist() == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("make", [dict, pa.table])
+@pytest.mark.parametrize(
+    ("cells", "labels", "codes"),
+    [
+        (["None", "Mild", "NA", "", None], ["Mild", "NA", "None"], [2, 0, 1, 3, 3]),
+        (["None"] * 4 + ["Mild"], ["Mild", "None"], [1, 1, 1, 1, 0]),
+        ([["NA", "EU"], ["EU", None]], ["EU", "NA"], [[1, 0], [0, 2]]),
+        (["['NA', 'EU']", "['EU', 'NA']", "None"], ["EU", "NA"], [[1, 0], [0, 1], [0, 0]]),
+        (["430548_1007", "430548_22", ""], ["430548_1007", "430548_22"], [0, 1, 2]),
+        (["43_1007", "43_22", "other"], ["43_1007", "43_22", "other"], [0, 1, 2]),
+        (["['43_1007', '7']"], ["43_1007", "7"], [[0, 1]]),
+    ],
+)
+def test_labels_that_look_missing_or_like_numbers_are_kept(make, cells, labels, codes):
+    data = make({"x": cells * 3})
+    assert list(describe(data)["x"].recipe.vocabulary) == labels
+    assert collate(data)["x"].tolist() == codes * 3
+
+
+def test_the_label_na_as_pandas_reads_it(tmp_path):
+    (path := tmp_path / "a.csv").write_text("region\n" + "NA\nEU\n" * 2)
+    report = describe(path)
+    assert "keep_default_na=False" in report["region"].notes[0]
+    assert collate(pd.read_csv(path, keep_default_na=False), report)["region"][0] == 1
+    assert collate(pd.read_csv(path), report)["region"][0] == 2
+
+
+def test_many_joined_ids_are_labels_and_grouped_thousands_are_numbers():
+    data = {"category": [f"430548_{n}" for n in range(200)], "n": ["1_000", "12_345_678"] * 100}
+    report = describe(data)
+    assert report["category"].recipe == Drop()
+    assert "'430548_0' hold labels" in report["category"].notes[0]
+    assert collate(data)["n"][:2].tolist() == [1000, 12_345_678]
+
+
+@pytest.mark.parametrize("spell", [bytes, str])
+@pytest.mark.parametrize("make", [dict, pa.table])
+def test_cells_from_np_save_are_told_from_raw_numbers(make, spell):
+    np.save(file := io.BytesIO(), np.arange(3, dtype=np.float32))
+    column = describe(make({"x": [spell(file.getvalue()), None] * 2}))["x"]
+    assert 'frombuffer="npy"' in column.notes[0]
+    assert "float32" not in f"{column.notes} {column.recipe}"
+
+
+@pytest.mark.parametrize("name", [name for name in tabcollate.__all__ if name.startswith("track_")])
+def test_the_code_for_a_tracked_column_runs(name):
+    cells = [np.ones((2, 1)), np.ones((1, 1))]
+    rows = [{"x": getattr(tabcollate, name)(cell)} for cell in cells]
+    pasted = {}
+    exec(describe(rows).code, pasted)
+    assert torch.equal(pasted["collate"]({"x": cells})["x"], tabcollate.collate(rows)["x"])
 
 
 @pytest.mark.parametrize("make", [dict, pa.table])
@@ -197,9 +252,25 @@ def test_a_ray_dataset_is_sampled(local_ray):
     table = pa.table({"id": np.arange(12_000) + ID, "x": ["[1.5]", "[1.5, 2]"] * 6000})
     dataset = ray.data.from_arrow([table[:7000], table[7000:]])
     report = describe(dataset)
-    assert (report.rows, report.sampled, report["x"].padding) == (10_000, True, 0.25)
+    assert (report.rows, report.sampled) == (10_000, True)
+    assert report["x"].padding == pytest.approx(0.25, abs=0.01)
     assert not describe(dataset, rows=12_000).sampled
     assert describe(dataset.limit(0)).rows == 0
     collator = LiteralEvalFloat32Collate(columns=report.columns)
     batches = dataset.iter_torch_batches(batch_size=4096, collate_fn=collator)
     assert sorted(torch.cat([b["id"] for b in batches]).tolist()) == table["id"].to_pylist()
+
+
+@pytest.mark.ray
+@pytest.mark.parametrize("kind", ["arrow", "pandas"])
+def test_a_sample_comes_from_every_block(local_ray, kind):
+    import ray.data
+
+    make = pa.table if kind == "arrow" else pd.DataFrame
+    blocks = [make({"n": np.arange(1000) + 1000 * n, "x": [[0.5] * n] * 1000}) for n in range(1, 9)]
+    report = describe(getattr(ray.data, f"from_{kind}")(blocks), rows=400)
+    seen = report.data["n"].to_numpy()
+    assert len(set(seen)) == report.rows == 400
+    assert np.bincount(seen // 1000, minlength=9)[1:].min() > 20
+    assert report["x"].lengths[0].max == 8
+    assert str(report).startswith("A random sample of 400 rows")

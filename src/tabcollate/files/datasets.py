@@ -9,7 +9,13 @@ import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
 from tabcollate.files.escapes import naming
-from tabcollate.files.pickles import pickled_columns, safe_metadata, safe_schema
+from tabcollate.files.pickles import (
+    pickled_among,
+    pickled_columns,
+    safe_ipc_schema,
+    safe_metadata,
+    safe_schema,
+)
 from tabcollate.files.request import Request, rows_and_bytes
 from tabcollate.sources.extensions import PICKLED
 
@@ -45,15 +51,26 @@ def _refuse_pickled_types(dataset: Any) -> None:
     """Arrow builds every type of a file as it opens it, even those of columns not asked for."""
     for child in getattr(dataset, "children", ()):
         _refuse_pickled_types(child)
-    is_parquet = getattr(getattr(dataset, "format", None), "default_extname", "") == "parquet"
-    for name in dataset.files if is_parquet and dataset.filesystem else ():
-        with naming(name), dataset.filesystem.open_input_file(name) as file:
-            for column, kind in safe_schema(safe_metadata(file))[1].items():
-                if kind != PICKLED:
-                    raise CollateError(
-                        f"the type of the column {quote(column)} is a pickle, which can run code. "
-                        "Pass the path of a local copy, and the column is left unread."
-                    )
+    kind = getattr(getattr(dataset, "format", None), "default_extname", "")
+    for fragment in _unfiltered(dataset) if kind in ("parquet", "arrow", "feather") else ():
+        with naming(fragment.path), fragment.open() as file:
+            if kind == "parquet":
+                found = safe_schema(safe_metadata(file))[1]
+            else:
+                found = pickled_among(safe_ipc_schema(file))
+            if columns := [column for column, name in found.items() if name != PICKLED]:
+                raise CollateError(
+                    f"the type of the column {quote(columns[0])} is a pickle, which can run code. "
+                    "If you trust the file, pass dataset.to_batches(). Or pass the path of a "
+                    "local Parquet file or folder, and the column is left unread."
+                )
+
+
+def _unfiltered(dataset: Any) -> list[Any]:
+    """Arrow lists no fragments of a dataset that has a filter."""
+    if dataset.filesystem is None:  # made of buffers
+        return []
+    return [dataset.format.make_fragment(file, dataset.filesystem) for file in dataset.files]
 
 
 def read_hugging_face(dataset: Any, request: Request) -> Iterator[tuple[Any, None]]:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import csv
 import re
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -13,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.files.header import Header, find_header, is_data, is_value, records, width_of
+from tabcollate.files.header import Header, csv, find_header, is_data, is_value, records, width_of
 from tabcollate.files.request import Request
 from tabcollate.files.text import COMMENT_MARKS
 
@@ -21,26 +19,11 @@ _HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 20  # how much is searched for the he
 _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 _LARGEST = 2**31 - 1
-_LIMIT_LOCK = threading.Lock()  # the csv module has one limit on cells for the whole process
 _NO_HEADER = "If the file has no column names, give --no-header, or no_header=True in Python."
 _HEADER_LINE = "If the header is on another line, give --header-line, or header_line= in Python."
 
 
 def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterator[pa.Table]:
-    tables = _read(lines, usual, request)
-    while True:
-        with _LIMIT_LOCK:  # never held while the caller has a piece
-            limit = csv.field_size_limit(_LARGEST)
-            try:
-                table = next(tables, None)
-            finally:
-                csv.field_size_limit(limit)
-        if table is None:
-            return
-        yield table
-
-
-def _read(lines: Iterator[str], usual: str, request: Request) -> Iterator[pa.Table]:
     options, notes = request.options, request.notes
     head, size = list(islice(lines, min((options.header_line or 0) + 10, _LARGEST))), 0
     for line in islice(lines, _HEAD_LINES):

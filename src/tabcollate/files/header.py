@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import csv
+import importlib.util
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -18,6 +18,12 @@ _MOST_TITLES, _ROWS_COMPARED = 30, 20
 _SEP = re.compile(r'"?sep=([\t -~])"?[\s,;]*$', re.IGNORECASE)  # Excel's hint
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _LIST = re.compile(r"[\[({]+\s*[-+.]?\d.*[,\s]|\[[-+.\d]*\]$", re.DOTALL)
+
+# A private instance of the csv module, since its limit on a cell's size is one per instance.
+_SPEC: Any = importlib.util.find_spec("_csv")
+csv: Any = importlib.util.module_from_spec(_SPEC)
+_SPEC.loader.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
 
 
 class Header(NamedTuple):

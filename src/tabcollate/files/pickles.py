@@ -10,7 +10,7 @@ from __future__ import annotations
 import base64
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -38,6 +38,13 @@ def safe_metadata(file: pa.NativeFile) -> Any:
     if any(schema != _hide(schema) for schema in _schemas(footer)):
         raise CollateError(_DAMAGED)
     return _parse(footer)
+
+
+def safe_ipc_schema(file: pa.NativeFile) -> pa.Schema:
+    """The schema of an Arrow or Feather file, in which each extension type is only its storage."""
+    end = file.seek(max(0, file.size() - 10))
+    file.seek(max(0, end - int.from_bytes(file.read(4), "little")))
+    return pa.ipc.open_file(b"ARROW1\0\0" + file.read().replace(_NAME, _HIDDEN)).schema
 
 
 def _parse(footer: bytes) -> Any:
@@ -91,7 +98,11 @@ def safe_schema(metadata: Any) -> tuple[Any, dict[str, str]]:
 
 def pickled_columns(schema: pa.Schema) -> dict[str, str]:
     """With their types, for a schema that Arrow has already built."""
-    types = ((f.name, *each) for f in schema for each in _extensions(_renamed(f, _NAME, _HIDDEN)))
+    return pickled_among(_renamed(field, _NAME, _HIDDEN) for field in schema)
+
+
+def pickled_among(hidden: Iterable[pa.Field]) -> dict[str, str]:
+    types = ((field.name, *each) for field in hidden for each in _extensions(field))
     return {column: name.decode() for column, name, detail in types if _is_pickled(name, detail)}
 
 

@@ -6,21 +6,22 @@ import contextlib
 import os
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence, Sized
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.errors import CollateTypeError, quote
+from tabcollate.errors import CollateError, CollateTypeError, quote
 from tabcollate.files.datasets import read_arrow_dataset, read_hugging_face
+from tabcollate.files.escapes import naming
+from tabcollate.files.folders import read_folder
+from tabcollate.files.formats import read_file
 from tabcollate.files.options import TextOptions
-from tabcollate.files.paths import read_path
 from tabcollate.files.request import ROWS, Piece, Request
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import TEXT
 from tabcollate.wrapped import Wrapped
-
-__all__ = ["Piece", "TextOptions", "is_ray_dataset", "pieces_of", "read_pieces", "rows_in"]
 
 
 def pieces_of(
@@ -50,7 +51,7 @@ def pieces_of(
 
 def read_pieces(data: Any, request: Request) -> Generator[Piece, None, None]:
     request.options.check(is_path := isinstance(data, str | os.PathLike))
-    parts = read_path(os.fsdecode(data), request) if is_path else _read_object(data, request)
+    parts = _read_path(os.fsdecode(data), request) if is_path else _read_object(data, request)
     rows_before, last_file = 0, None
     with contextlib.closing(parts):
         for batch, file in parts:
@@ -91,6 +92,20 @@ def _is_table(data: Any) -> bool:
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
 
 
+def _read_path(name: str, request: Request) -> Generator[tuple[Any, str | None], None, None]:
+    path = Path(os.path.expanduser(name))
+    with naming(name):
+        if not name or not path.exists():
+            raise CollateError("there is no such file. Give the path of a local file.")
+        if path.is_file():
+            with request.bar(path.stat().st_size, "B") as bar:
+                yield from ((batch, str(path)) for batch in read_file(str(path), request, bar))
+            return
+        if not path.is_dir():
+            raise CollateError("this is a pipe or a device. Save the data to a file first.")
+    yield from read_folder(path, request)
+
+
 def _read_object(data: Any, request: Request) -> Generator[tuple[Any, str | None], None, None]:
     parts: Iterable[tuple[Any, str | None]]
     total = None
@@ -113,6 +128,8 @@ def _read_object(data: Any, request: Request) -> Generator[tuple[Any, str | None
 
 
 def _batches(data: Any) -> Iterator[Any]:
+    if hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized | pa.RecordBatchReader):
+        data = pa.RecordBatchReader.from_stream(data)
     if isinstance(data, pa.RecordBatchReader):
         tables = map(pa.table, data)
         yield next(tables, data.schema.empty_table())

@@ -57,7 +57,8 @@ def read_as_labels(
     ):
         return None
     other = len(labels)
-    fill = other if ragged.missing().any() else None
+    # Other readers make missing values of labels such as "NA".
+    fill = other if ragged.missing().any() or any(map(is_missing, labels)) else None
     return ragged, {"dtype": torch.int64, "vocabulary": labels, "unknown": other, "fill": fill}
 
 

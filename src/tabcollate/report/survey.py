@@ -12,7 +12,8 @@ from tabcollate.core.ragged import Ragged, missing_rows
 from tabcollate.errors import CollateError, quote
 from tabcollate.recipes import Drop
 from tabcollate.report import bad_cells, shape
-from tabcollate.report.cells import cells_of, missing_among, spread, take
+from tabcollate.report.cells import cells_of, is_missing, missing_among, spread, take
+from tabcollate.report.code import recipe_code
 from tabcollate.report.findings import BadCell, ColumnReport
 from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
 from tabcollate.report.labels import joined_digits, read_as_labels
@@ -39,8 +40,11 @@ def survey(
     blank = ColumnReport(name=name, type=type_name(column))
     if isinstance(read, Ragged):
         report = _numbers(blank, column, read, taken)
-        has_text = report.spelling and not isinstance(column, SingleValue)
-        if has_text and (cell := joined_digits(column)):
+        if (
+            report.spelling
+            and not isinstance(column, SingleValue)
+            and (cell := joined_digits(column))
+        ):
             return _digit_labels(blank, column, report, cell, taken)
         if ambiguous := bad_cells.ambiguous_cell(column, read):
             return _held_back(report, ambiguous, "Dropped, as it is ambiguous. If these are lists")
@@ -100,10 +104,13 @@ def _refused(
     if spelling == WORDS and any(isinstance(p, TEXT) and not isinstance(p, str) for p in probes):
         spelling = "bytes"
     report = replace(report, spelling=spelling, missing=float(missing.mean()) if cells else 0.0)
+    if any(map(_is_npy, probes)):
+        return replace(report, notes=(_NPY,))
     # An empty list reads as numbers, and says nothing.
     reads = [bad_cells.try_read(column[row : row + 1]) for row in probed]
     votes = [isinstance(r, Ragged) for r in reads if not isinstance(r, Ragged) or r.values.size]
-    mostly_numbers = 2 * sum(votes) >= len(votes)
+    joined = sum(joined_digits([probe]) is not None for probe in probes)
+    mostly_numbers = 2 * (sum(votes) - joined) >= len(votes)
 
     decoded = None
     if not mostly_numbers and spelling == "time":
@@ -112,8 +119,6 @@ def _refused(
         decoded = read_as_labels(column, cells, spelling)
     if decoded:
         return _decoded(report, *decoded, taken)
-    if any(map(_is_npy, probes)):
-        return replace(report, notes=(_NPY,))
     if not mostly_numbers and spelling in _NOT_NUMBERS:
         first = bad_cells.sift(column, refusal).first if any(votes) else None
         return replace(report, bad_cell=first, notes=(_NOT_NUMBERS[spelling],))
@@ -132,6 +137,10 @@ def _decoded(
 ) -> ColumnReport:
     report, _ = _measured(report, codes)
     recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
+    if words := list(filter(is_missing, options.get("vocabulary", ()))):
+        notes.append(
+            f"{quote(words)} count as labels. pandas.read_csv needs keep_default_na=False for that."
+        )
     return replace(report, recipe=recipe, notes=tuple(notes))
 
 
@@ -148,11 +157,11 @@ def _digit_labels(
 
 def _is_npy(cell: Any) -> bool:
     if isinstance(cell, str):
-        return cell.startswith(r"b'\x93NUMPY") or cell.startswith(r'b"\x93NUMPY')  # from to_csv
+        return cell.startswith((r"b'\x93NUMPY", r'b"\x93NUMPY'))  # as to_csv writes bytes
     return isinstance(cell, TEXT) and bytes(cell[:6]) == b"\x93NUMPY"
 
 
 def _held_back(report: ColumnReport, cell: BadCell, why: str) -> ColumnReport:
     """Drops the column, and tells the recipe that it would have had."""
-    then = "describe it again" if report.recipe == Drop() else f"use {report.recipe!r}"
+    then = "describe it again" if report.recipe == Drop() else f"use {recipe_code(report.recipe)}"
     return replace(report, bad_cell=cell, recipe=Drop(), notes=(f"{why}, {then}.",))
