@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -76,7 +76,7 @@ def _unfiltered(dataset: Any) -> list[Any]:
 def read_hugging_face(dataset: Any, request: Request) -> Iterator[tuple[Any, None]]:
     """Its own `iter` follows the indices that `select`, `filter` and `shuffle` leave."""
     step, shown = request.step(), {}
-    if is_mapped := isinstance(dataset, Sized):
+    if is_mapped := hasattr(dataset, "__len__"):
         step, shown = request.step(dataset.data.nbytes, len(dataset.data)), dataset.format
     if dataset.features is None or shown.get("type") == "custom":  # only Python knows the values
         yield from ((dict(batch), None) for batch in dataset.iter(step))

@@ -109,7 +109,8 @@ def _refused(
     # An empty list reads as numbers, and says nothing.
     reads = [bad_cells.try_read(column[row : row + 1]) for row in probed]
     votes = [isinstance(r, Ragged) for r in reads if not isinstance(r, Ragged) or r.values.size]
-    joined = sum(joined_digits([probe]) is not None for probe in probes)
+    readable = ([p] for p, r in zip(probes, reads, strict=True) if isinstance(r, Ragged))
+    joined = sum(joined_digits(each) is not None for each in readable)
     mostly_numbers = 2 * (sum(votes) - joined) >= len(votes)
 
     decoded = None
@@ -158,7 +159,7 @@ def _digit_labels(
 def _is_npy(cell: Any) -> bool:
     if isinstance(cell, str):
         return cell.startswith((r"b'\x93NUMPY", r'b"\x93NUMPY'))  # as to_csv writes bytes
-    return isinstance(cell, TEXT) and bytes(cell[:6]) == b"\x93NUMPY"
+    return isinstance(cell, bytes | bytearray | memoryview) and bytes(cell[:6]) == b"\x93NUMPY"
 
 
 def _held_back(report: ColumnReport, cell: BadCell, why: str) -> ColumnReport:
