@@ -181,6 +181,9 @@ def test_parquet_files_whose_columns_differ(tmp_path):
     report = describe(saved(tmp_path, "parquet", tables))
     assert report.data.to_pydict() == {"x": [None, 1.5]}
     assert "left out: ['y']" in report.notes[0]
+    saved(tmp_path, "parquet", [pa.table({"x": [1], "y": [1]})])
+    with pytest.raises(CollateError, match=r"1\.parquet: .* another type for \['x'\]"):
+        describe(tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet folder", "dataset", "list of tables"])

@@ -34,7 +34,7 @@ def read_folder(folder: Path, request: Request) -> Iterator[tuple[Any, str]]:
                 for batch in (read_file if is_text else read_parquet)(file, request, bar):
                     if not is_text:
                         schema = _shared_schema(schema, batch.schema, notes)
-                        batch = with_schema(batch, schema)
+                        batch = _like_the_first(batch, schema)
                     yield _with_keys(batch, {key: keys[key][number] for key in keys}), file
             for note in dict.fromkeys(notes[before:]):
                 noted.setdefault(note, []).append(file)
@@ -80,6 +80,17 @@ def _shared_schema(first: pa.Schema | None, later: pa.Schema, notes: list[str]) 
     untyped = {field.name for field in first if pa.types.is_null(field.type)} & {*later.names}
     fields = [later.field(field.name) if field.name in untyped else field for field in first]
     return pa.schema(fields, first.metadata)
+
+
+def _like_the_first(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    try:
+        return with_schema(table, schema)
+    except pa.ArrowException as error:
+        names = [f.name for f in table.schema if f.name in schema.names and f not in schema]
+        raise CollateError(
+            f"the first file has another type for {quote(names)} ({error}). "
+            "Write all files with one schema."
+        ) from None
 
 
 def _with_keys(batch: Any, keys: dict[str, pa.Scalar]) -> Any:
