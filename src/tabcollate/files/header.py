@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import csv
+import importlib.util
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from tabcollate.errors import CollateError
+from tabcollate.files.options import TextOptions
+from tabcollate.files.text import COMMENT_MARKS
 from tabcollate.kernels.reference.grammar import NUMBER
-from tabcollate.report.files.text import COMMENT_MARKS
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLES, _ROWS_COMPARED = 30, 20
@@ -18,16 +19,11 @@ _SEP = re.compile(r'"?sep=([\t -~])"?[\s,;]*$', re.IGNORECASE)  # Excel's hint
 _YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _LIST = re.compile(r"[\[({]+\s*[-+.]?\d.*[,\s]|\[[-+.\d]*\]$", re.DOTALL)
 
-
-class TextOptions(NamedTuple):
-    encoding: str | None = None
-    delimiter: str | None = None
-    header_line: int | None = None
-    no_header: bool = False
-
-    def refuse_layout(self, kind: str) -> None:
-        if self != TextOptions(self.encoding):
-            raise CollateError(f"{kind} has no delimiter or header line. Leave those options out.")
+# A private instance of the csv module, since its limit on a cell's size is one per instance.
+_SPEC: Any = importlib.util.find_spec("_csv")
+csv: Any = importlib.util.module_from_spec(_SPEC)
+_SPEC.loader.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
 
 
 class Header(NamedTuple):
