@@ -21,6 +21,7 @@ from tabcollate.core.dtypes import (
 from tabcollate.dataset import TableDataset
 from tabcollate.errors import CollateError, CollateWarning
 from tabcollate.kernels import backend
+from tabcollate.loading.sampler import LengthBatchSampler
 from tabcollate.recipes import Chain, Drop, Jagged, Keep, Pad, Recipe, Scalar, Stack
 from tabcollate.recipes.ready import (
     chain,
@@ -52,6 +53,7 @@ __all__ = [
     "Drop",
     "Jagged",
     "Keep",
+    "LengthBatchSampler",
     "LiteralEvalFloat32Collate",
     "Pad",
     "Recipe",

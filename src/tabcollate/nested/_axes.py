@@ -20,6 +20,7 @@ from tabcollate.core.tree import (
     walk,
 )
 from tabcollate.errors import CollateIndexError, CollateRuntimeError
+from tabcollate.nested import _chained
 
 _NEITHER, _NUMPY, _TORCH = range(3)
 
@@ -80,6 +81,7 @@ class Rows:
     __slots__ = ("_batch", "count", "path", "shape")
 
     def __init__(self, batch: Any) -> None:
+        _chained.refuse(batch)
         self._batch = batch
         self.path: Path = ()
         self.count: int | None = None

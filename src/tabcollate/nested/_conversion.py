@@ -11,6 +11,7 @@ from torch import Tensor
 
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import map_tensors, never, only_atoms, walk
+from tabcollate.nested._chained import keep_mark
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 
@@ -21,7 +22,7 @@ def as_tensor(
     """Turn each number, numeric array and tensor into a tensor, sharing memory where it can."""
 
     def cast(leaf: Any) -> Tensor:
-        return torch.as_tensor(leaf, dtype=dtype, device=device)
+        return keep_mark(leaf, torch.as_tensor(leaf, dtype=dtype, device=device))
 
     def convert(leaf: Any, _: Path) -> Any:
         if isinstance(leaf, (np.ndarray, np.generic)):
@@ -51,12 +52,12 @@ def to_numpy(data: Any) -> Any:
 
 def to(data: Any, *args: Any, **kwargs: Any) -> Any:
     """Call `Tensor.to` on each tensor, to change its device or dtype."""
-    return map_tensors(data, lambda tensor: tensor.to(*args, **kwargs))
+    return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.to(*args, **kwargs)))
 
 
 def contiguous(data: Any, *args: Any, **kwargs: Any) -> Any:
     """Call `Tensor.contiguous` on each tensor."""
-    return map_tensors(data, lambda tensor: tensor.contiguous(*args, **kwargs))
+    return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.contiguous(*args, **kwargs)))
 
 
 def clone(data: Any) -> Any:
@@ -64,7 +65,7 @@ def clone(data: Any) -> Any:
 
     def copy(leaf: Any, _: Path) -> Any:
         if isinstance(leaf, Tensor):
-            return leaf.clone()
+            return keep_mark(leaf, leaf.clone())
         return leaf.copy() if isinstance(leaf, np.ndarray) else leaf
 
     return walk(data, copy, never)
@@ -72,12 +73,12 @@ def clone(data: Any) -> Any:
 
 def detach(data: Any) -> Any:
     """Detach each tensor from the autograd graph."""
-    return map_tensors(data, lambda tensor: tensor.detach())
+    return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.detach()))
 
 
 def pin_memory(data: Any) -> Any:
     """Copy each tensor to pinned memory, which needs an accelerator."""
-    return map_tensors(data, lambda tensor: tensor.pin_memory())
+    return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.pin_memory()))
 
 
 def _from_array(array: NDArray[Any]) -> Any:

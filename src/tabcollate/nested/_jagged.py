@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.errors import CollateTypeError
+from tabcollate.nested._promotion import in_one_dtype
 
 
 def is_jagged(leaf: Any) -> bool:
@@ -69,7 +70,7 @@ def cat(tensors: Sequence[Tensor]) -> Tensor:
         raise CollateTypeError("is jagged in only some batches. Collate them all the same way.")
     # Gathering closes the gaps that a narrowed tensor has between its rows.
     values, _, lengths = zip(*(_unpack(_gather(*_unpack(each))) for each in tensors), strict=True)
-    return _pack(torch.cat(values), torch.cat(lengths))
+    return _pack(torch.cat(list(in_one_dtype(values))), torch.cat(lengths))
 
 
 def add_empty_rows(tensor: Tensor, count: int) -> Tensor:

@@ -14,15 +14,23 @@ from tabcollate.core.containers import is_list, members
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import Visit, leaves, only_atoms, walk_together
 from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError, quote
-from tabcollate.nested import _jagged
+from tabcollate.nested import _chained, _jagged
 from tabcollate.nested._axes import has_rows, has_seq, is_plain, row_counts
 from tabcollate.nested._padding import pad_to
+from tabcollate.nested._promotion import in_one_dtype
 
 
 def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
-    """Join the rows of batches, padding other axes with `pad_value` (one, or one per key)."""
+    """Join the rows of batches, padding other axes with `pad_value` (one, or one per key).
+
+    The offsets and batch indices of chained values are renumbered.
+    """
     batches = _as_list(data)
-    if (joined := _join_flat(batches, torch.cat, 0)) is not None:
+    joined = _join_flat(batches, 0)
+    if joined is not None and not _chained.families(tuple(joined)):
+        return joined
+    chained = dict(_chained.renumbered(batches)) if len(batches) > 1 else {}
+    if joined is not None and not chained:
         return joined
     counts: list[set[int]] = []
 
@@ -41,10 +49,16 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
         if any(map(_jagged.is_jagged, found)):
             return _jagged.cat(found)
         library = _library(found)
+        is_chained = any(hasattr(leaf, _chained.MARK) for leaf in found)
+        is_chained = is_chained or (path in chained and chained[path] is None)
+        found = in_one_dtype(chained.get(path) or found)
         if pad_value is not None:
             found = _pad_alike(found, pad_value, path)
         advice = " Pass pad_value= to pad them." if pad_value is None else ""
-        return _combine(library.concatenate, found, 0, advice)
+        result = _combine(library.concatenate, found, 0, advice)
+        if is_chained and library is torch:
+            setattr(result, _chained.MARK, True)
+        return result
 
     return walk_together(batches, join, are_columns)
 
@@ -52,7 +66,7 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
 def cat_along_seq(data: Iterable[Any]) -> Any:
     """Join the sequences of batches that have the same rows."""
     batches = _as_list(data)
-    if (joined := _join_flat(batches, torch.cat, 1)) is not None:
+    if (joined := _join_flat(batches, 1)) is not None:
         return joined
 
     def join(found: Sequence[Any], _: Path) -> Any:
@@ -98,19 +112,27 @@ def _as_list(data: Iterable[Any]) -> Sequence[Any]:
     return data or [{}]
 
 
-def _join_flat(batches: Sequence[Any], join: Callable[..., Tensor], axis: int) -> Any:
+def _join_flat(batches: Sequence[Any], axis: int) -> Any:
     """The usual batches, dicts of dense tensors that fit, without the cost of the walk."""
     first = batches[0]
     for batch in batches:
         if type(batch) is not dict or len(batch) != len(first):
             return None
-    for leaf in first.values():
-        if type(leaf) is not Tensor:
-            return None
+    joined, mark = {}, _chained.MARK
     try:
-        return {key: join([batch[key] for batch in batches], axis) for key in first}
-    except (IndexError, KeyError, RuntimeError, TypeError, ValueError):
+        for key, leaf in first.items():
+            if type(leaf) is not Tensor:
+                return None
+            dtype, parts = leaf.dtype, []
+            for batch in batches:
+                part = batch[key]
+                if part.dtype is not dtype or hasattr(part, mark):
+                    return None
+                parts.append(part)
+            joined[key] = torch.cat(parts, axis)
+    except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
         return None  # The walk handles it, or says which key is at fault.
+    return joined
 
 
 def _join_tensors(batches: Sequence[Any], join: Visit, *, stacking: bool = False) -> Any:
@@ -141,6 +163,7 @@ def _library(found: Sequence[Any]) -> Any:
 def _combine(join: Callable[..., Any], found: Sequence[Any], axis: int, advice: str = "") -> Any:
     for leaf in found:
         _jagged.refuse(leaf)
+    found = in_one_dtype(found)
     try:
         return join(found, axis)
     except (RuntimeError, ValueError) as error:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from tabcollate.core.tree import map_tensors
+from tabcollate.nested import _chained
 from tabcollate.nested._axes import map_seq_tensors
 
 
 def sort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> Any:
     """Sort each tensor on its own along the batch, giving values and indices."""
+    _chained.refuse(data)
     return map_tensors(data, lambda tensor: tensor.sort(dim=0, descending=descending, **kwargs))
 
 
@@ -20,6 +22,7 @@ def sort_along_seq(data: Any, descending: bool = False, **kwargs: Any) -> Any:
 
 def argsort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> Any:
     """Find the indices that sort each tensor on its own along the batch."""
+    _chained.refuse(data)
     return map_tensors(data, lambda tensor: tensor.argsort(dim=0, descending=descending, **kwargs))
 
 

@@ -14,13 +14,14 @@ from tabcollate.core.containers import is_list
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import ABSENT, option_at, walk
 from tabcollate.errors import CollateKeyError, CollateRuntimeError, CollateTypeError, quote
-from tabcollate.nested import _jagged
+from tabcollate.nested import _chained, _jagged
 from tabcollate.nested._axes import has_rows, is_plain, map_seqs, row_counts
 
 
 def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:
     """Add `pad_size` rows of `value` (one, or one per key) at the end. Lists gain None."""
     _check_count("pad_size", pad_size)
+    _chained.refuse(data, adds_rows=True)
     counts = row_counts(data)
 
     def pad(leaf: Any, path: Path) -> Any:

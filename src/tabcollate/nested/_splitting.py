@@ -13,7 +13,7 @@ from torch import Tensor
 from tabcollate.core.paths import Path, column_of, raise_at
 from tabcollate.core.tree import leaves, walk_apart
 from tabcollate.errors import CollateRuntimeError
-from tabcollate.nested import _jagged
+from tabcollate.nested import _chained, _jagged
 from tabcollate.nested._axes import Rows, has_seq, is_plain
 from tabcollate.nested._indexing import slice_rows
 
@@ -75,6 +75,8 @@ def _split_flat(data: dict[Any, Any], axis: int, plan: Plan) -> tuple[Any, ...] 
     for leaf in data.values():
         if type(leaf) is not Tensor:
             return None
+    if not axis:
+        _chained.refuse(data)
     try:
         (length,) = {leaf.shape[axis] for leaf in data.values()}
         sizes = plan(length)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import copy
 from collections.abc import Hashable, Mapping, MutableMapping, MutableSequence, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import pyarrow as pa
 
@@ -18,7 +19,7 @@ from tabcollate.errors import (
     CollateTypeError,
     name_column,
 )
-from tabcollate.recipes.base import MAIN, key_clash, output_key
+from tabcollate.recipes.base import MAIN, Recipe, key_clash, output_key
 from tabcollate.samples.field import collate_field
 from tabcollate.samples.leaf import collate_leaf
 from tabcollate.sources.kinds import Kind, kind_of
@@ -27,6 +28,13 @@ from tabcollate.wrapped import Wrapped, unwrap_cells
 _MAX_DEPTH = 100
 # By flag.
 Outputs: TypeAlias = dict[str, Any]
+
+
+class _Among(NamedTuple):
+    """The samples that have a field, and how many there are in all."""
+
+    rows: Sequence[int]
+    total: int
 
 
 def collate(batch: Sequence[Any]) -> Any:
@@ -42,42 +50,64 @@ def collate(batch: Sequence[Any]) -> Any:
         )
     if not len(samples):
         raise CollateError("the batch is empty. Pass at least one sample.")
-    return _only(_collate(samples, None, 0), None)
+    return _only(_collate(samples, None, 0, _Among(range(len(samples)), len(samples))), None)
 
 
-def _collate(items: Sequence[Any], path: Hashable, depth: int, inherited: bool = False) -> Outputs:
+def _collate(
+    items: Sequence[Any], path: Hashable, depth: int, among: _Among, inherited: bool = False
+) -> Outputs:
     try:
         if depth > _MAX_DEPTH:
             raise CollateError(f"samples are nested over {_MAX_DEPTH} deep. Flatten them.")
         if Wrapped in set(map(type, items)):
-            return _wrapped(items, path, depth, inherited)
+            return _wrapped(items, path, depth, among, inherited)
         if isinstance(items[0], Mapping):
-            return {MAIN: _mapping(items, path, depth, None)}
+            return {MAIN: _mapping(items, path, depth, among, None)}
         if isinstance(items[0], Sequence) and not isinstance(items[0], str | bytes):
-            return {MAIN: _sequence(items, path, depth, None)}
+            return {MAIN: _sequence(items, path, depth, among, None)}
         return {MAIN: collate_leaf(items)}
     except CollateError as error:
         name_column(error, path)
         raise
 
 
-def _wrapped(items: Sequence[Any], path: Hashable, depth: int, inherited: bool) -> Outputs:
+def _wrapped(
+    items: Sequence[Any], path: Hashable, depth: int, among: _Among, inherited: bool
+) -> Outputs:
     wrapper, objects = unwrap_cells(items)
     recipe = wrapper.recipe
     first = next((each for each in objects if each is not None and not is_empty(each)), objects[0])
     if type(first) is Wrapped:
-        return _collate(objects, path, depth + 1)
+        return _collate(objects, path, depth + 1, among)
     if recipe.reads in ("nothing", "cells"):
         return collate_field(recipe, objects, path)
     if isinstance(first, Mapping) and not recipe.sources():
-        return {MAIN: _mapping(objects, path, depth, wrapper)}
+        return {MAIN: _mapping(objects, path, depth, among, wrapper)}
     lenient = torch_brain.passes_scalars_and_text(recipe, inherited)
     if lenient and torch_brain.is_text(first):
         return {MAIN: torch_brain.chained_texts(objects) if recipe.moves == "chained" else objects}
     if _has_members(first) and getattr(recipe, "vocabulary", None) is None:
-        return {MAIN: _sequence(objects, path, depth, wrapper)}
+        return {MAIN: _sequence(objects, path, depth, among, wrapper)}
     scalars = lenient and all(map(torch_brain.is_scalar, objects))
+    # A recipe that tracks another has that one as `of`.
+    if (
+        len(objects) < among.total
+        and not scalars
+        and getattr(recipe, "of", recipe).moves == "chained"
+    ):
+        return _with_empty_rows(recipe, objects, path, among)
     return collate_field(None if scalars else recipe, objects, path)
+
+
+def _with_empty_rows(recipe: Recipe, objects: list[Any], path: Hashable, among: _Among) -> Outputs:
+    """Offsets and batch indices must also count the samples that lack the field."""
+    by_row = dict(zip(among.rows, objects, strict=True))
+    try:
+        return collate_field(recipe, list(map(by_row.get, range(among.total))), path)
+    except CollateError as error:
+        if error.row is not None:  # callers count only the samples that have the field
+            error.row = min(bisect.bisect_left(among.rows, error.row), len(objects) - 1)
+        raise
 
 
 def _has_members(value: Any, depth: int = 0) -> bool:
@@ -97,7 +127,9 @@ def _has_members(value: Any, depth: int = 0) -> bool:
     )
 
 
-def _mapping(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped | None) -> Any:
+def _mapping(
+    items: Sequence[Any], path: Hashable, depth: int, among: _Among, wrapper: Wrapped | None
+) -> Any:
     first = items[0]
     for row, item in enumerate(items):
         if type(item) is not dict and not isinstance(item, Mapping):
@@ -110,7 +142,10 @@ def _mapping(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped 
         rows: Sequence[int] = range(len(items))
         if wrapper is not None and wrapper.allow_missing_keys:
             rows = [row for row in rows if key in items[row]]
-        holders = items if len(rows) == len(items) else [items[row] for row in rows]
+        holders, present = items, among
+        if len(rows) < len(items):
+            holders = [items[row] for row in rows]
+            present = _Among([among.rows[row] for row in rows], among.total)
         try:
             members = [item[key] for item in holders]
         except KeyError:
@@ -121,7 +156,7 @@ def _mapping(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped 
                 row=next(row for row in rows if key not in items[row]),
             ) from None
         try:
-            for flag, output in _members(members, inner, depth, wrapper).items():
+            for flag, output in _members(members, inner, depth, present, wrapper).items():
                 if output_key(key, flag) in result:
                     raise key_clash(key, output_key(key, flag))
                 result[output_key(key, flag)] = output
@@ -140,7 +175,9 @@ def _mapping(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped 
     return result
 
 
-def _sequence(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped | None) -> Any:
+def _sequence(
+    items: Sequence[Any], path: Hashable, depth: int, among: _Among, wrapper: Wrapped | None
+) -> Any:
     first = items[0]
     for row, item in enumerate(items):
         if not hasattr(item, "__len__") or getattr(item, "ndim", 1) == 0:
@@ -158,7 +195,7 @@ def _sequence(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped
     for place, column in enumerate(zip(*items, strict=True)):
         inner = f"[{place}]" if fields is None else f".{fields[place]}"
         inner = inner.lstrip(".") if path is None else f"{path}{inner}"
-        members.append(_only(_members(column, inner, depth, wrapper), inner))
+        members.append(_only(_members(column, inner, depth, among, wrapper), inner))
     if fields is not None:
         return type(first)(*members)
     if not isinstance(first, tuple):
@@ -173,12 +210,12 @@ def _sequence(items: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped
 
 
 def _members(
-    members: Sequence[Any], path: Hashable, depth: int, wrapper: Wrapped | None
+    members: Sequence[Any], path: Hashable, depth: int, among: _Among, wrapper: Wrapped | None
 ) -> Outputs:
     if wrapper is None:
-        return _collate(members, path, depth + 1)
+        return _collate(members, path, depth + 1, among)
     return _collate(
-        list(map(wrapper.member, members)), path, depth + 1, type(members[0]) is not Wrapped
+        list(map(wrapper.member, members)), path, depth + 1, among, type(members[0]) is not Wrapped
     )
 
 

@@ -1,0 +1,83 @@
+"""Finds the length of each row of a column, a bounded piece at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabcollate.codecs.labels import ShapeCodec
+from tabcollate.core.dtypes import FLOAT32
+from tabcollate.engine.names import Fields
+from tabcollate.engine.read import read_column
+from tabcollate.errors import CollateError, CollateTypeError, in_column
+from tabcollate.kernels.contract import Array
+from tabcollate.sources.batch import as_batch
+from tabcollate.sources.buffers import chunks_of, decoded
+from tabcollate.sources.column import ARROW, as_column
+
+UNREADABLE = -1
+_PIECE_ROWS, _PIECE_BYTES = 4096, 4 << 20
+_CODEC = ShapeCodec(FLOAT32, expects_lists=True)
+_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_REMEDY = "Name a column of lists, of their text, or of integers that are the lengths."
+
+
+def lengths_of(data: Any, name: Hashable) -> Array:
+    """A missing row has length 0, and a bad cell UNREADABLE."""
+    column = as_column(Fields().find(name, as_batch(data)))
+    with in_column(name):
+        if not isinstance(column, (*ARROW, np.ndarray, list)):
+            raise CollateTypeError(f"it has no lengths. {_REMEDY}")
+        chunks = chunks_of(column) if isinstance(column, ARROW) else [column]
+        parts = [part for chunk in chunks for part in _measured(chunk)]
+    return np.concatenate([np.empty(0, np.int64), *parts])
+
+
+def check_readable(lengths: Array, name: Hashable) -> None:
+    if lengths.min(initial=0) == UNREADABLE:
+        raise CollateError(
+            "the cell is neither a list nor a length. "
+            "Fix it, or name a column of integers that are the lengths.",
+            column=name,
+            row=int(lengths.argmin()),
+        )
+
+
+def _measured(chunk: Any) -> Iterator[Array]:
+    kind = getattr(chunk, "type", None)
+    if isinstance(kind, pa.DictionaryType) and pa.types.is_integer(kind.value_type):
+        chunk, kind = decoded(chunk), kind.value_type
+    if kind is None or pa.types.is_null(kind):
+        yield from _in_pieces(chunk)
+    elif type(kind) in (pa.ListType, pa.LargeListType, pa.FixedSizeListType):
+        yield np.asarray(pc.list_value_length(chunk).fill_null(0), np.int64)
+    elif pa.types.is_integer(kind):
+        yield np.maximum(np.asarray(chunk.fill_null(0)).astype(np.int64), UNREADABLE)
+    elif pa.types.is_primitive(kind) or kind in _BYTES or pa.types.is_fixed_size_binary(kind):
+        raise CollateTypeError(f"the type {kind} gives no lengths. {_REMEDY}")
+    else:
+        yield from _in_pieces(chunk)
+
+
+def _in_pieces(chunk: Any) -> Iterator[Array]:
+    row_bytes = getattr(chunk, "nbytes", 0) // max(len(chunk), 1) + 1
+    step = min(_PIECE_ROWS, _PIECE_BYTES // row_bytes + 1)
+    for start in range(0, len(chunk), step):
+        yield from _read(chunk[start : start + step])
+
+
+def _read(piece: Any) -> Iterator[Array]:
+    rows = read_column(piece, _CODEC)
+    if rows is None:
+        raise CollateTypeError("it has fields. Name one, as in 'parent.child'.")
+    if not rows.faults:
+        yield rows.lengths() if rows.rank else (~rows.missing()).astype(np.int64)
+    elif len(piece) == 1:
+        yield np.array([UNREADABLE])
+    else:  # the faults may also blame good lists of labels, which are no numbers
+        yield from _read(piece[: len(piece) // 2])
+        yield from _read(piece[len(piece) // 2 :])

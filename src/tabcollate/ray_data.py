@@ -1,0 +1,111 @@
+"""Collates in Ray's tasks, so that the training process only unpacks finished batches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.errors import CollateError, CollateTypeError, in_column, quote
+from tabcollate.kernels.contract import Array
+from tabcollate.loading.lengths import UNREADABLE, check_readable, lengths_of
+from tabcollate.loading.packing import pack, unpack
+from tabcollate.loading.planning import Budget, random_state
+from tabcollate.loading.store import Store
+
+if TYPE_CHECKING:
+    from ray.data import Dataset
+
+    _Base = object
+else:
+    from ray.data import Dataset
+    from ray.data.collate_fn import ArrowBatchCollateFn as _Base
+
+__all__ = ["Unpack", "collate_dataset"]
+
+_COLUMN = "packed_batch"
+_BINARY = (pa.large_binary(), pa.binary(), pa.binary_view())
+
+
+def collate_dataset(
+    ds: Dataset,
+    collate: Callable[[Any], Any],
+    *,
+    batch_size: int | None = None,
+    max_tokens: int | None = None,
+    length_column: str | None = None,
+) -> Dataset:
+    """A lazy dataset with one finished batch per row.
+
+    Read it with `iter_torch_batches(batch_size=1, collate_fn=Unpack())`. Ray's equal split of rows
+    then gives every worker the same number of steps.
+
+    Args:
+        ds: The rows.
+        collate: A collator on the CPU, or any function from an Arrow table to a batch.
+        batch_size: The most rows of a batch. Give this, `max_tokens` or both.
+        max_tokens: The most that a batch's rows times its longest may be. A longer row goes alone.
+        length_column: Has lists, their text, or integers that are the lengths. The rows of each
+            block are grouped by it. `max_tokens` needs it.
+    """
+    if not isinstance(ds, Dataset):
+        raise CollateTypeError(
+            f"expected a Ray dataset but found a {type(ds).__name__}. Make one with ray.data."
+        )
+    if not callable(collate) or isinstance(collate, type):
+        raise CollateTypeError(f"collate is {quote(collate)}. Pass an instance of a collator.")
+    budget = Budget(max_tokens, batch_size)
+    if max_tokens is not None and length_column is None:
+        raise CollateError("max_tokens needs the rows' lengths. Name a length_column.")
+
+    def collate_batches(table: pa.Table) -> Iterator[pa.Table]:
+        if not len(table):
+            return
+        batches = (
+            [table] if length_column is None else _by_length(table, length_column, budget, collate)
+        )
+        for batch in batches:
+            yield pa.table({_COLUMN: pa.array([pack(collate(batch))], pa.large_binary())})
+
+    size = batch_size if length_column is None else None
+    return ds.map_batches(collate_batches, batch_size=size, batch_format="pyarrow")
+
+
+class Unpack(_Base):
+    """The `collate_fn` that turns a row of `collate_dataset` into its batch."""
+
+    def __call__(self, batch: pa.Table) -> Any:
+        is_table = isinstance(batch, pa.Table | pa.RecordBatch)
+        if not is_table or _COLUMN not in batch.schema.names:
+            raise CollateError(
+                "expected an Arrow table with this column. Read the rows that collate_dataset gave.",
+                column=_COLUMN,
+            )
+        if len(batch) != 1:
+            raise CollateError(f"each of these {len(batch)} rows is a batch. Use batch_size=1.")
+        column = batch.column(_COLUMN)
+        with in_column(_COLUMN):
+            is_bytes = column.type in _BINARY and not column.null_count
+            return unpack(memoryview(column[0].as_buffer() if is_bytes else b""))
+
+
+def _by_length(table: pa.Table, name: str, budget: Budget, collate: object) -> Iterator[Any]:
+    lengths = lengths_of(table, name)
+    if getattr(collate, "errors", None) not in ("skip", "missing"):
+        check_readable(lengths, name)
+    # Ray runs a lost task again, and needs the same rows from it.
+    random = random_state(len(lengths), int(lengths.sum()) % 2**64)
+    _spread_unreadable(lengths, random)
+    rows, store = np.argsort(-lengths, kind="stable"), Store(table)
+    bounds = budget.bounds(lengths[rows])
+    for batch in random.permutation(len(bounds) - 1):
+        yield store.take(rows[bounds[batch] : bounds[batch + 1]])
+
+
+def _spread_unreadable(lengths: Array, random: np.random.RandomState) -> None:
+    """They borrow other rows' lengths, since a collator refuses a batch that has only bad rows."""
+    bad = lengths == UNREADABLE
+    if bad.any() and not bad.all():
+        lengths[bad] = random.choice(lengths[~bad], int(bad.sum()))
