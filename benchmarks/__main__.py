@@ -18,6 +18,7 @@ SECTIONS = (
     "resources",
     "loaders",
     "on_ray",
+    "batching",
     "reference",
     "nested",
 )

@@ -14,6 +14,7 @@ from tabcollate.loading.lengths import UNREADABLE, check_readable, lengths_of
 from tabcollate.loading.packing import pack, unpack
 from tabcollate.loading.planning import Budget, random_state
 from tabcollate.loading.store import Store
+from tabcollate.sources.buffers import chunks_of
 
 if TYPE_CHECKING:
     from ray.data import Dataset
@@ -70,7 +71,8 @@ def collate_dataset(
             yield pa.table({_COLUMN: pa.array([pack(collate(batch))], pa.large_binary())})
 
     size = batch_size if length_column is None else None
-    return ds.map_batches(collate_batches, batch_size=size, batch_format="pyarrow")
+    packed = ds.map_batches(collate_batches, batch_size=size, batch_format="pyarrow")
+    return packed.map_batches(_in_one_chunk, batch_size=None, batch_format="pyarrow")
 
 
 class Unpack(_Base):
@@ -80,15 +82,28 @@ class Unpack(_Base):
         is_table = isinstance(batch, pa.Table | pa.RecordBatch)
         if not is_table or _COLUMN not in batch.schema.names:
             raise CollateError(
-                "expected an Arrow table with this column. Read the rows that collate_dataset gave.",
+                "expected an Arrow table with this column. Read what collate_dataset gave.",
                 column=_COLUMN,
             )
         if len(batch) != 1:
             raise CollateError(f"each of these {len(batch)} rows is a batch. Use batch_size=1.")
-        column = batch.column(_COLUMN)
         with in_column(_COLUMN):
-            is_bytes = column.type in _BINARY and not column.null_count
-            return unpack(memoryview(column[0].as_buffer() if is_bytes else b""))
+            return unpack(_only_cell(batch.column(_COLUMN)))
+
+
+def _only_cell(column: pa.Array | pa.ChunkedArray) -> memoryview:
+    """Its bytes where they lie, since Arrow's scalars are copies. Empty if it is not bytes."""
+    if column.type not in _BINARY or column.null_count:
+        return memoryview(b"")
+    cell = next(filter(len, chunks_of(column.cast(pa.large_binary()))))
+    _, offsets, data = cell.buffers()
+    start, stop = np.frombuffer(offsets, np.int64, 2, 8 * cell.offset)
+    return memoryview(data or b"")[start:stop]
+
+
+def _in_one_chunk(block: pa.Table) -> pa.Table:
+    """Ray would otherwise join each block's chunks in the training process, which copies them."""
+    return block.combine_chunks()
 
 
 def _by_length(table: pa.Table, name: str, budget: Budget, collate: object) -> Iterator[Any]:

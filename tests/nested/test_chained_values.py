@@ -108,7 +108,7 @@ def test_joining_renumbers_offsets_and_batch_indices(convert):
 
 
 def test_a_batch_index_is_joined_only_beside_a_row_count():
-    with pytest.raises(CollateError, match="'x_batch_index'.*lengths=True"):
+    with pytest.raises(CollateError, match=r"'x_batch_index'.*lengths=True"):
         nested.cat_along_batch([collated([[1], []], Chain(batch_index=True))] * 2)
     batch = collated([[1], []], Chain(batch_index=True, lengths=True))
     assert nested.cat_along_batch([batch] * 2)["x_batch_index"].tolist() == [0, 2]

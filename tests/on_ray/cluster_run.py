@@ -14,14 +14,25 @@ from ray.cluster_utils import Cluster
 
 from examples.local_ray import offline_settings
 from tabcollate import LiteralEvalFloat32Collate, Pad, Scalar
+from tabcollate.ray_data import Unpack, collate_dataset
 
 COLLATE = LiteralEvalFloat32Collate(
     columns={"row": Scalar(dtype=torch.int64), "ids": Pad(dtype=torch.int64, value=-1, length=48)}
 )
 
 
+BY_LENGTH = LiteralEvalFloat32Collate(
+    columns={"row": Scalar(dtype=torch.int64), "ids": Pad(dtype=torch.int64, value=-1, ndim=1)}
+)
+
+
 def this_node():
     return ray.get_runtime_context().get_node_id()
+
+
+def read(folder):
+    files = sorted(map(str, folder.glob("*.csv")))
+    return ray.data.read_csv(files, override_num_blocks=len(files))
 
 
 def shuffled(folder, log):
@@ -32,10 +43,19 @@ def shuffled(folder, log):
         (log / f"{this_node()}.{uuid.uuid4()}").touch()
         return COLLATE.parse(batch)
 
-    files = sorted(map(str, folder.glob("*.csv")))
-    dataset = ray.data.read_csv(files, override_num_blocks=len(files))
-    parsed = dataset.map_batches(parse, batch_format="pyarrow", batch_size=None)
+    parsed = read(folder).map_batches(parse, batch_format="pyarrow", batch_size=None)
     return parsed.random_shuffle(seed=0).materialize()
+
+
+def packed(folder, log):
+    """Each batch that is collated leaves a file in `log`."""
+    log.mkdir()
+
+    def collate(batch):
+        (log / str(uuid.uuid4())).touch()
+        return BY_LENGTH(batch)
+
+    return collate_dataset(read(folder), collate, max_tokens=1000, length_column="ids")
 
 
 def holder_of_last_block(dataset):
@@ -49,11 +69,17 @@ def train_loop(config):
     shard = ray.train.get_dataset_shard("train")
     seen = list(shard.iter_torch_batches(batch_size=100, collate_fn=COLLATE))
     rank = ray.train.get_context().get_world_rank()
-    torch.save({"node": this_node(), "batches": seen}, config["folder"] / f"worker{rank}.pt")
+    shard, steps = ray.train.get_dataset_shard("packed"), []
+    for batch in shard.iter_torch_batches(batch_size=1, collate_fn=Unpack()):
+        torch.distributed.all_reduce(torch.ones(1))  # This fails if a worker has fewer steps.
+        steps.append(batch)
+    results = {"node": this_node(), "batches": seen, "packed": steps}
+    torch.save(results, config["folder"] / f"worker{rank}.pt")
 
 
 def run(cluster, folder):
-    nodes = {node.node_id: node for node in (cluster.add_node(num_cpus=1) for _ in range(2))}
+    # Each has a slot for a Ray Train worker, and one for the tasks that feed the workers.
+    nodes = {node.node_id: node for node in (cluster.add_node(num_cpus=2) for _ in range(2))}
     cluster.connect()
 
     epoch, doomed = shuffled(folder, folder / "whole"), shuffled(folder, folder / "killed")
@@ -63,17 +89,23 @@ def run(cluster, folder):
     ray.train.torch.TorchTrainer(
         train_loop,
         train_loop_config={"folder": folder},
-        datasets={"train": epoch},
+        datasets={"train": epoch, "packed": packed(folder, folder / "trained")},
         scaling_config=ray.train.ScalingConfig(num_workers=2, placement_strategy="STRICT_SPREAD"),
         run_config=ray.train.RunConfig(storage_path=str(folder)),
     ).fit()
 
-    victim, seen = nodes[holder_of_last_block(doomed)], []
-    for batch in doomed.iter_torch_batches(batch_size=100, collate_fn=COLLATE, prefetch_batches=0):
-        seen.append(batch)
-        if len(seen) == 1:
-            cluster.remove_node(victim, allow_graceful=False)
-    torch.save(seen, folder / "killed.pt")
+    # One death hits both epochs, each of which has blocks on either node.
+    batched = packed(folder, folder / "packed").materialize()
+    victim = nodes[holder_of_last_block(doomed)]
+    epochs = {
+        "killed": doomed.iter_torch_batches(batch_size=100, collate_fn=COLLATE, prefetch_batches=0),
+        "packed": batched.iter_torch_batches(batch_size=1, collate_fn=Unpack(), prefetch_batches=0),
+    }
+    epochs = {name: iter(batches) for name, batches in epochs.items()}
+    firsts = {name: next(batches) for name, batches in epochs.items()}
+    cluster.remove_node(victim, allow_graceful=False)
+    for name, batches in epochs.items():
+        torch.save([firsts[name], *batches], folder / f"{name}.pt")
 
 
 if __name__ == "__main__":

@@ -63,3 +63,29 @@ def test_two_train_workers_get_disjoint_shards_of_equal_shapes(folder):
     assert sorted(rows) == list(range(ROWS))
     for worker in first, second:
         assert [batch["ids"].shape for batch in worker["batches"]] == [(100, LENGTH)] * 40
+
+
+def checked_packed_rows(batches):
+    rows = []
+    for batch in batches:
+        assert batch["ids"].numel() <= 1000
+        for row, ids in zip(batch["row"].tolist(), batch["ids"].tolist(), strict=True):
+            assert ids == ids_of(row) + [-1] * (len(ids) - len(ids_of(row)))
+            rows.append(row)
+    return rows
+
+
+def test_every_packed_row_arrives_once_when_a_node_is_killed_mid_epoch(folder):
+    batches = torch.load(folder / "packed.pt")
+    assert sorted(checked_packed_rows(batches)) == list(range(ROWS))
+    assert len(list((folder / "packed").iterdir())) > len(batches), "no batch was made again"
+
+
+def test_two_train_workers_take_equal_steps_under_a_token_budget(folder):
+    first, second = (torch.load(folder / f"worker{rank}.pt")["packed"] for rank in range(2))
+    made = len(list((folder / "trained").iterdir()))
+    assert made % 2, "the batches should not divide evenly"
+    assert len(first) == len(second) == made // 2
+    rows = checked_packed_rows(first + second)
+    assert len(rows) == len(set(rows))
+    assert len({len(batch["row"]) for batch in first}) > 5

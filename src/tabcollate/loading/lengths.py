@@ -55,12 +55,19 @@ def _measured(chunk: Any) -> Iterator[Array]:
         yield from _in_pieces(chunk)
     elif type(kind) in (pa.ListType, pa.LargeListType, pa.FixedSizeListType):
         yield np.asarray(pc.list_value_length(chunk).fill_null(0), np.int64)
-    elif pa.types.is_integer(kind):
-        yield np.maximum(np.asarray(chunk.fill_null(0)).astype(np.int64), UNREADABLE)
+    elif pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        yield _as_lengths(chunk.to_numpy(zero_copy_only=False).astype(np.float64))
     elif pa.types.is_primitive(kind) or kind in _BYTES or pa.types.is_fixed_size_binary(kind):
         raise CollateTypeError(f"the type {kind} gives no lengths. {_REMEDY}")
     else:
         yield from _in_pieces(chunk)
+
+
+def _as_lengths(numbers: Array) -> Array:
+    """From floats, since pandas makes those of integers beside a blank."""
+    numbers[np.isnan(numbers)] = 0
+    is_length = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
+    return np.where(is_length, numbers, UNREADABLE).astype(np.int64)
 
 
 def _in_pieces(chunk: Any) -> Iterator[Array]:

@@ -1,4 +1,4 @@
-"""A finished batch as bytes. This is stored data: docs/sequences.md defines the format."""
+"""A finished batch as bytes. This is stored data: docs/packed_batches.md defines the format."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import json
 import math
 import struct
 import zlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import Any, NoReturn
 
 import numpy as np
+import pyarrow as pa
 import torch
 from torch import Tensor
 
@@ -19,53 +20,45 @@ from tabcollate.kernels.contract import Array
 from tabcollate.loading import packed_cells
 
 _MAGIC, _FORMAT = b"TCOL", 1
-_HEADER = struct.Struct("<4sIII")  # the magic, the format, the checksum, the layout's size
-_CHECKED_FROM = 12
+_HEADER = struct.Struct("<4sIII")  # the magic, the format, and the layout's size and checksum
 _ALIGNMENT = 64
 _JSON = frozenset([type(None), bool, int, float, str])
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
+# The dtypes that NumPy lacks, and for every dtype the NumPy one that holds its bytes.
+_TORCH_ONLY = {
+    name: getattr(torch, name) for name in dir(torch) if name.startswith(("float8_", "bfloat16"))
+}
 _IN_NUMPY = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float16 float32 float64"
-# By name, the NumPy dtype that holds a torch dtype's bytes.
-_CARRIERS = {name: np.dtype(name) for name in [*_IN_NUMPY.split(), "complex64", "complex128"]}
-_CARRIERS["bfloat16"] = np.dtype(np.int16)
-_CARRIERS |= {name: np.dtype(np.uint8) for name in dir(torch) if name.startswith("float8_")}
-_VIEWS = {name: getattr(torch, name) for name in _CARRIERS if "float8" in name or name[:2] == "bf"}
+_STORAGE = {name: np.dtype(name) for name in [*_IN_NUMPY.split(), "complex64", "complex128"]}
+_STORAGE |= {name: np.dtype(f"i{dtype.itemsize}") for name, dtype in _TORCH_ONLY.items()}
 
 
 def pack(batch: Any) -> bytes:
     writer = _Writer()
     layout = json.dumps(writer.node(batch, True), separators=(",", ":")).encode()
     layout += b" " * (-(_HEADER.size + len(layout)) % _ALIGNMENT)
-    parts = [struct.pack("<I", len(layout)), layout, *writer.parts]
-    checksum = 0
-    for part in parts:
-        checksum = zlib.crc32(part, checksum)
-    return b"".join([struct.pack("<4sII", _MAGIC, _FORMAT, checksum), *parts])
+    # A checksum of the data too would cost the reader as much as collating the batch.
+    header = _HEADER.pack(_MAGIC, _FORMAT, len(layout), zlib.crc32(layout))
+    return b"".join([header, layout, *writer.parts])
 
 
 def unpack(packed: memoryview) -> Any:
     """The batch, in memory of its own."""
     if len(packed) < _HEADER.size or bytes(packed[:4]) != _MAGIC:
         raise CollateError("this is no packed batch. Read the rows that collate_dataset gave.")
-    _, version, checksum, size = _HEADER.unpack_from(packed)
+    _, version, size, checksum = _HEADER.unpack_from(packed)
     if version > _FORMAT:
         raise CollateError(
             f"the packed batch has format {version}, but this release reads up to {_FORMAT}. "
             "Upgrade tabcollate, or run collate_dataset again."
         )
+    layout = bytes(packed[_HEADER.size : _HEADER.size + size])
     try:
-        if version != _FORMAT or zlib.crc32(packed[_CHECKED_FROM:]) != checksum:
-            raise ValueError("its checksum is wrong")
-        reader = _Reader(np.frombuffer(packed, np.uint8, offset=_HEADER.size + size).copy())
-        return json.loads(bytes(packed[_HEADER.size :][:size]), object_hook=reader.value)
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+        if version != _FORMAT or zlib.crc32(layout) != checksum:
+            raise ValueError("its header does not match its layout")
+        return json.loads(layout, object_hook=_Reader(packed[_HEADER.size + size :]).value)
+    except _DAMAGE as error:
         raise CollateError(
             f"the packed batch is damaged ({str(error)[:100]}). Run collate_dataset again."
         ) from error
@@ -84,34 +77,43 @@ class _Writer:
         if isinstance(value, Tensor):
             return self._jagged(value) if value.is_nested else self._tensor(value)
         if isinstance(value, Mapping):
-            pairs = []
-            for key, member in value.items():
-                with in_column(key if is_batch else None):
-                    pairs.append([self.node(key), self.node(member)])
-            return {"dict": pairs}
+            return self._dict(value, is_batch)
         if type(value) is list:
             return value if _JSON.issuperset(map(type, value)) else list(map(self.node, value))
         if type(value) is tuple:
             return {"tuple": self.node(list(value))}
         if isinstance(value, str):
-            return str(value)
+            return str.__str__(value)
         if type(value) is bytes:
-            return {"bytes": [self._add(value), len(value)]}
-        if isinstance(value, np.ndarray | np.generic) and value.dtype.name in _CARRIERS:
+            return {"bytes": self._block("uint8", [len(value)], [np.frombuffer(value, np.uint8)])}
+        is_numpy = isinstance(value, np.ndarray | np.generic) and not np.ma.is_masked(value)
+        if is_numpy and (name := value.dtype.name) in _STORAGE:
             tag = "array" if isinstance(value, np.ndarray) else "scalar"
-            if not np.ma.is_masked(value):
-                return {tag: self._block(value.dtype.name, np.asarray(value, value.dtype.name))}
+            return {tag: self._block(name, list(value.shape), [np.asarray(value, name)])}
         return packed_cells.node(value) or _refuse(value)
 
+    def _dict(self, batch: Mapping[Any, Any], is_batch: bool) -> dict[str, Any]:
+        """Tensors of one dtype and shape are stored together, which is quicker to read."""
+        keys, values = list(batch), list(batch.values())
+        alike: dict[Hashable, list[int]] = {}
+        for place, value in enumerate(values):
+            kind = (value.dtype, value.shape) if _can_stack(value) else place
+            alike.setdefault(kind, []).append(place)
+        groups = []
+        for places in alike.values():
+            members = [values[place] for place in places]
+            with in_column(keys[places[0]] if is_batch else None):
+                nodes = self._stack(members) if len(members) > 1 else [self.node(members[0])]
+            groups.append([places, nodes])
+        return {"dict": [self.node(keys), groups]}
+
+    def _stack(self, tensors: list[Tensor]) -> dict[str, Any]:
+        shape = [len(tensors), *tensors[0].shape]
+        return {"stack": self._block(_name(tensors[0]), shape, list(map(_in_numpy, tensors)))}
+
     def _tensor(self, tensor: Tensor) -> dict[str, Any]:
-        name = str(tensor.dtype).removeprefix("torch.")
-        if name not in _CARRIERS or tensor.layout != torch.strided or tensor.is_meta:
-            _refuse(tensor)
-        plain = (
-            tensor.detach().view(getattr(torch, _CARRIERS[name].name)) if name in _VIEWS else tensor
-        )
-        tag = "chained" if hasattr(tensor, "is_chained") else "tensor"
-        return {tag: self._block(name, plain.numpy(force=True))}
+        tag = "chained" if _is_chained(tensor) else "tensor"
+        return {tag: self._block(_name(tensor), list(tensor.shape), [_in_numpy(tensor)])}
 
     def _jagged(self, tensor: Any) -> dict[str, Any]:
         is_plain = tensor.layout == torch.jagged and not isinstance(tensor.shape[1], int)
@@ -120,18 +122,39 @@ class _Writer:
         group = self._groups.setdefault(str(tensor.shape[1]), len(self._groups))
         return {"jagged": [self._tensor(tensor.values()), self._tensor(tensor.offsets()), group]}
 
-    def _block(self, name: str, array: Array) -> list[Any]:
-        flat = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        return [name, list(array.shape), self._add(flat.data)]
-
-    def _add(self, data: bytes | memoryview) -> int:
+    def _block(self, name: str, shape: list[int], arrays: list[Array]) -> list[Any]:
         gap = -self._size % _ALIGNMENT
-        self.parts += [bytes(gap), data]
-        self._size += gap + len(data)
-        return self._size - len(data)
+        start = self._size + gap
+        self.parts.append(bytes(gap))
+        self.parts += [np.ascontiguousarray(each).reshape(-1).view(np.uint8) for each in arrays]
+        self._size = start + sum(each.nbytes for each in arrays)
+        return [name, shape, start]
 
 
-def _refuse(value: object) -> None:
+def _is_chained(tensor: Tensor) -> bool:
+    return hasattr(tensor, "is_chained")
+
+
+def _can_stack(value: object) -> bool:
+    if type(value) is not Tensor or value.is_nested or _is_chained(value):
+        return False
+    return value.ndim > 0 and value.numel() > 0
+
+
+def _name(tensor: Tensor) -> str:
+    return str(tensor.dtype).removeprefix("torch.")
+
+
+def _in_numpy(tensor: Tensor) -> Array:
+    name = _name(tensor)
+    if name not in _STORAGE or tensor.layout != torch.strided or tensor.is_meta:
+        _refuse(tensor)
+    if name in _TORCH_ONLY:
+        tensor = tensor.detach().view(getattr(torch, _STORAGE[name].name))
+    return tensor.numpy(force=True)
+
+
+def _refuse(value: object) -> NoReturn:
     raise CollateTypeError(
         f"the {type(value).__name__} {quote(value)} can't be stored without pickle. "
         "Convert it to text or numbers, or Drop() the column."
@@ -139,35 +162,60 @@ def _refuse(value: object) -> None:
 
 
 class _Reader:
-    def __init__(self, data: Array) -> None:
-        self._data = data
+    def __init__(self, data: memoryview) -> None:
+        # Arrow's pool aligns its memory and reuses it, which spares a large batch its page faults.
+        self._data = np.frombuffer(pa.allocate_buffer(len(data)), np.uint8)
+        self._data[:] = np.frombuffer(data, np.uint8)
         self._offsets: dict[int, Tensor] = {}
 
     def value(self, node: dict[str, Any]) -> Any:
         """From an object of the layout, whose members have been read."""
         ((tag, content),) = node.items()
-        if tag in ("tensor", "chained"):
-            tensor = torch.from_numpy(self._array(*content))
-            if content[0] in _VIEWS:
-                tensor = tensor.view(_VIEWS[content[0]])
-            if tag == "chained":
-                tensor.is_chained = True  # type: ignore[attr-defined]
-            return tensor
-        if tag in ("dict", "tuple"):
-            return dict(content) if tag == "dict" else tuple(content)
-        if tag == "jagged":
-            return self._jagged(*content)
-        if tag in ("array", "scalar"):
-            return self._array(*content) if tag == "array" else self._array(*content)[()]
-        if tag == "bytes":
-            return self._array("uint8", [content[1]], content[0]).tobytes()
+        match tag:
+            case "tensor" | "chained":
+                tensor = self._tensor(*content)
+                if tag == "chained":
+                    tensor.is_chained = True  # type: ignore[attr-defined]
+                return tensor
+            case "stack":
+                return self._stack(*content)
+            case "dict":
+                keys, groups = content
+                values: dict[int, Any] = {}
+                for places, members in groups:
+                    values.update(zip(places, members, strict=True))
+                return {key: values[place] for place, key in enumerate(keys)}
+            case "tuple":
+                return tuple(content)
+            case "jagged":
+                return self._jagged(*content)
+            case "array":
+                return self._array(*content)
+            case "scalar":
+                return self._array(*content)[()]
+            case "bytes":
+                return self._array(*content).tobytes()
         return packed_cells.value(tag, content)
 
+    def _tensor(self, name: str, shape: list[int], start: int) -> Tensor:
+        tensor = torch.from_numpy(self._array(name, shape, start))
+        return tensor.view(_TORCH_ONLY[name]) if name in _TORCH_ONLY else tensor
+
+    def _stack(self, name: str, shape: list[int], start: int) -> list[Tensor]:
+        if 0 in shape:
+            raise ValueError("a stack of tensors is empty")
+        tensors = list(map(torch.from_numpy, self._array(name, shape, start)))
+        return (
+            [each.view(_TORCH_ONLY[name]) for each in tensors] if name in _TORCH_ONLY else tensors
+        )
+
     def _array(self, name: str, shape: list[int], start: int) -> Array:
-        dtype = _CARRIERS[name]
+        dtype = _STORAGE[name]
         end = start + math.prod(shape) * dtype.itemsize
         if start % _ALIGNMENT or not 0 <= start <= end <= len(self._data):
             raise ValueError("a tensor lies outside its data")
+        if start == end:  # torch.save refuses tensors of two dtypes at one address
+            return np.empty(shape, dtype)
         return np.ndarray(shape, dtype, self._data, start)
 
     def _jagged(self, values: Tensor, offsets: Tensor, group: int) -> Tensor:
