@@ -62,6 +62,8 @@ def _rows():
     frame = workloads.training_rows(workloads.ROWS).to_pandas()
     sides = (partial(epoch, each) for each in (tabcollate.TableDataset(frame), RowByRow(frame)))
     yield _row("`TableDataset`: 4,096 training rows, shuffled, in 1,024s", "`df.iloc` rows", *sides)
+    sides = (partial(epoch, tabcollate.TableDataset(frame, rows=each)) for each in (True, False))
+    yield _row("the same with `rows=True`", "tables", *sides)
 
 
 def run():

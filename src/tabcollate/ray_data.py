@@ -50,6 +50,11 @@ def collate_dataset(
         max_tokens: The most that a batch's rows times its longest may be. A longer row goes alone.
         length_column: Has lists, their text, or integers that are the lengths. The rows of each
             block are grouped by it. `max_tokens` needs it.
+
+    Example:
+        packed = collate_dataset(ds, collate, max_tokens=4096, length_column="input_ids")
+        for batch in packed.iter_torch_batches(batch_size=1, collate_fn=Unpack()):
+            ...
     """
     if not isinstance(ds, Dataset):
         raise CollateTypeError(
@@ -76,7 +81,13 @@ def collate_dataset(
 
 
 class Unpack(_Base):
-    """The `collate_fn` that turns a row of `collate_dataset` into its batch."""
+    """The `collate_fn` that turns a row of `collate_dataset` into its batch.
+
+    The tensors are copies, so they may be changed in place.
+
+    Example:
+        shard.iter_torch_batches(batch_size=1, collate_fn=Unpack())
+    """
 
     def __call__(self, batch: pa.Table) -> Any:
         is_table = isinstance(batch, pa.Table | pa.RecordBatch)

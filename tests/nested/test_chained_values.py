@@ -76,6 +76,16 @@ def test_joined_values_that_come_to_be_as_many_as_the_rows_are_refused():
         nested.slice_along_batch(joined, 1)
 
 
+@pytest.mark.parametrize("rows", [([[7, 8]], [[]]), ([[7, 8], [9]], [[1], []])])
+def test_joined_values_without_flags_are_refused_too(rows):
+    collate = Collate(columns={"x": Chain(), "id": Scalar()})
+    parts = [collate({"x": part, "id": range(len(part))}) for part in rows]
+    joined = nested.cat_along_batch(parts)
+    assert len(joined["x"]) == len(joined["id"])
+    with pytest.raises(CollateError, match=r"'x'.*chained values"):
+        nested.slice_along_batch(joined, 1)
+
+
 def test_padded_rows_whose_lengths_add_up_to_their_number():
     batch = collated([[7, 8], []], Pad(lengths=True))
     first, second = nested.split_along_batch(batch, 1)
@@ -105,6 +115,11 @@ def test_joining_renumbers_offsets_and_batch_indices(convert):
     parts = [[[1, 2], []], [[]], [[3], [4, 5]]]
     joined = nested.cat_along_batch([convert(collated(rows, recipe)) for rows in parts])
     same(joined, convert(collated([row for rows in parts for row in rows], recipe)))
+
+
+def test_a_kept_column_is_joined_beside_offsets():
+    batch = Collate(columns={"x": Chain(offsets=True)}, rest=Keep())({"x": [[7, 8]], "id": ["a"]})
+    assert nested.cat_along_batch([batch, batch])["id"] == ["a", "a"]
 
 
 def test_a_batch_index_is_joined_only_beside_a_row_count():

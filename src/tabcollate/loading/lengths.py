@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -71,7 +72,9 @@ def _as_lengths(numbers: Array) -> Array:
 
 
 def _in_pieces(chunk: Any) -> Iterator[Array]:
-    row_bytes = getattr(chunk, "nbytes", 0) // max(len(chunk), 1) + 1
+    row_bytes = 1
+    with contextlib.suppress(AttributeError, pa.ArrowTypeError):  # older Arrow can't size views
+        row_bytes += chunk.nbytes // max(len(chunk), 1)
     step = min(_PIECE_ROWS, _PIECE_BYTES // row_bytes + 1)
     for start in range(0, len(chunk), step):
         yield from _read(chunk[start : start + step])

@@ -95,7 +95,11 @@ class LengthBatchSampler(Sampler[list[int]]):
         self._step = self._first_step
 
     def state_dict(self) -> dict[str, int]:
-        """The same on all ranks. `step` counts the batches handed out, prefetched ones too."""
+        """Where the epoch stands, as JSON data that is the same on all ranks.
+
+        `step` counts the batches handed out. A `DataLoader` with workers takes some ahead of time,
+        so then replace it with the number of steps that were trained in this epoch.
+        """
         return {
             "format": _STATE_FORMAT,
             "epoch": self._epoch,

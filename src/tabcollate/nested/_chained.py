@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from tabcollate.core.containers import ARRAYS, ATOMS, members
 from tabcollate.core.paths import Path, column_of
-from tabcollate.core.tree import check_depth, only_atoms
+from tabcollate.core.tree import check_depth, leaves, only_atoms
 from tabcollate.errors import CollateRuntimeError
 
 # `Chain` sets this attribute on values that are as many as the rows, but not one per row.
@@ -69,6 +69,22 @@ def keep_mark(old: Tensor, new: Tensor) -> Tensor:
     return new
 
 
+class Joined(NamedTuple):
+    leaf: Any
+    sizes: tuple[int, ...]  # on axis 0, in each batch
+    is_chained: bool
+
+
+def mark(results: list[Joined]) -> None:
+    """Marks chained values, and what lines up with another leaf only now that both are joined."""
+    chained = {each.sizes for each in results if each.is_chained}
+    rows = {each.sizes for each in results if 0 not in each.sizes} - chained
+    for leaf, sizes, is_chained in results:
+        is_askew = any(other != sizes and sum(other) == sum(sizes) for other in rows)
+        if (is_chained or is_askew) and isinstance(leaf, Tensor) and not leaf.is_nested:
+            setattr(leaf, MARK, True)
+
+
 def renumbered(nodes: Sequence[Any], path: Path = ()) -> Iterator[tuple[Path, list[Any] | None]]:
     """The offsets and batch indices of batches, in parts that count on from one another.
 
@@ -101,6 +117,15 @@ def renumbered(nodes: Sequence[Any], path: Path = ()) -> Iterator[tuple[Path, li
             for each, part in zip(opened, parts.get("lengths", ()), strict=False)
         ):
             yield (*path, key), None
+
+
+def rows_by_offsets(batch: Any) -> set[int]:
+    """The row counts that offsets imply, which no tensor of the batch need have."""
+    return {
+        len(leaf) - 1
+        for leaf, path in leaves(batch, only_atoms)
+        if path and str(path[-1]).endswith("_offsets") and _is_index(leaf)
+    }
 
 
 def _has_rows_of(batch: Mapping[Any, Any], key: Hashable, other: Hashable) -> bool:

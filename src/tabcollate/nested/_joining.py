@@ -33,34 +33,39 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
     if joined is not None and not chained:
         return joined
     counts: list[set[int]] = []
+    results: list[_chained.Joined] = []
 
     def are_columns(lists: Sequence[Any]) -> bool:
         if not _are_plain(lists, batches):
             return False
         if not counts:
-            counts.extend(map(row_counts, batches))
+            counts.extend(row_counts(each) | _chained.rows_by_offsets(each) for each in batches)
         return all(len(each) in rows for each, rows in zip(lists, counts, strict=True))
 
     def join(found: Sequence[Any], path: Path) -> Any:
+        if not is_list(found[0]) and not any(map(has_rows, found)):
+            return _shared(found)
+        result = join_rows(found, path)
+        is_chained = any(hasattr(leaf, _chained.MARK) for leaf in found)
+        is_chained = is_chained or (path in chained and chained[path] is None)
+        results.append(_chained.Joined(result, tuple(map(len, found)), is_chained))
+        return result
+
+    def join_rows(found: Sequence[Any], path: Path) -> Any:
         if is_list(found[0]):
             return type(found[0])(list(chain.from_iterable(found)))
-        if not any(map(has_rows, found)):
-            return _shared(found)
         if any(map(_jagged.is_jagged, found)):
             return _jagged.cat(found)
         library = _library(found)
-        is_chained = any(hasattr(leaf, _chained.MARK) for leaf in found)
-        is_chained = is_chained or (path in chained and chained[path] is None)
         found = in_one_dtype(chained.get(path) or found)
         if pad_value is not None:
             found = _pad_alike(found, pad_value, path)
         advice = " Pass pad_value= to pad them." if pad_value is None else ""
-        result = _combine(library.concatenate, found, 0, advice)
-        if is_chained and library is torch:
-            setattr(result, _chained.MARK, True)
-        return result
+        return _combine(library.concatenate, found, 0, advice)
 
-    return walk_together(batches, join, are_columns)
+    joined = walk_together(batches, join, are_columns)
+    _chained.mark(results)
+    return joined
 
 
 def cat_along_seq(data: Iterable[Any]) -> Any:
@@ -118,17 +123,21 @@ def _join_flat(batches: Sequence[Any], axis: int) -> Any:
     for batch in batches:
         if type(batch) is not dict or len(batch) != len(first):
             return None
-    joined, mark = {}, _chained.MARK
+    joined, mark, sizes = {}, _chained.MARK, None
     try:
         for key, leaf in first.items():
             if type(leaf) is not Tensor:
                 return None
-            dtype, parts = leaf.dtype, []
+            dtype, parts, counts = leaf.dtype, [], []
             for batch in batches:
                 part = batch[key]
-                if part.dtype is not dtype or hasattr(part, mark):
+                if part.dtype is not dtype or (not axis and hasattr(part, mark)):
                     return None
                 parts.append(part)
+                if not axis:
+                    counts.append(part.shape[0])
+            if counts != (sizes := sizes or counts):  # some are chained values
+                return None
             joined[key] = torch.cat(parts, axis)
     except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
         return None  # The walk handles it, or says which key is at fault.
