@@ -93,6 +93,18 @@ def test_a_bad_cell_is_named(data_context, options):
         unpacked(collate_dataset(dataset, PADDED, batch_size=2, **options))
 
 
+def test_a_collate_that_skips_bad_cells_gets_them_among_good_ones(local_ray):
+    def collate(table):
+        return {"good": [not cell.endswith("[2") for cell in table["x"].to_pylist()]}
+
+    collate.errors = "skip"
+    cells = [str(row) if i % 50 else "[1, [2" for i, row in enumerate(LISTS)]
+    dataset = in_blocks(pa.table({"x": cells}), 1)
+    found = unpacked(collate_dataset(dataset, collate, batch_size=32, length_column="x"))
+    assert sum(batch["good"].count(False) for batch in found) == 60
+    assert all(any(batch["good"]) for batch in found)
+
+
 def test_bad_arguments_are_refused_at_once(local_ray):
     dataset = in_blocks(TABLE[:2])
     for arguments, options, message in [
