@@ -23,6 +23,7 @@ from tabcollate.core.dtypes import (
 from tabcollate.dataset import TableDataset
 from tabcollate.errors import CollateError, CollateWarning
 from tabcollate.kernels import backend
+from tabcollate.loading.sampler import LengthBatchSampler
 from tabcollate.models import CausalLM, KeyedJagged, MultiHot
 from tabcollate.predictions import uncollate
 from tabcollate.recipes import Chain, Drop, Jagged, Keep, Pad, Recipe, Scalar, Stack
@@ -59,6 +60,7 @@ __all__ = [
     "Jagged",
     "Keep",
     "KeyedJagged",
+    "LengthBatchSampler",
     "LiteralEvalFloat32Collate",
     "Log1p",
     "MultiHot",

@@ -1,4 +1,4 @@
-"""The collator. Only this module imports Ray, which takes over a second."""
+"""The collator. It imports Ray, which takes over a second, so the package loads it late."""
 
 from __future__ import annotations
 
@@ -72,8 +72,9 @@ class LiteralEvalFloat32Collate(_Base):
         on_error: Is called with each such cell's error. Without it, a column is warned about once.
         identify: Columns, such as an id, whose values are put in errors and their `identity`.
 
-    All but the last three are attributes, which a subclass may also set on its class. The hooks, in call order, are `__call__`,
-    `collate_batch`, `collate_value_to_tensor` and `collate_value_to_numpy`.
+    All but the last three are attributes, which a subclass may also set on its class. The hooks,
+    in call order, are `__call__`, `collate_batch`, `collate_value_to_tensor` and
+    `collate_value_to_numpy`.
     """
 
     # What overridden hooks get in place of Arrow: "numpy", or "pyarrow" for Arrow itself.
@@ -192,7 +193,8 @@ class LiteralEvalFloat32Collate(_Base):
         It makes one pass, and changes this collator only if it succeeds.
 
         Args:
-            data: A batch, an iterable of batches, a path, or a pyarrow, Hugging Face or Ray dataset.
+            data: A batch, an iterable of batches, a path, or a dataset of Ray, pyarrow or
+                Hugging Face.
             extend: Keeps every code, statistic and pin, and appends new labels to what was learnt.
             progress: Shows a bar on standard error.
 
@@ -258,10 +260,11 @@ class LiteralEvalFloat32Collate(_Base):
     ) -> Self:
         """The collator of `to_config`. `custom` has your functions and recipe classes, by name."""
         arguments, pins = read_config(config, custom)
+        is_own = cls.__init__ is LiteralEvalFloat32Collate.__init__
+        # A subclass's constructor may take other arguments, so it runs with its defaults.
+        collator = cls.__new__(cls) if is_own else cls()
         with reading_config():
-            LiteralEvalFloat32Collate(**arguments)  # so that a subclass's own errors stay its own
-        collator = cls()
-        LiteralEvalFloat32Collate.__init__(collator, **arguments)
+            LiteralEvalFloat32Collate.__init__(collator, **arguments)
         collator.__pins = cast("Pins | None", pins)
         return collator
 
@@ -271,7 +274,7 @@ class LiteralEvalFloat32Collate(_Base):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, custom: Mapping[str, Any] | None = None) -> Self:
-        """Reads what `save` wrote. It imports and runs nothing. `custom` is as for `from_config`."""
+        """Reads what `save` wrote. It imports and runs nothing. See `from_config`."""
         return cls.from_config(load_config(path), custom=custom)
 
     def __has_value_hook(self) -> bool:
@@ -361,3 +364,8 @@ class LiteralEvalFloat32Collate(_Base):
 
 
 _OWN = dict(vars(LiteralEvalFloat32Collate))
+
+
+def tolerates_bad_cells(collate: object) -> bool:
+    settings = getattr(collate, "_LiteralEvalFloat32Collate__bad_rows", {})
+    return bool(settings.get("errors", "raise") != "raise")

@@ -112,7 +112,7 @@ def _masked(values: Array, mask: Array) -> pa.Array:
         return _lists(values, ~mask)
     array = _lists(values[mask])
     while mask.ndim > 1:
-        lengths, mask = mask.sum(axis=-1), mask.any(axis=-1)
+        lengths, mask = mask.sum(axis=-1), np.asarray(mask.any(axis=-1))
         array = list_array(offsets_of(lengths[mask] if mask.ndim > 1 else lengths), array)
     return array
 
@@ -137,7 +137,7 @@ def _jagged(tensor: torch.Tensor) -> pa.Array:
         and tensor.is_contiguous()
         and not isinstance(tensor.shape[1], int)
     ):
-        bounds = _numbers(tensor.offsets())  # type: ignore[attr-defined]
+        bounds = _numbers(tensor.offsets())
         return list_array(
             bounds - bounds[0], _lists(tensor_to_numpy(tensor.values()[bounds[0] : bounds[-1]]))
         )

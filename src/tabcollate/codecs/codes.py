@@ -214,7 +214,7 @@ class CodeCodec(TextLabelCodec):
         if type(column) is np.ndarray:
             if is_plain := column.dtype == _INT64 and column.shape == out.shape:
                 self.code_integers(np.ascontiguousarray(column), out)
-            return is_plain
+            return bool(is_plain)
         if not isinstance(column, pa.ChunkedArray | pa.Array) or len(column) != len(out):
             return False
         kind, start = column.type.id, 0

@@ -41,19 +41,19 @@ def text_of(value: Any, row: int = 0) -> bytes:
     if isinstance(value, datetime.time):
         return value.isoformat().encode()
     if kind is Kind.TIME:
-        time = (
-            value.astype("M8[D]")
-            if str(getattr(value, "dtype", "")).endswith(("64[Y]", "64[M]"))
-            and isinstance(value, np.datetime64)
-            else value
-        )
+        is_calendar = str(getattr(value, "dtype", "")) in ("datetime64[Y]", "datetime64[M]")
+        time = value.astype("M8[D]") if is_calendar else value
         if isinstance(key := time_key(time), tuple) and key[0] == "M":
             return iso_texts(int(key[1] * 10**9))[0].encode()
-    elif kind not in CONTAINERS and type(value).__str__ is not object.__str__:  # a UUID, say
+    elif kind not in CONTAINERS and _has_own_text(type(value)):  # a UUID, say
         return as_label(as_bytes(str(value)))
     raise CollateTypeError(
         f"the {type(value).__name__} {quote(value)} is no label. Convert it to text first.", row=row
     )
+
+
+def _has_own_text(cls: type) -> bool:
+    return any("__str__" in vars(each) for each in cls.__mro__[:-1])
 
 
 def _number_text(number: Any, row: int) -> str:

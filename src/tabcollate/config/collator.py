@@ -122,5 +122,6 @@ def load_config(path: str | os.PathLike[str]) -> Any:
         return json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:
         raise CollateError(
-            f"{os.fspath(path)!r} is damaged, or is not JSON ({error}). Save it again. For YAML, pass its data to from_config()."
+            f"{os.fspath(path)!r} is damaged, or is not JSON ({error}). Save it again. "
+            "For YAML, pass its data to from_config()."
         ) from None

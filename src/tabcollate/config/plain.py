@@ -63,10 +63,9 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
         items = list(value) if ATOMS.issuperset(map(type, value)) else list(map(write, value))
         return items if type(value) is list else {"type": "tuple", "items": items}
     if isinstance(value, Mapping):
-        if all(type(key) is str for key in value):
-            if type_of(data := {key: write(member) for key, member in value.items()}) is None:
-                return data
-        return {"type": "dict", "items": [[write(k), write(member)] for k, member in value.items()]}
+        items = [[write(key), write(member)] for key, member in value.items()]
+        is_plain = all(type(key) is str for key, _ in items) and type_of(dict(items)) is None
+        return dict(items) if is_plain else {"type": "dict", "items": items}
     for name, (cls, as_text, _) in _AS_TEXT.items():
         if isinstance(value, cls):
             return {"type": name, "value": as_text(value)}

@@ -139,7 +139,8 @@ class Reader:
         check_keys(data, ("type", "name", "options"), "a custom value")
         if (name := data["name"]) not in self._custom:
             raise CollateError(
-                f"{quote(name)} is your own code, which is never imported. Pass custom={{{quote(name)}: ...}}."
+                f"{quote(name)} is your own code, which is never imported. "
+                f"Pass custom={{{quote(name)}: ...}}."
             )
         custom = self._custom[name]
         if "options" not in data:
@@ -176,7 +177,8 @@ def reading_config() -> Iterator[None]:
         RecursionError,
     ) as error:
         raise CollateError(
-            f"the config is damaged ({type(error).__name__}: {str(error)[:200]}). Save it again, or fix it."
+            f"the config is damaged ({type(error).__name__}: {str(error)[:200]}). "
+            "Save it again, or fix it."
         ) from None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias, TypeVar, get_args
 
 import numpy as np
@@ -120,9 +121,7 @@ class Sieve:
                     error.row = int(rows[error.row]) if error.row < len(rows) else None
                 known = len(self._found)
                 if is_of_row(error) and (error.column, error.row) not in self._found:
-                    for each in sift(
-                        lambda some: attempt(*self._view(some, blanks), self._quiet), rows
-                    ):  # noqa: B023
+                    for each in sift(partial(self._trial, attempt, blanks), rows):
                         self._found.setdefault((each.column, each.row or 0), each)
                 if len(self._found) == known:
                     identify([error], self._batch, self._policy.identify)
@@ -143,6 +142,9 @@ class Sieve:
             own = {row: wanted.get(row, 0) for row in blanks.get(tie.follower.name, ())}
             blanks[tie.follower.name] = own | dict.fromkeys(blanks.get(tie.leader.name, ()), 0)
         return blanks
+
+    def _trial(self, attempt: Attempt[T], blanks: Blanks, rows: Array) -> None:
+        attempt(*self._view(rows, blanks), self._quiet)
 
     def _view(self, rows: Array, blanks: Blanks) -> tuple[Batch, Blanks]:
         batch = self._batch

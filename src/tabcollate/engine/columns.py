@@ -60,7 +60,7 @@ class ColumnReader:
         """None if the column has fields. A recipe with sources finds them among those."""
         if is_wrapper and (recipe.leader() is not None or recipe.aligned()):
             raise CollateError(
-                "this recipe refers to another column, which a wrapper can't. Put it in a collator's columns."
+                "this recipe refers to another column, which a wrapper can't. Route it instead."
             )
         if sources := recipe.sources():
             fields = split_fields(with_dicts_read(column))

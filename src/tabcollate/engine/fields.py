@@ -8,6 +8,9 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+import pyarrow as pa
+
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.dtypes import FLOAT64
 from tabcollate.core.policy import Options, warn_once
@@ -16,7 +19,7 @@ from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, in_column
 from tabcollate.kernels.contract import NOT_PLAIN
 from tabcollate.sources.batch import Batch
-from tabcollate.sources.column import ARROW, Column, SingleValue, as_column
+from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.dicts import DictFields
 from tabcollate.sources.fields import (
     absent_field,
@@ -153,16 +156,15 @@ class Fields:
 
 def _may_lack_fields(column: Column, has_some: bool) -> bool:
     """Whether other rows could have more fields. A map's are always `key` and `value`."""
-    if isinstance(column, SingleValue | Mapping) or getattr(
-        getattr(column, "dtype", 0), "names", 0
+    if isinstance(column, SingleValue | Mapping) or (
+        isinstance(column, np.ndarray) and column.dtype.names
     ):
         return False
     if has_some:
-        return not (
-            isinstance(column, ARROW)
-            and split_fields(column[:0]).keys() == {"key", "value"}
-            and "map<" in str(column.type)
-        )
+        kind = getattr(column, "type", None)
+        while type(kind) is not pa.MapType and hasattr(kind, "value_type"):
+            kind = kind.value_type  # type: ignore[union-attr]
+        return type(kind) is not pa.MapType
     with contextlib.suppress(CollateError):
         rows = read_column(column, Codec(FLOAT64))
         return rows is None or (not rows.faults and bool(rows.missing().all()))

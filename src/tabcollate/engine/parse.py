@@ -47,7 +47,7 @@ def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
 def _without_bad_cells(
     batch: Batch, plan: Plan, engine: Engine, unrouted: bool
 ) -> tuple[Batch, list[CollateError]]:
-    """What only a layout can find is left for collating, and so is a field to be read as missing."""
+    """What only a layout can find is left for collating, as is a field to read as missing."""
     hook = None if unrouted else lambda name, value: None
     sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, hook)
     sieve.mended(lambda *_: None)

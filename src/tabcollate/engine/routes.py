@@ -58,7 +58,7 @@ class Routes:
         while (key := recipe.leader()) is not None:
             if key in seen:
                 raise CollateError(
-                    f"like= leads round in a circle, through {key!r}. Give that key a recipe without it."
+                    f"like= leads round in a circle, through {key!r}. Take it off that key."
                 )
             seen.append(key)
             recipe = as_recipe(self.recipe(key, self.rest), key) or self.default(key)

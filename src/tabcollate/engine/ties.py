@@ -117,8 +117,8 @@ def share_offsets(outputs: dict[Any, Any], pairs: list[tuple[Hashable, Hashable]
     """Torch adds two jagged tensors only if they have the very same offsets."""
     firsts: dict[Hashable, Any] = {}
     for key, leader in pairs:
-        if getattr(own := outputs.get(key), "is_nested", False):
-            theirs = outputs.get(leader)
+        own, theirs = outputs.get(key, ()), outputs.get(leader, ())
+        if getattr(own, "is_nested", False):
             offsets = firsts.setdefault(
                 leader, (theirs if getattr(theirs, "is_nested", False) else own).offsets()
             )

@@ -206,7 +206,7 @@ def _with_statistics(step: Any, moments: Moments, is_stacked: bool) -> Any:
     if not needs_statistics(step):
         return step
     mean, std = (
-        each if is_stacked or len(each) > 1 else each[0]
+        each.tolist() if is_stacked or len(each) > 1 else each.item()
         for each in (moments.mean, moments.deviation())
     )
     return Standardize(

@@ -15,7 +15,8 @@ from tabcollate.core.policy import Options, warn_once
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError
-from tabcollate.files.stream import Piece, is_ray_dataset, pieces_of
+from tabcollate.files.request import Piece
+from tabcollate.files.stream import is_ray_dataset, pieces_of
 from tabcollate.fitting.findings import Findings
 from tabcollate.fitting.learn import learn
 from tabcollate.fitting.observe import Observer
@@ -36,7 +37,7 @@ def fit(
     is_hooked: bool,
     closes: bool,
 ) -> Fitted:
-    """`is_hooked` says that a subclass reads the unrouted columns, and `closes` that it makes none."""
+    """`is_hooked` says that a subclass reads unrouted columns, and `closes` that it makes none."""
     columns, rest, pins = current if extend else unfitted(current)
     added = pins["added"] if pins else ()
     routes = Routes(columns, rest, engine.routes.override, added, pinned_recipes(pins), True)
@@ -119,7 +120,7 @@ def _refuse_pickles(pickled: dict[str, str], routes: Routes) -> None:
         is_source = any(name in (source, *parents_of(source)) for source in sources)
         if is_source or not is_dropped(routes.recipe(name, routes.rest)):
             raise CollateError(
-                "it holds pickles, which are never read from a file. Drop() it, or load the data yourself.",
+                "it holds pickles, which are never read from a file. Drop() it, or load it with Ray.",
                 column=name,
             )
 

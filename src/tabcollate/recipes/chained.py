@@ -67,7 +67,7 @@ class Chain(RowsRecipe):
         outputs: Outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
         for rows, values in zip(parts, outputs[MAIN], strict=True):
             if len(values) == len(rows) and (rows.lengths() != 1).any():
-                values.is_chained = True  # type: ignore[attr-defined]  # `nested` can't tell otherwise
+                values.is_chained = True  # `nested` can't tell otherwise
         for flag, make in [
             ("offsets", self._offsets),
             ("lengths", Ragged.lengths),

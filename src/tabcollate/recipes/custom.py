@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -25,7 +26,7 @@ class SequenceRecipe(RowsRecipe):
     Args:
     """
 
-    code_outputs = ()
+    code_outputs: ClassVar[tuple[Flag, ...]] = ()
 
     @abstractmethod
     def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[Flag, torch.Tensor]:

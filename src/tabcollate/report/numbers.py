@@ -12,12 +12,12 @@ from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.dtypes import FLOAT32, FLOAT64, INT64, DType, dtype_of
 from tabcollate.core.ragged import Ragged
-from tabcollate.kernels.contract import FRACTION, INEXACT, OVERFLOW, RANGE, Array
+from tabcollate.kernels.contract import FRACTION, INEXACT, OVERFLOW, RANGE, ROUNDED, Array
 from tabcollate.report.bad_cells import try_read
 from tabcollate.report.kinds import Sort
 from tabcollate.sources.column import Column
 
-_DAMAGE = INEXACT | OVERFLOW | FRACTION | RANGE
+_DAMAGE = ROUNDED | INEXACT | OVERFLOW | FRACTION | RANGE
 _NAME_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = {"id", "ids", "uid", "key", "keys", "hash", "idx", "index", "token", "tokens"}
 _TIME_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "epoch", "date", "at"}

@@ -81,7 +81,9 @@ def _spellings(label: Any) -> Iterator[Any]:
     if type(label) is float:
         yield repr(label)
     elif type(label) is tuple and len(label) == 2 and label[0] == "M":  # the key of a time
-        yield from iso_texts(int(label[1] * 10**9)) if isinstance(label[1], Rational) else ()
+        yield from (
+            iso_texts(int(Fraction(label[1]) * 10**9)) if isinstance(label[1], Rational) else ()
+        )
     elif isinstance(label, str) and len(label) <= _MAX_DIGITS and "_" not in label:
         yield from _meanings(label)
 
