@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md that import-linter can't check."""
 
 import ast
+import dataclasses
 import pickle
 from pathlib import Path
 
@@ -52,6 +53,5 @@ def test_no_package_uses_anothers_private_names():
 def test_a_recipe_that_was_used_pickles_only_its_options(name):
     column, recipe = stored.recipes()[name]
     tabcollate.LiteralEvalFloat32Collate(columns={column: recipe})({column: stored.BATCH[column]})
-    assert vars(pickle.loads(pickle.dumps(recipe))).keys() == recipe.__dataclass_fields__.keys() - {
-        "reads", "moves", "_expects_lists", "_least_sizes"
-    }  # fmt: skip
+    options = {field.name for field in dataclasses.fields(recipe)}
+    assert vars(pickle.loads(pickle.dumps(recipe))).keys() == options

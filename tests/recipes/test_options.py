@@ -21,7 +21,7 @@ from tabcollate import Chain, CollateError, Jagged, LiteralEvalFloat32Collate, P
         (Pad, {"max_length": True}),
         (Pad, {"multiple": 0}),
         (Pad, {"side": "top"}),
-        (Pad, {"mask": "m"}),
+        (Pad, {"mask": 2}),
         (Pad, {"value": "0"}),
         (Pad, {"value": -1, "dtype": torch.uint8}),
         (Pad, {"value": 0.5, "dtype": torch.int64}),

@@ -120,7 +120,7 @@ def _refuse_pickles(pickled: dict[str, str], routes: Routes) -> None:
         is_source = any(name in (source, *parents_of(source)) for source in sources)
         if is_source or not is_dropped(routes.recipe(name, routes.rest)):
             raise CollateError(
-                "it holds pickles, which are never read from a file. Drop() it, or load it with Ray.",
+                "it holds pickles, which no file is trusted with. Drop() it, or load it with Ray.",
                 column=name,
             )
 
