@@ -4,11 +4,16 @@ import numpy as np
 
 from tabcollate.kernels import _native, native
 from tabcollate.kernels.contract import Split
-from tests.kernels import fuzz_labels, fuzz_plain, fuzz_times
+from tests.kernels import fuzz_codes, fuzz_labels, fuzz_plain, fuzz_times
 
 
 def test_backends_find_the_same_labels():
     decided, cells = map(sum, zip(*map(fuzz_labels.check, range(1500)), strict=True))
+    assert cells / 3 < decided < cells
+
+
+def test_backends_give_the_same_codes_and_items():
+    decided, cells = map(sum, zip(*map(fuzz_codes.check, range(1000)), strict=True))
     assert cells / 3 < decided < cells
 
 

@@ -99,6 +99,7 @@ def test_workers(context):
     ],
     ids=range(25),
 )
+@pytest.mark.filterwarnings("ignore:.*times of different units")
 def test_any_column_collates_as_it_would_directly(column):
     for batch in ({"x": column}, {0: column}):
         same(Collate()(TableDataset(batch).__getitems__([0, 1])), Collate()(batch))

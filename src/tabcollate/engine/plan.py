@@ -83,7 +83,12 @@ def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
 
     used, steps = set(map(index_of, [*routed, *uses])), []
     for key, own in joins.items():
-        if key in indices and key not in sources and not is_dropped(routes.rest):
+        if (
+            key in indices
+            and key not in sources
+            and key not in holders
+            and not is_dropped(routes.rest)
+        ):
             raise key_clash(key, key)
         found = [indices[name] for name in own] if indices.keys() >= set(own) else None
         steps.append(Step(key, min(map(index_of, own)), recipes[key], own, found))

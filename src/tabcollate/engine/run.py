@@ -186,7 +186,7 @@ class Run(ColumnReader):
             if own is not None and own.inputs(child):  # the key of other columns' outputs
                 own = DROP if child in plan.sources else recipe
             steps.append(Step(child, index, own))
-            if not is_dropped(own):
+            if not is_dropped(own) and isinstance(name, str):  # only those can be routed
                 check_known(child, routes, plan.holders)
         groups, dropped = group_steps(steps, routes, plan.parents, plan.holders, self.options)
         self.fields.check_padding(name, [i for each in groups for i in each.indices], self.options)

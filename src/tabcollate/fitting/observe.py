@@ -119,7 +119,7 @@ class _Observation(Walk):
     def of_fields(
         self, name: Hashable, value: Any, recipe: Recipe | None, is_wrapper: bool
     ) -> Collector:
-        if is_wrapper:
+        if is_wrapper or not isinstance(name, str):
             self._hooked(name, value)
             return Collector(None)
         return super().of_fields(name, value, recipe, is_wrapper)

@@ -1,0 +1,197 @@
+"""Vocabulary and Hash. Trained weights depend on every value here."""
+
+import copy
+import datetime
+import pickle
+import uuid
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import torch
+from helpers import containers, nan, one, outputs, refusal, same
+
+from tabcollate import (
+    Chain,
+    CollateError,
+    CollateWarning,
+    Hash,
+    Jagged,
+    Log1p,
+    Pad,
+    Scalar,
+    Stack,
+    Vocabulary,
+)
+from tabcollate import LiteralEvalFloat32Collate as Collate
+
+LABELS = ["7", "007", "true", "1.5", "0.1", "2024-01-05", "2024-01-05T10:15:00", "NA", "None", "é"]
+VOCABULARY = Vocabulary(LABELS)
+
+
+def test_hash_is_scikit_learns():
+    murmurhash3_32 = pytest.importorskip("sklearn.utils").murmurhash3_32
+    rng = np.random.default_rng(0)
+    labels = [
+        "x" + "".join(rng.choice(list("aZ9 é日"), size)) for size in range(40) for _ in range(5)
+    ]
+    labels += rng.integers(-(2**63), 2**63, 50).tolist()
+    for seed, buckets in [(0, 1000), (2**32 - 1, 2**40)]:
+        expected = [2 + abs(murmurhash3_32(str(label), seed)) % buckets for label in labels]
+        same(one(labels, Scalar(vocabulary=Hash(buckets, seed=seed))), expected, torch.int64)
+    assert one(["foo"], Scalar(vocabulary=Hash(2**40))).item() == 2 + 156908512
+
+
+@pytest.mark.parametrize(
+    ("label", "cells"),
+    [
+        ("7", [7, 7.0, "7", "7.0", b"7", "7.00", np.uint8(7), np.float32(7), Decimal("7.0")]),
+        ("007", ["007"]),
+        ("true", [True, "TRUE", "True", np.True_]),
+        ("1.5", [1.5, "1.5", Decimal("1.50"), np.float32(1.5)]),
+        ("0.1", [0.1]),
+        (
+            "2024-01-05",
+            [datetime.date(2024, 1, 5), pd.Timestamp("2024-01-05"), "2024-01-05 00:00:00"],
+        ),
+        (
+            "2024-01-05T10:15:00",
+            [datetime.datetime(2024, 1, 5, 10, 15), "2024-01-05 12:15:00+02:00"],
+        ),
+        ("NA", ["NA"]),
+        ("None", ["None"]),
+        ("é", ["é", "é".encode()]),
+    ],
+)
+def test_a_label_is_its_text(label, cells):
+    for vocabulary in (VOCABULARY, Hash(2**31)):
+        scalar, lists = Scalar(vocabulary=vocabulary), Chain(vocabulary=vocabulary)
+        code = one([label], scalar).item()
+        assert vocabulary is not VOCABULARY or code == 3 + LABELS.index(label)
+        same(one(cells, scalar), [code] * len(cells))
+        for cell in cells:
+            for column in ([cell, None], pa.array([cell, None]), pd.Series([cell, None])):
+                same(one(column, scalar), [code, 1])
+            same(one([[cell, None]], lists), [code, 1])
+            same(one(pa.array([[cell, None]]), lists), [code, 1])
+
+
+def test_other_labels():
+    recipe = Scalar(
+        vocabulary=Vocabulary(["0.1", str(2**64 - 1), uuid.UUID(int=5), b"\xff", "(0, 1]", "[UNK]"])
+    )
+    for code, column in enumerate(
+        [
+            np.float32([0.1]),
+            np.uint64([2**64 - 1]),
+            [uuid.UUID(int=5)],
+            [b"\xff"],
+            pd.Series([pd.Interval(0, 1)]),
+            ["[UNK]"],
+        ],
+        3,
+    ):
+        same(one(column, recipe), [code])
+    assert "no label" in str(refusal([object()], recipe))
+    assert "no label" in str(refusal([datetime.timedelta(1)], recipe))
+    assert refusal(["a", "['a', 'b']"], recipe).row == 1
+
+
+def test_only_null_nan_and_blank_are_missing():
+    made = outputs([None, nan, "", "  ", pd.NA, "nan"], Scalar(vocabulary=VOCABULARY, valid=True))
+    same(made["x"], [1, 1, 1, 1, 1, 2], torch.int64)
+    same(made["x_valid"], [False] * 5 + [True])
+
+
+@pytest.mark.parametrize("leaf", [pa.int64(), pa.string()])
+def test_lists_in_every_container(leaf):
+    rows = [[7, 8], None, [], [None, 9, 7]]
+    rows = [
+        row and [item and (item if leaf == pa.int64() else str(item)) for item in row]
+        for row in rows
+    ]
+    collate = Collate(rest=Pad(vocabulary=Vocabulary([9, 7])))
+    for name, column in containers(rows, 1, leaf).items():
+        for batch in ({"x": column}, collate.parse({"x": column})):
+            assert collate(batch)["x"].tolist() == [[4, 2, 0], [0] * 3, [0] * 3, [1, 3, 4]], name
+
+
+def test_splitting_does_not_depend_on_the_labels():
+    cells = ["a|b", "a, b", "['a' 'b']", "{a,b}", "[a, b]", '["a", "b"]']
+    same(one(cells, Pad(vocabulary=Vocabulary(["a", "b", "a|b"]))), [[3, 4]] * 6)
+    same(one(["[['a'], ['b', 'a']]"], Pad(vocabulary=Vocabulary(["a", "b"]))), [[[3, 0], [4, 3]]])
+    with pytest.warns(CollateWarning, match="separator="):
+        same(one(["a b", "a"], Pad(vocabulary=Vocabulary(["a", "b"]))), [[2], [3]])
+    assert refusal(["a", "['a', 'b'"], Pad(vocabulary=Hash(5))).row == 1
+
+
+def test_many_columns_each_with_its_vocabulary():
+    batch = {"a": ["x", None], "b": [5, 6], "c": ["[x]", "x"], "d": [1.5, 5.0], "e": [None, 5]}
+    columns = {
+        name: Scalar(vocabulary=Vocabulary([name, "x", 5][: 2 + place % 2 or 3]), valid=True)
+        for place, name in enumerate(batch)
+    }
+    expected = {}
+    for name, column in batch.items():
+        expected |= Collate(columns={name: columns[name]})({name: column})
+    table = pa.table(batch)
+    for form in (
+        batch,
+        table,
+        table.to_pylist(),
+        pa.concat_tables([table[:1], table[1:]]),
+        pd.DataFrame(batch),
+    ):
+        same(Collate(columns=columns)(form), expected)
+
+
+def test_unknown_buckets_and_decode():
+    vocabulary = Vocabulary(["a", 7], unknown_buckets=10)
+    codes = one([["a", "foo", None], ["7"]], Pad(vocabulary=vocabulary))
+    same(codes, [[12, 2 + 156908512 % 10, 1], [13, 0, 0]])
+    assert (len(vocabulary), vocabulary.labels, len(Hash(10))) == (14, ["a", "7"], 12)
+    assert vocabulary.decode(codes) == [["a", None, None], ["7", None, None]]
+    assert vocabulary.decode([[12], [], [13, 12]]) == [["a"], [], ["7", "a"]]
+    assert vocabulary.decode(one([["a"], []], Jagged(vocabulary=vocabulary))) == [["a"], []]
+    assert vocabulary.decode(13) == "7"
+    for wrong in (14, -1, 1.5, ["a"]):
+        with pytest.raises(CollateError, match="from 0 to 13"):
+            vocabulary.decode(wrong)
+
+
+@pytest.mark.parametrize(
+    "coding", [VOCABULARY, Vocabulary(min_count=2), Vocabulary([]), Hash(5, seed=1)], ids=repr
+)
+def test_they_are_immutable_values(coding):
+    with pytest.raises(AttributeError):
+        coding.seed = 3
+    for twin in (pickle.loads(pickle.dumps(coding)), copy.deepcopy(coding), eval(repr(coding))):
+        assert (twin, hash(twin)) == (coding, hash(coding))
+    assert coding != Vocabulary(["other"])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Vocabulary([7, "7.0"]),
+        lambda: Vocabulary(["a", None]),
+        lambda: Vocabulary("abc"),
+        lambda: Vocabulary({"a", "b"}),
+        lambda: Vocabulary({"a": 1}),
+        lambda: Vocabulary(unknown_buckets=0),
+        lambda: len(Vocabulary()),
+        lambda: Hash(0),
+        lambda: Hash(1.5),
+        lambda: Hash(5, seed=-1),
+        lambda: Scalar(vocabulary=Hash(5), unknown=0),
+        lambda: Scalar(vocabulary=Hash(300), dtype=torch.uint8),
+        lambda: Scalar(vocabulary=Hash(2**25), dtype=torch.float32),
+        lambda: Scalar(vocabulary=Hash(5), transform=Log1p()),
+        lambda: Stack(["a"], vocabulary={"b": Hash(5)}),
+    ],
+)
+def test_nonsense_is_refused(make):
+    with pytest.raises(CollateError):
+        make()

@@ -1,0 +1,92 @@
+"""The same data gives the same tensors, whichever way it comes in."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from helpers import same
+
+import tabcollate
+from tabcollate import CollateError, CollateWarning, Drop, Pad, Scalar
+from tabcollate import LiteralEvalFloat32Collate as Collate
+
+FRAME = pd.DataFrame({"x": ["[1]", "[2, 3]"]}, pd.Index([5, 9], name="user"))
+
+
+def test_a_named_index_is_warned_about_unless_it_is_routed(tmp_path):
+    FRAME.to_parquet(tmp_path / "x.parquet")
+    for table in (pa.table(FRAME), pq.read_table(tmp_path / "x.parquet")):
+        with pytest.warns(CollateWarning, match="'user'.*pandas index"):
+            Collate()(table)
+        assert list(Collate(columns={"user": Drop()})(table)) == ["x"]
+        same(Collate(columns={"user": Scalar()})(table)["user"], [5, 9])
+
+
+def test_a_routed_index_of_a_frame():
+    collate = Collate(columns={"user": Scalar()})
+    with pytest.raises(CollateError, match=r"reset_index\(\)"):
+        collate(FRAME)
+    same(collate(FRAME.reset_index())["user"], [5, 9])
+
+
+@pytest.mark.parametrize(
+    ("batch", "columns"),
+    [
+        ({0: ["[1, 2]"], ("a", 1): [3]}, {0: Pad(mask=True)}),
+        (
+            {
+                "x": Pad(dtype=torch.int64, lengths=True)(["[1, 2]"]),
+                "y": tabcollate.track_mask(["[1]"]),
+            },
+            {},
+        ),
+        ([{"x": tabcollate.chain("[1, 2]")}, {"x": tabcollate.chain("[3]")}], {}),
+        ({"x": [1, 2], "junk": [object(), "a"]}, {"junk": Drop()}),
+    ],
+)
+def test_parse_keeps_names_wrappers_and_dropped_columns(batch, columns, tmp_path):
+    collate = Collate(columns=columns)
+    pq.write_table(collate.parse(batch), tmp_path / "parsed.parquet")
+    same(collate(pq.read_table(tmp_path / "parsed.parquet")), collate(batch))
+    same(collate(collate.parse(collate.parse(batch))), collate(batch))
+
+
+def test_parse_keeps_metadata():
+    table = pa.table(FRAME)
+    schema = table.schema.set(0, table.field("x").with_metadata({"unit": "m"}))
+    table = table.cast(schema.with_metadata(schema.metadata | {b"mine": b"1"}))
+    parsed = Collate(columns={"user": Drop()}).parse(table)
+    assert (parsed.schema.metadata[b"mine"], parsed.field("x").metadata) == (b"1", {b"unit": b"m"})
+    assert parsed.to_pandas().loc[9, "x"].tolist() == [2, 3]
+
+
+def test_options_on_a_subclass_hold_unless_an_argument_is_given():
+    class Strict(Collate):
+        lossy = "raise"
+        reshape_1d_features = False
+        numpy_dtype = np.float16
+
+    with pytest.raises(CollateError, match="exactly"):
+        Strict()({"x": [2049]})
+    same(Strict(lossy="allow")({"x": [2049]})["x"], [2048], torch.float16)
+    same(
+        Strict(dtype=torch.int64, reshape_1d_features=True)({"x": [2049]})["x"],
+        [[2049]],
+        torch.int64,
+    )
+
+
+def test_a_subclass_with_its_own_dtype_attribute_is_warned():
+    class Centred(Collate):
+        def __init__(self, **options):
+            super().__init__(**options)
+            self.dtype = torch.bfloat16
+
+        def collate_value_to_tensor(self, value):
+            return (super().collate_value_to_tensor(value) - 37.75).to(self.dtype)
+
+    with pytest.warns(CollateWarning, match="self.dtype.*rename"):
+        Centred()({"latitude": [37.77]})
+    Centred(dtype=torch.bfloat16)({"latitude": [37.77]})

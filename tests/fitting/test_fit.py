@@ -1,0 +1,306 @@
+"""What fit learns and pins, and that it does not depend on how the data is cut up."""
+
+import dataclasses
+import json
+import math
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.dataset
+import pytest
+import torch
+from helpers import nan, same
+
+from tabcollate import (
+    Chain,
+    CollateError,
+    CollateWarning,
+    Jagged,
+    Keep,
+    MultiHot,
+    Pad,
+    Scalar,
+    Stack,
+    Standardize,
+    Vocabulary,
+)
+from tabcollate import LiteralEvalFloat32Collate as Collate
+
+RNG = np.random.default_rng(0)
+COUNT = 300
+FRAME = pd.DataFrame(
+    {
+        "far": 1e9 + RNG.normal(size=COUNT),
+        "holes": np.where(RNG.random(COUNT) < 0.3, nan, RNG.exponential(size=COUNT)),
+        "constant": 0.1,
+        "city": [None if n > 25 else f"c{n}" for n in RNG.zipf(1.5, COUNT)],
+        "genres": [
+            "|".join(RNG.choice(["Sci Fi", "b", "c, d"], n, False))
+            for n in RNG.integers(0, 4, COUNT)
+        ],
+        "items": [str(RNG.integers(0, 30, n).tolist()) for n in RNG.integers(0, 6, COUNT)],
+    }
+)
+
+
+def make(**options):
+    items = Vocabulary(min_count=2)
+    columns = {
+        "dense": Stack(["far", "holes", "constant"], transform=Standardize(), dtype=torch.float64),
+        "city": Scalar(vocabulary=Vocabulary(max_size=5)),
+        "genres": MultiHot(vocabulary=Vocabulary()),
+        "history": Pad(source="items", take=slice(-1), max_length=2, vocabulary=items),
+        "target": Scalar(source="items", take=-1, vocabulary=items),
+    }
+    return Collate(columns=columns, **options)
+
+
+def labels(collate, key="x"):
+    return collate.columns[key].vocabulary.labels
+
+
+def by_count(seen):
+    counts = Counter(seen)
+    return sorted(counts, key=lambda label: (-counts[label], label.encode()))
+
+
+def test_labels_are_by_count_then_by_text_over_whole_columns():
+    collate = make().fit(FRAME)
+    assert labels(collate, "city") == by_count(FRAME.city.dropna())[:5]
+    assert labels(collate, "genres") == by_count(
+        g for cell in FRAME.genres for g in cell.split("|") if g
+    )
+    assert labels(collate, "history") == by_count(
+        str(item) for cell in FRAME["items"] for item in json.loads(cell)
+    )
+    assert collate.columns["history"].vocabulary is collate.columns["target"].vocabulary
+    assert collate.columns["genres"].separator == "|"
+
+
+def test_a_source_counts_once_and_spellings_count_together():
+    shared = Vocabulary(min_count=3)
+    columns = {
+        "x": Scalar(vocabulary=shared),
+        "again": Scalar(source="x", vocabulary=shared),
+        "y": Pad(vocabulary=shared),
+    }
+    data = {"x": [7, "a", "a", "7.0", None, "", "", ""], "y": [[7.0]] + [[None]] * 7}
+    assert labels(Collate(columns=columns).fit(data)) == ["7"]
+    assert shared.labels is None
+
+
+def test_statistics_are_scikit_learns():
+    scaler = pytest.importorskip("sklearn.preprocessing").StandardScaler()
+    expected = scaler.fit_transform(FRAME[["far", "holes", "constant"]].to_numpy())
+    collate = make().fit(FRAME[start : start + 7] for start in range(0, COUNT, 7))
+    np.testing.assert_allclose(collate(FRAME)["dense"], expected, atol=1e-6)
+    np.testing.assert_allclose(collate.columns["dense"].transform.std, scaler.scale_, rtol=1e-6)
+
+
+def written(tmp_path, suffix):
+    for start in range(0, COUNT, 100):
+        part, path = FRAME[start : start + 100], tmp_path / f"{start}.{suffix}"
+        part.to_csv(path, index=False) if suffix == "csv" else part.to_parquet(path, index=False)
+    return tmp_path
+
+
+SOURCES = {
+    "table": lambda _: pa.table(FRAME),
+    "encoded": lambda _: FRAME.astype({"city": "category", "genres": "category"}),
+    "polars": lambda _: pl.from_pandas(FRAME),
+    "rows": lambda _: FRAME.to_dict("records"),
+    "columns": lambda _: FRAME.to_dict("list"),
+    "single rows, backwards": lambda _: (FRAME[row : row + 1] for row in reversed(range(COUNT))),
+    "parquet": lambda path: written(path, "parquet"),
+    "csv": lambda path: str(written(path, "csv")),
+    "dataset": lambda path: pyarrow.dataset.dataset(written(path, "parquet")),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_every_source_gives_the_same_fit(source, tmp_path):
+    expected, actual = make().fit(FRAME), make().fit(SOURCES[source](tmp_path))
+    torch.testing.assert_close(actual(FRAME), expected(FRAME), equal_nan=True, atol=1e-6, rtol=0)
+    assert {**actual.columns, "dense": 0} == {**expected.columns, "dense": 0}
+
+
+def test_more_distinct_cells_than_wait_for_their_separator():
+    cells = [f"a{n % 211};b{n % 223}" for n in range(45_000)]
+    pieces = [pa.table({"x": cells[start : start + 9000]}) for start in range(0, len(cells), 9000)]
+    collate = Collate(rest=Pad(vocabulary=Vocabulary()))
+    assert labels(collate.fit(pieces)) == by_count(
+        label for cell in cells for label in cell.split(";")
+    )
+    with pytest.raises(CollateError, match="separator="):
+        collate.fit([*pieces, pa.table({"x": ["a|b"] * 9000})])
+
+
+def test_a_separator_that_few_cells_show_is_named():
+    with pytest.warns(CollateWarning, match="separator="):
+        Collate(rest=MultiHot(vocabulary=Vocabulary())).fit({"x": ["New York", "Oslo", "Rome"]})
+
+
+@pytest.mark.parametrize(
+    ("pieces", "mean"),
+    [
+        ([[[1, 3]], [[5, 7]]], 4.0),
+        ([[[[1, 10], [3, 30]]], [None], ["[[5, 50]]"]], (3.0, 30.0)),
+        ([[[[1, 2]]], [[[3, 4, 5]]]], 3.0),
+        ([[np.ones((2, 2))], [np.ones((1, 2)) * [4, 7]]], (2.0, 3.0)),
+        ([[None]], 0.0),
+    ],
+)
+def test_one_statistic_or_one_per_coordinate(pieces, mean):
+    collate = Collate(rest=Pad(transform=Standardize(), max_length=1)).fit(
+        iter({"x": each} for each in pieces)
+    )
+    assert collate.columns["x"].transform.mean == pytest.approx(mean)
+
+
+def test_statistics_are_of_what_the_earlier_steps_give():
+    collate = Collate(rest=Scalar(transform=[np.sqrt, Standardize(std=2)])).fit(
+        {"x": [1, 9], "y": [4, math.inf]}
+    )
+    assert [collate.columns[key].transform[1] for key in "xy"] == [Standardize(2, 2)] * 2
+
+
+UNROUTED = {
+    "n": [1, None],
+    "deep": ["[[1]]", None],
+    "m": [{"a": 1}, {"b": [2]}],
+    "at": pa.array([1, None], pa.timestamp("s")),
+    "s": [{"p": 1}, {"q": 2}],
+}
+
+
+def test_a_row_alone_gives_the_keys_ranks_and_units_of_any_batch():
+    collate = Collate(columns={"stack": Stack(["s"], fill=0)}).fit(UNROUTED)
+    whole = collate(UNROUTED)
+    alone = collate(
+        [{"n": None, "deep": None, "m": None, "at": "1970-01-01 00:00:01", "s": '{"q": 2}'}]
+    )
+    assert {key: value.ndim for key, value in alone.items()} == {
+        key: value.ndim for key, value in whole.items()
+    }
+    same(alone["at"], whole["at"][:1])
+    same(alone["stack"], [[0, 2]])
+    assert {key: len(spec.shape) for key, spec in collate.output_spec().items()} == {
+        key: value.ndim for key, value in whole.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("change", "column"),
+    [
+        ({"n": [[1], [2]]}, "n"),
+        ({"new": [1, 2]}, "new"),
+        ({"m": [{"zzz": 1}] * 2}, "m.zzz"),
+        ({"deep": [[[[1]]]] * 2}, "deep"),
+        ({"n": None}, "n"),
+        ({"s": [{"p": [1, 2]}] * 2}, "s.p"),
+    ],
+)
+def test_what_contradicts_a_pin_is_an_error(change, column):
+    collate = Collate(columns={"stack": Stack(["s"], fill=0)}).fit(UNROUTED)
+    with pytest.raises(CollateError) as caught:
+        collate({name: cells for name, cells in (UNROUTED | change).items() if cells is not None})
+    assert caught.value.column == column
+
+
+def test_fitting_again_starts_afresh_and_extend_keeps_codes():
+    def new():
+        return Collate(
+            columns={
+                "n": Pad(transform=Standardize()),
+                "fixed": Scalar(vocabulary=Vocabulary(["z"])),
+            },
+            rest=Scalar(vocabulary=Vocabulary(max_size=3)),
+        )
+
+    first = {"x": ["b", "a"], "n": [[1], [3]], "fixed": ["p", "q"]}
+    second = {"x": ["d", "d", "c", "a"], "n": [[9]] * 4, "fixed": ["p"] * 4}
+    for collate in (new().fit(first), Collate.from_config(new().fit(first).to_config())):
+        before = collate(first)
+        assert labels(collate.fit(second, extend=True)) == ["a", "b", "d"]
+        same(collate(first), before)
+        other = {"y": ["k"], "n": [[[1, 2]]], "fixed": ["p"]}
+        assert collate.fit(other).columns == new().fit(other).columns
+        assert labels(collate, "fixed") == ["z"]
+
+
+def test_a_failed_fit_changes_nothing():
+    collate = make().fit(FRAME)
+    before = collate.to_config()
+    with pytest.raises(CollateError) as caught:
+        collate.fit([FRAME, FRAME.assign(far=[1] * 5 + ["x"] * (COUNT - 5))])
+    assert (caught.value.column, caught.value.row) == ("far", COUNT + 5)
+    for data in ([], FRAME[:0], FRAME.drop(columns="city"), 5):
+        with pytest.raises(CollateError):
+            collate.fit(data)
+    assert collate.to_config() == before
+
+
+def test_what_needs_fitting_says_so():
+    for use in (make(), make().parse, make().check, lambda _: make().output_spec()):
+        with pytest.raises(CollateError, match=r"fit\(\)"):
+            use(FRAME)
+
+
+def test_a_fitted_recipe_is_an_ordinary_one():
+    collate = make().fit(FRAME)
+    whole = dataclasses.replace(collate.columns["history"], take=None, max_length=None)
+    codes = Collate(columns={"history": whole})({"items": ["[1, 2, 3]"]})["history"]
+    assert whole.vocabulary.decode(codes) == [["1", "2", "3"]]
+
+
+def test_output_spec():
+    columns = make().columns | {
+        "fixed": Pad(source="items", length=4, lengths="n", vocabulary=["0"], unknown=5),
+        "flat": Chain(source="items", offsets=True, dtype="int32"),
+        "jagged": Jagged(source="items"),
+        "kept": Keep(source="city"),
+    }
+    collate = Collate(columns=columns, dtype=torch.bfloat16).fit(FRAME)
+    spec, batch = collate.output_spec(), collate(FRAME)
+    assert {key: each.dtype for key, each in spec.items()} == {
+        key: getattr(each, "dtype", None) for key, each in batch.items()
+    }
+    assert {key: (each.shape[1:], each.categories) for key, each in spec.items()} == {
+        "dense": ((3,), None),
+        "city": ((), 8),
+        "genres": ((6,), None),
+        "history": ((None,), 33),
+        "target": ((), 33),
+        "fixed": ((4,), 6),
+        "jagged": ((None,), None),
+        **dict.fromkeys(["n", "flat", "flat_offsets", "kept"], ((), None)),
+    }
+    assert {each.shape[0] for each in spec.values()} == {None}
+
+
+def test_subclasses():
+    class Routed(Collate):
+        def recipe_for(self, key):
+            return Scalar(vocabulary=Vocabulary()) if key.endswith("_id") else None
+
+        def collate_value_to_numpy(self, value):
+            return np.array([len(cell) for cell in value])
+
+    collate = Routed().fit({"a_id": ["p"], "text": ["abc"]}).fit({"a_id": ["q"], "text": ["abc"]})
+    made = collate({"a_id": ["q", "p"], "text": ["ab", "c"]})
+    assert (made["a_id"].tolist(), made["text"].tolist()) == ([3, 2], [2, 1])
+
+
+def test_progress_is_shown_on_request(capsys):
+    make().fit(FRAME)
+    assert not capsys.readouterr().err
+    make().fit(FRAME, progress=True)
+    assert "rows" in capsys.readouterr().err
+
+
+def test_a_struct_whose_name_is_not_a_string():
+    batch = {0: [{"a": 1}]}
+    same(Collate().fit(batch)(batch), Collate()(batch))
