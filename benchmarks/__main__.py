@@ -13,7 +13,9 @@ from benchmarks import chart
 SECTIONS = (
     "headline",
     "routings",
+    "fitting",
     "cliffs",
+    "matrix",
     "containers",
     "resources",
     "loaders",

@@ -1,5 +1,6 @@
 """Batches as real models take them, with options, beside the best hand-built way."""
 
+import ast
 import json
 from functools import partial
 from itertools import chain
@@ -233,9 +234,40 @@ def casts():
     )
 
 
+def dicts():
+    rng = np.random.default_rng(15)
+    rows = [
+        {
+            "age": int(age),
+            "score": round(float(score), 4),
+            "clicks": rng.integers(0, 999, 5).tolist(),
+        }
+        for age, score in zip(rng.integers(0, 99, ROWS), rng.normal(size=ROWS), strict=True)
+    ]
+
+    def loop(table, load):
+        loaded = list(map(load, table["x"].to_pylist()))
+        fields = {key: np.array([row[key] for row in loaded], np.float32) for key in loaded[0]}
+        return {
+            f"x.{key}": torch.from_numpy(each.reshape(ROWS, -1)) for key, each in fields.items()
+        }
+
+    for name, printer, load in [
+        ("JSON", json.dumps, json.loads),
+        ("Python", str, ast.literal_eval),
+    ]:
+        ways = {f"a `{load.__name__}` loop": partial(loop, load=load)}
+        yield (
+            f"dicts of three fields as {name} text",
+            pa.table({"x": list(map(printer, rows))}),
+            Collate(),
+            ways,
+        )
+
+
 def cases():
     """Each has a name, a batch, a collator and the hand-built ways."""
-    return chain(ranking(), categories(), label_lists(), sequences(), casts())
+    return chain(ranking(), categories(), label_lists(), sequences(), casts(), dicts())
 
 
 def _row(name, batch, collate, ways):

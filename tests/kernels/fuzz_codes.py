@@ -33,7 +33,7 @@ def check(seed):
     native.code_texts(tables[0], given, role, actual)
     reference.code_texts(tables[1], given, role, expected)
     for cell, code, wanted in zip(cells, actual, expected, strict=True):
-        assert code == wanted or (code == UNDECIDED and ":00:" in cell), (cell, role)
+        assert code == wanted or (code == UNDECIDED and "-01-" in cell), (cell, role)
     integers = np.array(rng.choices([0, 7, -7, 70, 2**63 - 1, -(2**63)], k=len(cells)))
     native.code_integers(tables[0], integers, actual)
     reference.code_integers(tables[1], integers, expected)

@@ -119,6 +119,18 @@ def _opening(text: str) -> re.Match[str] | None:
     return opens if is_list else None
 
 
+def _quoted_rows(text: str) -> list[Any] | None:
+    """Lists of lists as JSON or Python writes them, many times quicker than the parser."""
+    if "'" in text and ('"' in text or "\\" in text):
+        return None
+    try:
+        rows = json.loads(text.replace("'", '"'), parse_int=str, parse_float=str)
+        are_flat = {type(item) for row in rows for item in list.__iter__(row)} <= {str, type(None)}
+    except (ValueError, TypeError, RecursionError):
+        return None
+    return rows if are_flat else None
+
+
 def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -> Any:
     """The labels in a cell that is not itself a known label. None if it is no list.
 
@@ -127,6 +139,8 @@ def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -
     text = text.removeprefix("\ufeff")
     if expects_lists and (members := _SET.fullmatch(text)):
         text = f"[{members[1] or ''}]"
+    if expects_lists and text.startswith("[[") and (rows := _quoted_rows(text)) is not None:
+        return rows
     if opens := _opening(text):
         parser = _LabelParser(known)
         try:
