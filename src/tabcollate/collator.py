@@ -57,6 +57,7 @@ class LiteralEvalFloat32Collate(_Base):
     """Turns a batch into a flat dict of tensors.
 
     A column without a recipe is parsed if it is text, padded if it is ragged, and made float32.
+    It pickles and may be shared by threads. Where Ray is installed it is an `ArrowBatchCollateFn`.
 
     Args:
         device: Where the tensors go.
@@ -65,7 +66,7 @@ class LiteralEvalFloat32Collate(_Base):
         numpy_dtype: The dtype of every column whose recipe names none.
         columns: A recipe per name.
         rest: The recipe of all other columns.
-        dtype: As `numpy_dtype`, but a torch dtype.
+        dtype: As `numpy_dtype`, but a torch dtype, so also bfloat16 and float8.
         lossy: What to do when the dtype damages a value: "warn", "raise" or "allow".
         max_padding_bytes: The most memory that the padding of one column may take.
         errors: What a bad cell does: "raise", "skip" its row in every output, or read as "missing".
@@ -75,6 +76,10 @@ class LiteralEvalFloat32Collate(_Base):
     All but the last three are attributes, which a subclass may also set on its class. The hooks,
     in call order, are `__call__`, `collate_batch`, `collate_value_to_tensor` and
     `collate_value_to_numpy`.
+
+    Example:
+        >>> LiteralEvalFloat32Collate()({"age": [31, 45], "clicks": ["[7, 8]", "[4]"]})
+        {'age': tensor([[31.], [45.]]), 'clicks': tensor([[7., 8.], [4., nan]])}
     """
 
     # What overridden hooks get in place of Arrow: "numpy", or "pyarrow" for Arrow itself.
@@ -174,6 +179,21 @@ class LiteralEvalFloat32Collate(_Base):
         """The batch as an Arrow table with its text parsed. It collates to the same tensors.
 
         For `Dataset.map_batches(collate.parse, batch_format="pyarrow")`.
+
+        - Text becomes numbers or lists in the recipe's dtype, lists of labels, or structs. Nothing
+          is cut, transformed, filled or padded. Names, wrappers and metadata are kept.
+        - It reports the loss and the bad cells of the text that it parses, and no others. Unless
+          `errors` is "raise", it looks at every column that is read.
+        - Text inside structs stays as it is, and so does a column that recipes read in different
+          ways, or one with a bad item where a recipe cuts.
+        - A column of mixed Python objects is read like text or, if it is dropped, becomes text.
+        - A recipe with `ndim`, or `Scalar`, gives every block the same type, also one that a CSV
+          reader took for nulls, or for single numbers.
+
+        Example:
+            >>> collate = LiteralEvalFloat32Collate(rest=Pad(dtype=torch.int64, ndim=1))
+            >>> collate.parse({"x": ["[1, 2]", ""]}).to_pydict()
+            {'x': [[1, 2], []]}
         """
         # An override may read the text in its own way, so then only recipes are followed.
         is_own = not self.__has_value_hook() and not self.__has_batch_hook()

@@ -21,10 +21,21 @@ _IN_TRACEBACK = re.compile(
 
 
 class CollateError(ValueError):
-    """Input that can't be collated, or an option that makes no sense.
+    """Input that can't be collated, or an option that makes no sense. The message has a remedy.
 
-    `column` and `row` say where, and are None where unknown. Rows count from 0 in the batch.
-    `identity` has that row's values in the collator's `identify` columns.
+    It is also a `KeyError`, `TypeError` or `RuntimeError` where torch would raise that.
+
+    Attributes:
+        column: The name of the column or field, or None where that is unknown.
+        row: Counted from 0 in the batch, or None.
+        identity: That row's values in the collator's `identify` columns.
+
+    Example:
+        >>> try:
+        ...     LiteralEvalFloat32Collate()({"x": [1, "?"]})
+        ... except CollateError as error:
+        ...     print(error.column, error.row)
+        x 1
     """
 
     def __init__(
@@ -62,7 +73,12 @@ class CollateError(ValueError):
 
 
 class CollateWarning(UserWarning):
-    """Values were changed or may have been misread, or parsing runs without the kernel."""
+    """Values were changed or may have been misread, or parsing runs without the kernel.
+
+    Example:
+        >>> import warnings
+        >>> warnings.simplefilter("error", CollateWarning)  # doctest: +SKIP
+    """
 
 
 # torch and the libraries we replace raise these built-in types, and callers catch them.

@@ -195,3 +195,20 @@ def test_they_are_immutable_values(coding):
 def test_nonsense_is_refused(make):
     with pytest.raises(CollateError):
         make()
+
+
+@pytest.mark.parametrize("printer", [json.dumps, repr])
+@pytest.mark.parametrize(
+    ("leaves", "recipe"),
+    [
+        (["a", "it is", "None", None, "7.0"], Pad(vocabulary=Hash(99))),
+        ([7, -8, None, 2**62], Pad(vocabulary=Vocabulary([7]))),
+        (["a", "?", None, "NA"], Pad(vocabulary=["NA", "a"], unknown=5, fill=6)),
+        (["2024-01-05", None, "2024-01-05 10:00"], Pad(time_unit="s", dtype=torch.float64)),
+    ],
+)
+def test_many_nested_lists_as_text_give_what_few_give(printer, leaves, recipe):
+    rows = [[leaves, [], leaves[:1]], None, [], [leaves[1:]]]
+    cells = [row if row is None else printer(row) for row in rows]
+    same(one(cells, recipe), one(rows, recipe))
+    same(one(cells * 20, recipe), one(rows * 20, recipe))

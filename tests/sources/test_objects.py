@@ -247,3 +247,11 @@ def test_a_printed_duration_does_not_lose_its_unit():
 
 def test_the_first_bad_row_is_named_among_mixed_cells():
     assert refusal([[1], "x", ["y"]]).row == 1
+
+
+def test_pythons_times_are_read_alike_alone_and_among_others():
+    zone = datetime.timezone(datetime.timedelta(hours=2))
+    times = [datetime.datetime(1970, 1, 1, 2, tzinfo=zone), datetime.datetime(1970, 1, 1, 0, 0, 5)]
+    recipe = Scalar(dtype=torch.int64, time_unit="s")
+    same(one(times, recipe), [0, 5])
+    same(one([*times, pd.Timestamp(0)], recipe), [0, 5, 0])

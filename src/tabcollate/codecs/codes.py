@@ -36,7 +36,7 @@ from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.label_grammar import knows_nothing, split_labels
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
-from tabcollate.sources.dict_text import is_dict_text
+from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import TEXT_WIDTHS, Level, Lists, Records, Text, Times, in_parts
 
@@ -115,7 +115,7 @@ class TextLabelCodec(Codec):
     def text(self, text: Text, depth: int) -> Decoded:
         may_be_list = not depth and self.parse_lists
         if may_be_list and self.expects_lists:
-            return self.labels_of(text)
+            return read_quoted_lists(text, "[[") or self.labels_of(text)
         codes = np.empty(len(text), np.int64)
         has_missing, has_left = self.code_texts(text, Role.ITEMS if depth else Role.CELLS, codes)
         if has_left:

@@ -36,7 +36,7 @@ from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.labels import find, find_each, labels_in
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
-from tabcollate.sources.dict_text import is_dict_text
+from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import Leaves, Level, Records, Text, Times
 
@@ -118,6 +118,11 @@ class LabelCodec(Codec):
 
     def text(self, text: Text, depth: int) -> Decoded:
         split = self._split(depth)
+        is_nested = (
+            split is Split.IF_POSSIBLE and (lists := read_quoted_lists(text, "[[")) is not None
+        )
+        if is_nested and not self.table.has_brackets:
+            return lists
         found = kernels.find_labels(self.table.for_kernels, text.for_kernels(), self.unknown, split)
         if split is not Split.NEVER and (
             found.undecided or found.faults or kernels.backend() == "python"

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabcollate import kernels
 from tabcollate.codecs.base import Decoding
 from tabcollate.codecs.separators import split_text
 from tabcollate.codecs.text import open_dicts, read_text, with_doubt
@@ -141,6 +142,11 @@ class Codec(Decoding):
 
     def _exact(self, items: list[Any]) -> Ragged:
         """As text, which holds any integer, and which the parser judges for loss."""
+        if self.dtype.is_float and kernels.types_of(items) == {Decimal}:
+            with contextlib.suppress(ValueError):  # a signalling NaN
+                floats = np.fromiter(map(float, items), np.float64, len(items))
+                if (np.abs(floats) < 2**self.dtype.precision).all():  # so no integer is rounded
+                    return self.numbers(floats, fresh=True)
         texts, cut, is_float = [], np.zeros(len(items), bool), self.dtype.is_float
         for row, item in enumerate(items):
             if item is None or (item.is_nan() if isinstance(item, Decimal) else item != item):

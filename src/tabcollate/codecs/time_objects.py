@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from tabcollate import kernels
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array
 
@@ -16,11 +19,18 @@ SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
     unit: Fraction(1, 1000 ** (place + 1))
     for place, unit in enumerate(["ms", "us", "ns", "ps", "fs", "as"])
 }
+_IN_ARROW = {datetime.datetime: pa.timestamp("us"), datetime.date: pa.date32()}
 
 
 def join_times(items: list[Any]) -> tuple[Array, bool, list[CollateError]]:
     """In the finest unit among them, whether they had several, and the faults of any misfits."""
+    types = kernels.types_of(items)
+    if len(types) == 1 and (kind := _IN_ARROW.get(types.pop())) is not None:
+        with contextlib.suppress(pa.ArrowException, OverflowError):
+            return pa.array(items, kind).to_numpy(zero_copy_only=False), False, []
     times, problems = list(map(_as_numpy, items)), {}
+    if len({getattr(time, "dtype", None) for time in times}) == 1 and times[0] is not None:
+        return np.array(times, times[0].dtype), False, []
     for row, time in enumerate(times):
         if time is None:
             problems[row] = f"{items[row]} is out of range in microseconds. Give it as a number."

@@ -25,7 +25,7 @@ from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.label_grammar import split_labels
 from tabcollate.kernels.reference.times import nanoseconds
 from tabcollate.sources.column import Column
-from tabcollate.sources.dict_text import is_dict_text
+from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import Leaves, Numbers, Text, Times, in_parts
 from tabcollate.sources.numpy import open_times
@@ -83,6 +83,9 @@ class TimeCodec(Codec):
         rows = self.times(open_times(times))
         if not others:
             return rows
+        may_split = self.parse_lists and self.separator is None and not depth
+        if may_split and (quoted := read_quoted_lists(text, "[")) is not None:
+            return quoted
         rest = some_cells(text, others)
         if lists := self._lists(rest, others):
             cells = [None if row in lists else text.at(row) for row in range(len(text))]

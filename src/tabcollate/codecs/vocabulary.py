@@ -42,6 +42,15 @@ class LabelTable:
             raise CollateError("a missing value is no label. Give its code as fill= instead.")
 
     @functools.cached_property
+    def has_brackets(self) -> bool:
+        """Whether some label could be taken for a list."""
+        texts = (label for label in self.positions if isinstance(label, str | bytes))
+        return any(
+            text[:1] in ("[", b"[") and text[-1:] in ("]", b"]") and not text[1:-1].isalpha()
+            for text in texts
+        )
+
+    @functools.cached_property
     def for_kernels(self) -> object:
         return kernels.make_label_table(self.positions)
 

@@ -32,14 +32,32 @@ def _cached_engine(device: str | torch.device, options: Options) -> Engine:
 
 
 def row_is_list_of_nested_cells(flat0: Iterable[Any]) -> bool:
-    """Whether any cell of a row is itself a sequence."""
+    """Whether any cell of a row is itself a sequence.
+
+    Args:
+        flat0: The cells.
+
+    Example:
+        >>> row_is_list_of_nested_cells([1, [2]])
+        True
+    """
     return any(map(cell_is_nested_subsequence, flat0))
 
 
 def pad_ragged_lists(
     items: Any, pad_value: float | None = None, *, numpy_dtype: DTypeLike | None = None
 ) -> Array:
-    """Pads rows on the right, on every axis, with `pad_value` or the dtype's sentinel."""
+    """Pads rows on the right, on every axis, with `pad_value` or the dtype's sentinel.
+
+    Args:
+        items: The rows. Scalars stay `(N,)`.
+        pad_value: What is padded with.
+        numpy_dtype: The dtype, if not float32.
+
+    Example:
+        >>> pad_ragged_lists([[1, 2], [3]], 0).tolist()
+        [[1.0, 2.0], [3.0, 0.0]]
+    """
     options = _engine("cpu", False, True, numpy_dtype).options
     return default_array(None, as_column(items), options, pad_value)
 
@@ -51,7 +69,18 @@ def collate_value_to_float32_numpy(
     parse_string_with_literal_eval: bool = True,
     numpy_dtype: DTypeLike | None = None,
 ) -> Array:
-    """One column as an array."""
+    """One column as an array.
+
+    Args:
+        value: A column, in any container.
+        reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
+        parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
+        numpy_dtype: The dtype, if not float32.
+
+    Example:
+        >>> collate_value_to_float32_numpy(["[1, 2]"])
+        array([[1., 2.]], dtype=float32)
+    """
     engine = _engine("cpu", reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
     return default_array(None, as_column(value), engine.options)
 
@@ -64,7 +93,19 @@ def collate_value_to_float32_tensor(
     parse_string_with_literal_eval: bool = True,
     numpy_dtype: DTypeLike | None = None,
 ) -> torch.Tensor:
-    """One column as a tensor."""
+    """One column as a tensor.
+
+    Args:
+        value: A column, in any container.
+        device: Where the result goes.
+        reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
+        parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
+        numpy_dtype: The dtype, if not float32.
+
+    Example:
+        >>> collate_value_to_float32_tensor(["[1, 2]"])
+        tensor([[1., 2.]])
+    """
     engine = _engine(device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
     return engine.tensor(default_array(None, as_column(value), engine.options))
 
@@ -77,11 +118,31 @@ def collate_batch_to_float32_tensors(
     parse_string_with_literal_eval: bool = True,
     numpy_dtype: DTypeLike | None = None,
 ) -> dict[str, torch.Tensor]:
-    """Every column of a batch as a tensor."""
+    """Every column of a batch as a tensor.
+
+    Args:
+        batch_data: An Arrow table, a frame, a mapping of columns or a list of rows.
+        device: Where the result goes.
+        reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
+        parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
+        numpy_dtype: The dtype, if not float32.
+
+    Example:
+        >>> collate_batch_to_float32_tensors({"x": ["[1, 2]"]})
+        {'x': tensor([[1., 2.]])}
+    """
     engine = _engine(device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
     return engine.collate(batch_data)
 
 
 def literal_eval_data_collate_function(batch_data: Any) -> dict[str, torch.Tensor]:
-    """Collates with all the defaults. In Ray the class is faster, since it gets Arrow."""
+    """Collates with all the defaults. In Ray the class is faster, since it gets Arrow.
+
+    Args:
+        batch_data: An Arrow table, a frame, a mapping of columns or a list of rows.
+
+    Example:
+        >>> literal_eval_data_collate_function({"x": ["[1, 2]"]})
+        {'x': tensor([[1., 2.]])}
+    """
     return collate_batch_to_float32_tensors(batch_data)

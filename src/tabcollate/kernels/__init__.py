@@ -44,7 +44,12 @@ code_texts, code_integers = _active.code_texts, _active.code_integers
 
 
 def backend() -> Literal["native", "python"]:
-    """Which kernels are in use: the compiled ones, or their reference implementations."""
+    """Which kernels are in use: the compiled ones, or their reference implementations.
+
+    Example:
+        >>> backend() in ("native", "python")
+        True
+    """
     return "python" if _active is reference else "native"
 
 

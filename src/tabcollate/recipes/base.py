@@ -45,6 +45,10 @@ class Recipe(ABC):
     """The base of all recipes, for annotations and `isinstance`.
 
     To write one, see `tabcollate.extend`. The members here, but for calling it, are the engine's.
+
+    Example:
+        >>> isinstance(Pad(), Recipe)
+        True
     """
 
     reads: ClassVar[Literal["nothing", "cells", "shapes", "values"]] = "values"
@@ -153,6 +157,10 @@ class Drop(Recipe):
 
     Args:
         absent: Whether a batch that lacks the column is an error: "raise", or else "skip".
+
+    Example:
+        >>> LiteralEvalFloat32Collate(columns={"note": Drop()})({"note": ["a"], "x": [1]})
+        {'x': tensor([[1.]])}
     """
 
     absent: Absent = "raise"
@@ -176,6 +184,10 @@ class Keep(Recipe):
     Args:
         source: The column to read, if not the key's.
         absent: If the batch lacks the column: "raise", "skip" for no output, or "missing".
+
+    Example:
+        >>> LiteralEvalFloat32Collate(rest=Keep())({"note": ["a"]})
+        {'note': ['a']}
     """
 
     source: Hashable = None

@@ -41,6 +41,13 @@ def collate(batch: Sequence[Any]) -> Any:
     """Collates samples as `default_collate` does, and wrapped fields by their recipes.
 
     Each field keeps its dtype, unless its recipe names one.
+
+    Args:
+        batch: The samples, which may nest in any way.
+
+    Example:
+        >>> collate([{"x": pad([1, 2]), "y": 0}, {"x": pad([3]), "y": 1}])
+        {'x': tensor([[1, 2], [3, 0]]), 'y': tensor([0, 1])}
     """
     samples = batch.to_pylist() if isinstance(batch, pa.Table) else batch
     if isinstance(samples, Mapping) or not hasattr(samples, "__len__"):

@@ -94,6 +94,9 @@ def has_arrow_types(frame: Any) -> bool:
 
 def without_enums(frame: Any) -> Any:
     """A polars frame with its enums as text. Even naming an enum's type copies all its labels."""
+    names = getattr(getattr(frame, "_df", None), "dtype_strings", None)
+    if names is not None and "enum" not in "".join(names()):
+        return frame  # a query costs more than collating a short column
     pl = sys.modules["polars"]
     casts = [pl.col(pl.Enum).cast(pl.String)]
     if hasattr(pl.selectors, "enum"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from tabcollate.sources.dicts import DictFields
 from tabcollate.sources.export import to_list
 from tabcollate.sources.kinds import is_missing
 from tabcollate.sources.levels import TEXT_WIDTHS, Text
+
+_MOST_LISTS = 2  # around dicts that are split the quick way
 
 
 def field_name(parent: Hashable, child: Hashable) -> str:
@@ -78,8 +81,23 @@ def split_fields(column: Column) -> Mapping[Any, Column]:
         return {n: pa.chunked_array([p[n] for p in parts]) for n in first} if others else first
     if isinstance(column, SingleValue) or getattr(column, "dtype", object) != np.dtype(object):
         return {}
-    split = kernels.split_rows(list(column))
-    return dict(zip(*split, strict=True)) if split else DictFields(list(column))
+    return _split_alike(list(column), 0) or DictFields(list(column))
+
+
+def _split_alike(cells: list[Any], depth: int) -> dict[Any, list[Any]] | None:
+    """The quick way, for dicts that all have the same keys, also inside lists."""
+    if split := kernels.split_rows(cells):
+        return dict(zip(*split, strict=True))
+    types = kernels.types_of(cells)
+    if not cells or not types <= {list, np.ndarray} or depth > _MOST_LISTS:
+        return None
+    if np.ndarray in types and any(
+        type(c) is not list and (c.ndim, c.dtype) != (1, object) for c in cells
+    ):
+        return None
+    fields = _split_alike(list(chain.from_iterable(cells)), depth + 1)
+    bounds = list(pairwise(accumulate(map(len, cells), initial=0)))
+    return fields and {key: [own[a:b] for a, b in bounds] for key, own in fields.items()}
 
 
 def absent_field(column: Series) -> Series:

@@ -74,7 +74,12 @@ def is_missing(cell: object) -> bool:
 
 
 def cell_is_nested_subsequence(cell: Any) -> bool:
-    """Whether a cell is a list, a tuple, or an array or tensor of one or more axes."""
+    """Whether a cell is a list, a tuple, or an array or tensor of one or more axes.
+
+    Example:
+        >>> cell_is_nested_subsequence([1]), cell_is_nested_subsequence("[1]")
+        (True, False)
+    """
     kind = kind_of(type(cell))
     if kind in (Kind.ARRAY, Kind.TENSOR, Kind.FOREIGN):
         return bool(getattr(cell, "ndim", not isinstance(cell, pa.Scalar)))
