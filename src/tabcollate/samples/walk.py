@@ -221,6 +221,6 @@ def _members(
 
 def _only(outputs: Outputs, path: Hashable) -> Any:
     if outputs.keys() - {MAIN}:
-        flags = " and ".join(flag for flag in outputs if flag)
+        flags = " and ".join(str(getattr(flag, "name", flag)) for flag in outputs if flag)
         raise CollateError(f"{flags} need keys of their own. Put the field in a dict.", column=path)
     return outputs.get(MAIN)
