@@ -35,7 +35,7 @@ class Routes:
             if (recipe := as_recipe(given, name)) is not None:
                 with in_column(name):
                     self.with_sizes(recipe).reading(options)
-        if self.rest is not None and self.rest.sources():
+        if self.rest is not None and (self.rest.sources() or self.rest.aligned()):
             name = type(self.rest).__name__
             raise CollateError(
                 f"a {name} with sources needs a key of its own. Put it in columns, not in rest."
