@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from tabcollate.core.marks import keep_mark
 from tabcollate.recipes.base import Outputs, key_clash, output_key
 
 
@@ -27,7 +28,10 @@ class Collector:
     ) -> None:
         for flag, values in outputs.items():
             if move and self.device is not None:
-                values = [v.to(self.device) if isinstance(v, torch.Tensor) else v for v in values]
+                values = [
+                    keep_mark(v, v.to(self.device)) if isinstance(v, torch.Tensor) else v
+                    for v in values
+                ]
             self.places += places
             self.names += names
             if type(flag) is str:
