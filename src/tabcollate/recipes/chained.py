@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +11,14 @@ import torch
 
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.jagged import jagged_tensor
+from tabcollate.core.marks import WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError, CollateTypeError, check_choice
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs, flag_of
+from tabcollate.recipes.base import MAIN, Key, Outputs, flag_of
 from tabcollate.recipes.rows import RowsRecipe
 from tabcollate.wrapped import Wrapped
 
@@ -65,9 +66,6 @@ class Chain(RowsRecipe):
     def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
         parts = split_columns(columns[0], count)
         outputs: Outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
-        for rows, values in zip(parts, outputs[MAIN], strict=True):
-            if len(values) == len(rows) and (rows.lengths() != 1).any():
-                values.is_chained = True  # `nested` can't tell otherwise
         for flag, make in [
             ("offsets", self._offsets),
             ("lengths", Ragged.lengths),
@@ -76,7 +74,18 @@ class Chain(RowsRecipe):
         ]:
             if getattr(self, flag):
                 outputs[flag_of(self, flag)] = [torch.from_numpy(make(rows)) for rows in parts]
+        self._mark(parts, outputs)
         return outputs
+
+    def _mark(self, parts: Sequence[Ragged], outputs: Outputs) -> None:
+        """`nested` can't tell values that are as many as the rows, nor flags with other keys."""
+        is_renamed = any(isinstance(flag, Key) for flag in outputs)
+        for rows, values in zip(parts, outputs[MAIN], strict=True):
+            if is_renamed or (len(values) == len(rows) and (rows.lengths() != 1).any()):
+                mark(values)
+        for name in (self.offsets, self.batch_index) if is_renamed else ():
+            for tensor in outputs[Key(name)] if name and isinstance(name, str) else ():
+                mark(tensor, WHOLE_BATCH)
 
     def _offsets(self, rows: Ragged) -> Array:
         if self.offsets_dtype == torch.int32 and rows.offsets[0][-1] > np.iinfo(np.int32).max:
