@@ -23,7 +23,7 @@ WORDING = {
     flags.MISSING: Wording(
         "a value is missing, and {dtype} has no NaN",
         "",
-        "Give the column a recipe with fill=, or a float dtype.",
+        "Fix the cell, or give the column a recipe with fill= or a float dtype.",
     ),
     flags.RANGE: Wording(
         "{value} is out of range for {dtype}",
