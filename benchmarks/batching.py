@@ -1,19 +1,24 @@
-"""Batches by length: the time to plan them, their padding, and collating in Ray's tasks."""
+"""Batches of sequences: planning them by length, language models', and collating in Ray's tasks."""
 
 import time
 
+import datasets
 import numpy as np
 import pyarrow as pa
 import ray
+import torch
+import transformers
+from tokenizers import Tokenizer, models
 
 from benchmarks.routings import ranking_collator, ranking_table
-from benchmarks.timing import check_equal, duration, print_table
+from benchmarks.timing import check_equal, duration, print_table, race, times
 from examples.local_ray import local_ray
-from tabcollate import LengthBatchSampler, TableDataset
+from tabcollate import CausalLM, LengthBatchSampler, LiteralEvalFloat32Collate, TableDataset
 from tabcollate.ray_data import Unpack, collate_dataset
 
 PLANNED_ROWS, MAX_TOKENS = 10_000_000, 16_384
 BLOCKS, BLOCK_ROWS, EPOCHS = 8, 8192, 3
+DOCUMENTS, TOKEN_IDS, LONGEST = 10_000, 50_000, 2048
 
 
 def share_of_values(batches, lengths):
@@ -34,6 +39,46 @@ def _planning(count):
     at_random = np.array_split(rng.permutation(count), steps)
     shares = (f"{share_of_values(each, lengths):.0%}" for each in (sampler, at_random))
     return [f"{count:,}", duration(made - start), duration(ended - made), *shares]
+
+
+def _documents():
+    rng = np.random.default_rng(0)
+    lengths = np.ceil(rng.lognormal(5.5, 1, DOCUMENTS)).clip(max=LONGEST).astype(np.int32)
+    tokens = rng.integers(1, TOKEN_IDS, lengths.sum(), np.int32)
+    lists = pa.ListArray.from_arrays(np.concatenate([[0], lengths.cumsum()]), tokens)
+    return datasets.Dataset(pa.table({"input_ids": lists}))
+
+
+def _hugging_face_collator(packed):
+    if packed:
+        return transformers.DataCollatorWithFlattening(return_flash_attn_kwargs=True)
+    words = Tokenizer(models.WordLevel({"<pad>": 0}, "<pad>"))
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
+    return transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False)
+
+
+def _language_model(documents, packed, count):
+    """Each side fetches the same shuffled rows as a DataLoader would, and collates them."""
+    rows = np.random.default_rng(1).permutation(DOCUMENTS)[:count].tolist()
+    theirs, dataset = _hugging_face_collator(packed), TableDataset(documents)
+    ours = LiteralEvalFloat32Collate(columns={"input_ids": CausalLM(packed)})
+
+    def hugging_face():
+        batch = theirs(documents.__getitems__(rows))
+        return {key: torch.as_tensor(value) for key, value in batch.items()}  # two are ints
+
+    best = race({"theirs": hugging_face, "ours": lambda: ours(dataset.__getitems__(rows))})
+    against = f"{times(best['theirs'] / best['ours'])} `{type(theirs).__name__}`"
+    return ["packed" if packed else "padded", count, duration(best["ours"]), against]
+
+
+def language_models():
+    documents = _documents()
+    print_table(
+        "`CausalLM`: from a Hugging Face dataset's rows to tensors",
+        ["layout", "rows", "tabcollate", "against"],
+        (_language_model(documents, packed, n) for packed in (False, True) for n in (8, 32, 256)),
+    )
 
 
 def _cpu_per_batch(shard, batch_size, collate):
@@ -63,6 +108,7 @@ def run():
         ["rows", "making it", "an epoch", "share of values", "in as many random batches"],
         map(_planning, (10_000, PLANNED_ROWS)),
     )
+    language_models()
     with local_ray(num_cpus=2):
         print_table(
             "CPU time per batch in the training process, on the ranking table",

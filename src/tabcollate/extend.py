@@ -7,6 +7,7 @@ from typing import Literal
 
 import torch
 
+from tabcollate.core.marks import WHOLE_BATCH, mark
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import with_levels
 from tabcollate.errors import CollateError, check_choice
@@ -44,14 +45,18 @@ def pad(
 
 def chain(rows: Ragged) -> torch.Tensor:
     """The rows joined on axis 0."""
-    return rows.dtype.tensor(layouts.chain(rows))
+    return _chained(rows.dtype.tensor(layouts.chain(rows)), rows)
 
 
 def batch_index(rows: Ragged) -> torch.Tensor:
     """For each item of `chain(rows)`, its row, as int64."""
-    return torch.from_numpy(layouts.batch_index(rows))
+    return mark(torch.from_numpy(layouts.batch_index(rows)), WHOLE_BATCH)
 
 
 def positions(rows: Ragged) -> torch.Tensor:
     """For each item of `chain(rows)`, its place in its row, as int64."""
-    return torch.from_numpy(layouts.positions(rows))
+    return _chained(torch.from_numpy(layouts.positions(rows)), rows)
+
+
+def _chained(items: torch.Tensor, rows: Ragged) -> torch.Tensor:
+    return mark(items) if (rows.lengths() != 1).any() else items

@@ -10,18 +10,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabcollate import kernels
 from tabcollate.codecs.labels import ShapeCodec
+from tabcollate.codecs.numbers import Codec
 from tabcollate.core.dtypes import FLOAT32
 from tabcollate.engine.fields import Fields
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, CollateTypeError, in_column
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import LEFT, Array
 from tabcollate.sources.batch import as_batch
 from tabcollate.sources.buffers import chunks_of, decoded
 from tabcollate.sources.column import ARROW, as_column
+from tabcollate.sources.levels import Text
+from tabcollate.sources.opening import open_level
+from tabcollate.sources.select import take_rows
 
 UNREADABLE = -1
 _PIECE_ROWS, _PIECE_BYTES = 4096, 4 << 20
+_PROBE_STEP = 61  # a prime, so that it falls in with no pattern of the rows
+_NUMBERS = Codec(FLOAT32, expects_lists=True, most_faults=1)
 _CODEC = ShapeCodec(FLOAT32, expects_lists=True)
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _REMEDY = "Name a column of lists, of their text, or of integers that are the lengths."
@@ -77,7 +84,23 @@ def _in_pieces(chunk: Any) -> Iterator[Array]:
         row_bytes += chunk.nbytes // max(len(chunk), 1)
     step = min(_PIECE_ROWS, _PIECE_BYTES // row_bytes + 1)
     for start in range(0, len(chunk), step):
-        yield from _read(chunk[start : start + step])
+        piece = chunk[start : start + step]
+        text = open_level(piece, 0, _CODEC.max_bytes) if _has_labels(piece) else None
+        yield from _split(piece, text) if isinstance(text, Text) else _read(piece)
+
+
+def _has_labels(piece: Any) -> bool:
+    """Whether some of a few cells are no numbers, which are quicker to parse than to split."""
+    rows = read_column(take_rows(piece, np.arange(0, len(piece), _PROBE_STEP)), _NUMBERS)
+    return rows is not None and bool(rows.faults)
+
+
+def _split(piece: Any, text: Text) -> Iterator[Array]:
+    found = kernels.split_lists(text.for_kernels())
+    lengths = np.diff(found.offsets)
+    if len(left := np.flatnonzero(found.states == LEFT)):
+        lengths[left] = np.concatenate(list(_read(take_rows(piece, left))))
+    yield lengths
 
 
 def _read(piece: Any) -> Iterator[Array]:

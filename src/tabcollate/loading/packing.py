@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from tabcollate.core.jagged import jagged_tensor
+from tabcollate.core.marks import MARK, WHOLE_BATCH, is_of_whole_batch, mark
 from tabcollate.errors import CollateError, CollateTypeError, in_column, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.loading import packed_cells
@@ -112,7 +113,8 @@ class _Writer:
         return {"stack": self._block(_name(tensors[0]), shape, list(map(_in_numpy, tensors)))}
 
     def _tensor(self, tensor: Tensor) -> dict[str, Any]:
-        tag = "chained" if _is_chained(tensor) else "tensor"
+        tag = "chained" if hasattr(tensor, MARK) else "tensor"
+        tag = "whole_batch" if is_of_whole_batch(tensor) else tag
         return {tag: self._block(_name(tensor), list(tensor.shape), [_in_numpy(tensor)])}
 
     def _jagged(self, tensor: Any) -> dict[str, Any]:
@@ -131,12 +133,8 @@ class _Writer:
         return [name, shape, start]
 
 
-def _is_chained(tensor: Tensor) -> bool:
-    return hasattr(tensor, "is_chained")
-
-
 def _can_stack(value: object) -> bool:
-    if type(value) is not Tensor or value.is_nested or _is_chained(value):
+    if type(value) is not Tensor or value.is_nested or hasattr(value, MARK):
         return False
     return value.ndim > 0 and value.numel() > 0
 
@@ -172,11 +170,12 @@ class _Reader:
         """From an object of the layout, whose members have been read."""
         ((tag, content),) = node.items()
         match tag:
-            case "tensor" | "chained":
-                tensor = self._tensor(*content)
-                if tag == "chained":
-                    tensor.is_chained = True  # type: ignore[attr-defined]
-                return tensor
+            case "tensor":
+                return self._tensor(*content)
+            case "chained":
+                return mark(self._tensor(*content))
+            case "whole_batch":
+                return mark(self._tensor(*content), WHOLE_BATCH)
             case "stack":
                 return self._stack(*content)
             case "dict":

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from tabcollate import extend
 from tabcollate.errors import CollateError
@@ -25,7 +26,7 @@ class CausalLM(extend.SequenceRecipe):
             `max_length_q` and `_k` in place of the mask. Call the model with `use_cache=False`,
             or rows attend to each other.
         pad_id: What `input_ids` is padded with.
-        loss_mask: A column with an item for each token, which is 0 where the label is -100.
+        loss_mask: A column with a 0 or 1 for each token. Where it is 0, the label is -100.
         multiple: Rounds the padded length up.
         side: Whether the padding goes on the "right" or the "left".
 
@@ -48,26 +49,28 @@ class CausalLM(extend.SequenceRecipe):
         super().__post_init__()
         if self.dtype != torch.int64 or self.ndim != 1:
             raise CollateError("CausalLM takes flat lists of int64. Leave dtype= and ndim= out.")
+        if self.time_unit is not None:
+            raise CollateError("CausalLM takes token ids, not times. Leave time_unit= out.")
+        if not isinstance(self.packed, bool | np.bool_):
+            raise CollateError(f"packed must be True or False, not {self.packed!r}.")
         if self.packed and (self.multiple is not None or self.side != "right"):
             raise CollateError("a packed batch has no padding. Leave multiple= and side= out.")
-        if not isinstance(self.pad_id, Integral):
+        is_integer = isinstance(self.pad_id, Integral) and not isinstance(self.pad_id, bool)
+        if not is_integer or not 0 <= self.pad_id < 2**63:
             raise CollateError(
-                f"pad_id must be an integer, not {self.pad_id!r}. Give any token's id."
+                f"pad_id must be an integer from 0 up, not {self.pad_id!r}. Give any token's id."
             )
         if not isinstance(self.loss_mask, Hashable) or isinstance(self.loss_mask, bool):
             raise CollateError("loss_mask must be the name of a column.")
-        self._padded(
-            extend.Ragged(np.zeros(0, np.int64), (np.zeros(1, np.int64),)), 0
-        )  # checks options
+        # Padding no rows checks `multiple` and `side`.
+        self._padded(extend.Ragged(np.zeros(0, np.int64), (np.zeros(1, np.int64),)), 0)
 
     def aligned(self) -> tuple[Hashable, ...]:
         return () if self.loss_mask is None else (self.loss_mask,)
 
     def layout(self, *columns: extend.Ragged) -> dict[str | extend.Key, torch.Tensor]:
         tokens, *masks = columns
-        labels = (
-            np.where(masks[0].values, tokens.values, _IGNORED) if masks else tokens.values.copy()
-        )
+        labels = self._masked(tokens, masks[0]) if masks else tokens.values.copy()
         if self.packed:
             outputs = _packed(tokens, labels)
         else:
@@ -78,11 +81,23 @@ class CausalLM(extend.SequenceRecipe):
             }
         return {extend.Key(name): tensor for name, tensor in outputs.items()}
 
+    def _masked(self, tokens: extend.Ragged, mask: extend.Ragged) -> NDArray[np.int64]:
+        # A column of labels, with -100 for no loss, would otherwise count every token.
+        if mask.values.min(initial=0) < 0 or mask.values.max(initial=0) > 1:
+            place = np.flatnonzero((mask.values < 0) | (mask.values > 1))[0]
+            raise CollateError(
+                f"a loss mask has only 0 and 1, but this one has {mask.values[place]}. "
+                "Put 1 at each token to learn, and 0 at the others.",
+                column=self.loss_mask,
+                row=int(extend.batch_index(mask)[place]),
+            )
+        return np.where(mask.values, tokens.values, _IGNORED)
+
     def _padded(self, rows: extend.Ragged, value: int) -> torch.Tensor:
         return extend.pad(rows, value, multiple=self.multiple, side=self.side)
 
 
-def _packed(tokens: extend.Ragged, labels: np.typing.NDArray[np.int64]) -> dict[str, torch.Tensor]:
+def _packed(tokens: extend.Ragged, labels: NDArray[np.int64]) -> dict[str, torch.Tensor]:
     if len(labels) >= 2**31:
         raise CollateError("so many tokens don't fit the int32 offsets. Use smaller batches.")
     bounds = np.unique(tokens.offsets[0])  # which leaves empty rows out

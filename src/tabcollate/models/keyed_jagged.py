@@ -47,8 +47,12 @@ class KeyedJagged(extend.SequenceRecipe):
             raise CollateError("KeyedJagged needs a list of distinct column names.")
         if self.ndim != 1:
             raise CollateError("KeyedJagged takes flat lists. Leave ndim= out.")
+        if self.source is not None:
+            raise CollateError("a KeyedJagged names its own sources. Leave source= out.")
         object.__setattr__(self, "names", names)
         super().__post_init__()
+        if self.dtype not in (torch.int64, torch.int32):
+            raise CollateError("torchrec takes ids as int64 or int32. Leave dtype= out.")
 
     def sources(self) -> tuple[Hashable, ...]:
         return tuple(self.names)

@@ -16,6 +16,8 @@ from tabcollate.errors import CollateError
 class MultiHot(extend.SequenceRecipe):
     """Gives `(N, size)`, with 1 at each code of the row. A scalar gives one-hot.
 
+    An empty or missing row is all 0.
+
     Args:
         size: The number of codes. A vocabulary gives it.
 
@@ -41,8 +43,13 @@ class MultiHot(extend.SequenceRecipe):
         super().__post_init__()
 
     def layout(self, *columns: extend.Ragged) -> torch.Tensor:
-        (rows,), size = columns, int(self.size or self.categories() or 0)
-        if len(rows) * size * 4 > rows.max_padding_bytes:
+        (rows,), needed = columns, self.categories() or 0
+        if (size := int(self.size or needed)) < needed:
+            raise CollateError(
+                f"the vocabulary has {needed:,} codes, more than size. Leave size= out."
+            )
+        itemsize = self.dtype.itemsize if isinstance(self.dtype, torch.dtype) else 4
+        if len(rows) * size * itemsize > rows.max_padding_bytes:
             raise CollateError(
                 f"{len(rows):,} rows of {size:,} codes would take more than max_padding_bytes "
                 f"({rows.max_padding_bytes:,}). Use Chain() with an EmbeddingBag."
@@ -50,7 +57,8 @@ class MultiHot(extend.SequenceRecipe):
         owners, codes = extend.batch_index(rows).numpy(), rows.values
         for place in np.flatnonzero((codes < 0) | (codes >= size))[:1]:
             raise CollateError(
-                f"the code {codes[place]} is not from 0 to {size - 1}. Fix it, or raise size=.",
+                f"the code {codes[place]} is not from 0 to {size - 1}. "
+                + ("Fix it, or raise size=." if codes[place] > 0 else "Fix it."),
                 row=int(owners[place]),
             )
         hot = np.zeros((len(rows), size), np.uint8)

@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from tabcollate.core.containers import ARRAYS, ATOMS, members
+from tabcollate.core.marks import MARK, is_of_whole_batch
 from tabcollate.core.paths import Path, column_of
 from tabcollate.core.tree import check_depth, leaves, only_atoms
 from tabcollate.errors import CollateRuntimeError
 
-# `Chain` sets this attribute on values that are as many as the rows, but not one per row.
-MARK = "is_chained"
+_PACKED = "cu_seq_lens_q"  # the key that shows a packed batch of `CausalLM`
 _FLAGS = ("lengths", "offsets", "batch_index", "positions")
 _INTEGERS = (torch.int32, torch.int64)
 
@@ -33,6 +33,8 @@ def families(keys: tuple[Hashable, ...]) -> dict[Hashable, Siblings]:
         key: {flag: f"{key}_{flag}" for flag in _FLAGS if f"{key}_{flag}" in present}
         for key in keys
     }
+    if _PACKED in present:
+        found[_PACKED] = {"packed": _PACKED}
     return {key: dict(siblings) for key, siblings in found.items() if siblings}
 
 
@@ -43,7 +45,7 @@ def refuse(node: Any, path: Path = (), *, adds_rows: bool = False) -> None:
     elif type(node) is list or type(node) is tuple:
         inside = None if only_atoms(node) else dict(enumerate(node))
     elif isinstance(node, Tensor) and hasattr(node, MARK):
-        raise _refusal(path)
+        raise whole_batch(path) if is_of_whole_batch(node) else _refusal(path)
     else:
         inside = members(node)
     if inside is None:
@@ -60,13 +62,7 @@ def refuse(node: Any, path: Path = (), *, adds_rows: bool = False) -> None:
         if flags and (
             adds_rows or flags != ["lengths"] or (inside[siblings["lengths"]] != 1).any()
         ):
-            raise _refusal((*path, key))
-
-
-def keep_mark(old: Tensor, new: Tensor) -> Tensor:
-    if hasattr(old, MARK):
-        setattr(new, MARK, True)
-    return new
+            raise (whole_batch if "packed" in flags else _refusal)((*path, key))
 
 
 class Joined(NamedTuple):
@@ -99,11 +95,17 @@ def renumbered(nodes: Sequence[Any], path: Path = ()) -> Iterator[tuple[Path, li
             check_depth(len(path))
             yield from renumbered([each[key] for each in opened], (*path, key))
     for key, siblings in families(shared).items():
+        if list(siblings) == ["lengths"] and all(
+            _is_by_feature(each, key, siblings) for each in opened
+        ):
+            raise whole_batch((*path, key))
         if len(siblings) == 1 and all(
             _has_rows_of(each, key, siblings.get("lengths")) for each in opened
         ):
             continue  # as padded batches do
         flags = set.intersection(*(set(_describing(each, key, siblings, True)) for each in opened))
+        if "packed" in flags:
+            raise whole_batch((*path, key))
         parts = {flag: [each[siblings[flag]] for each in opened] for flag in flags}
         if "offsets" in flags:
             place = (*path, siblings["offsets"])
@@ -132,6 +134,20 @@ def _has_rows_of(batch: Mapping[Any, Any], key: Hashable, other: Hashable) -> bo
     return getattr(batch[key], "shape", ())[:1] == getattr(batch.get(other), "shape", None)
 
 
+def _is_by_feature(batch: Mapping[Any, Any], key: Hashable, siblings: Siblings) -> bool:
+    """Whether there are several lengths for each row of the other tensors, as in `KeyedJagged`."""
+    if not _is_index(batch[key]) or not any(_describing(batch, key, siblings)):
+        return False
+    count, described = len(batch[siblings["lengths"]]), families(tuple(batch))
+    others = {
+        leaf.shape[0]
+        for name, leaf in batch.items()
+        if isinstance(leaf, ARRAYS) and leaf.ndim and name != key and name != siblings["lengths"]
+        if name not in described or leaf.ndim > 1
+    }
+    return count not in others and any(0 < rows < count and count % rows == 0 for rows in others)
+
+
 def _describing(
     batch: Mapping[Any, Any], key: Hashable, siblings: Siblings, or_padded: bool = False
 ) -> Iterator[str]:
@@ -154,6 +170,8 @@ def _describing(
             )
         elif flag == "offsets":
             fits = len(numbers) and (numbers[0], numbers[-1]) == (0, count) and _rises(numbers)
+        elif flag == "packed":
+            fits = count and numbers[0] == 0 and _rises(numbers)
         elif flag == "batch_index":
             fits = len(numbers) == count and _rises(numbers)
         else:
@@ -192,6 +210,14 @@ def _shifted(parts: list[Any], sizes: list[int], path: Path) -> list[Any]:
             "would overflow its dtype. Use offsets_dtype=torch.int64.", column=column_of(path)
         )
     return [part + start for part, start in zip(parts, accumulate(sizes, initial=0), strict=False)]
+
+
+def whole_batch(path: Path) -> CollateRuntimeError:
+    return CollateRuntimeError(
+        "is laid out for its whole batch, so its first axis is not the rows. Pick or join the "
+        "rows before they are collated, or leave it out with the keys that go with it.",
+        column=column_of(path),
+    )
 
 
 def _refusal(path: Path) -> CollateRuntimeError:

@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from tabcollate.core.marks import keep_mark
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import map_tensors, never, only_atoms, walk
-from tabcollate.nested._chained import keep_mark
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 
 from tabcollate.core.containers import is_list, members
+from tabcollate.core.marks import MARK, is_of_whole_batch
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import Visit, leaves, only_atoms, walk_together
 from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError, quote
@@ -18,6 +20,10 @@ from tabcollate.nested import _chained, _jagged
 from tabcollate.nested._axes import has_rows, has_seq, is_plain, row_counts
 from tabcollate.nested._padding import pad_to
 from tabcollate.nested._promotion import in_one_dtype
+
+_DENSE = {Tensor}
+# That of the base class, since Tensor's own is written in Python and takes several times as long.
+_row_count: Callable[[Any], int] = getattr(Tensor.__base__, "__len__", len)
 
 
 def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
@@ -45,8 +51,10 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
     def join(found: Sequence[Any], path: Path) -> Any:
         if not is_list(found[0]) and not any(map(has_rows, found)):
             return _shared(found)
+        if chained.get(path) is None and any(map(is_of_whole_batch, found)):
+            raise _chained.whole_batch(path)
         result = join_rows(found, path)
-        is_chained = any(hasattr(leaf, _chained.MARK) for leaf in found)
+        is_chained = any(hasattr(leaf, MARK) for leaf in found)
         is_chained = is_chained or (path in chained and chained[path] is None)
         results.append(_chained.Joined(result, tuple(map(len, found)), is_chained))
         return result
@@ -120,28 +128,40 @@ def _as_list(data: Iterable[Any]) -> Sequence[Any]:
 def _join_flat(batches: Sequence[Any], axis: int) -> Any:
     """The usual batches, dicts of dense tensors that fit, without the cost of the walk."""
     first = batches[0]
-    for batch in batches:
-        if type(batch) is not dict or len(batch) != len(first):
-            return None
-    joined, mark, sizes = {}, _chained.MARK, None
+    if type(first) is not dict or set(map(type, first.values())) != _DENSE:
+        return None
+    width, parts = len(first), []
+    found: list[Any] = []
+    values_of = itemgetter(*first) if width > 1 else lambda batch: [batch[key] for key in first]
     try:
-        for key, leaf in first.items():
-            if type(leaf) is not Tensor:
+        for batch in batches:
+            if type(batch) is not dict or len(batch) != width:
                 return None
-            dtype, parts, counts = leaf.dtype, [], []
-            for batch in batches:
-                part = batch[key]
-                if part.dtype is not dtype or (not axis and hasattr(part, mark)):
-                    return None
-                parts.append(part)
-                if not axis:
-                    counts.append(part.shape[0])
-            if counts != (sizes := sizes or counts):  # some are chained values
-                return None
-            joined[key] = torch.cat(parts, axis)
+            parts.append(values := values_of(batch))
+            found += values
+        dtypes = [leaf.dtype for leaf in found]
+        if dtypes[width:] != dtypes[:-width]:
+            return None
+        columns = zip(*parts)  # noqa: B905  (a keyword makes zip slow)
+        if axis:
+            return dict(zip(first, map(torch.cat, columns, repeat(axis))))  # noqa: B905
+        if _may_be_chained(found, width):
+            return None
+        return dict(zip(first, map(torch.cat, columns)))  # noqa: B905
     except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
         return None  # The walk handles it, or says which key is at fault.
-    return joined
+
+
+def _may_be_chained(found: list[Any], width: int) -> bool:
+    """`found` has the `width` tensors of each batch, one batch after another."""
+    for leaf in found:
+        if leaf.__dict__ and hasattr(leaf, MARK):
+            return True
+    # Counts that differ in the last batch alone still differ once joined, and need no mark.
+    counts = list(map(_row_count, found[:-width]))
+    if not counts or counts.count(counts[0]) == len(counts):
+        return False
+    return any(len(set(counts[i : i + width])) > 1 for i in range(0, len(counts), width))
 
 
 def _join_tensors(batches: Sequence[Any], join: Visit, *, stacking: bool = False) -> Any:

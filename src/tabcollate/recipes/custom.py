@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from tabcollate.core.dtypes import dtype_of
+from tabcollate.core.marks import MARK, WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
@@ -26,6 +27,7 @@ class SequenceRecipe(RowsRecipe):
     Args:
     """
 
+    # The outputs that hold the vocabulary's codes, for which `output_spec` gives `categories`.
     code_outputs: ClassVar[tuple[Flag, ...]] = ()
 
     @abstractmethod
@@ -39,6 +41,13 @@ class SequenceRecipe(RowsRecipe):
     def sources(self) -> tuple[Hashable, ...]:
         """The columns or fields that `layout` gets. By default that of `source` or of its key."""
         return super().sources()
+
+    def aligned(self) -> tuple[Hashable, ...]:
+        """Further columns of numbers that `layout` gets, with an item for each of the first's.
+
+        They are taken and cut as it is, but get no vocabulary, transform or `fill`.
+        """
+        return ()
 
     def inputs(self, key: Hashable) -> tuple[Hashable, ...]:
         return (*(self.sources() or [key]), *self.aligned()) if self.aligned() else self.sources()
@@ -55,11 +64,13 @@ class SequenceRecipe(RowsRecipe):
                     )
                 if self.reads_as is not None and flag == MAIN:
                     tensor = tensor.to(dtype_of(self.dtype or options.dtype.torch).torch)
+                # Only the recipe knows how such an output relates to the rows.
+                if tensor.ndim and tensor.shape[0] != len(parts[0]) and not hasattr(tensor, MARK):
+                    mark(tensor, WHOLE_BATCH)
                 outputs.setdefault(flag, []).append(tensor)
         if any(len(tensors) != count for tensors in outputs.values()):
-            raise CollateTypeError(
-                "layout gave other keys for another column."
-            )  # tried singly next
+            # The engine then lays out each column alone.
+            raise CollateTypeError("layout gave other keys for another column.")
         return outputs
 
 
