@@ -100,15 +100,21 @@ class CausalLM(extend.SequenceRecipe):
 def _packed(tokens: extend.Ragged, labels: NDArray[np.int64]) -> dict[str, torch.Tensor]:
     if len(labels) >= 2**31:
         raise CollateError("so many tokens don't fit the int32 offsets. Use smaller batches.")
-    bounds = np.unique(tokens.offsets[0])  # which leaves empty rows out
+    lengths = tokens.lengths()
+    bounds = np.zeros(np.count_nonzero(lengths) + 1, np.int32)
+    bounds[1:] = tokens.offsets[0][1:][lengths > 0]  # empty rows are left out
     labels[bounds[:-1]] = _IGNORED
-    longest = int(np.diff(bounds).max(initial=0))
-    return {
-        "input_ids": torch.from_numpy(tokens.values)[None],
-        "labels": torch.from_numpy(labels)[None],
-        "position_ids": extend.positions(tokens)[None],
-        "cu_seq_lens_q": torch.from_numpy(bounds.astype(np.int32)),
-        "cu_seq_lens_k": torch.from_numpy(bounds.astype(np.int32)),
-        "max_length_q": torch.tensor(longest),
-        "max_length_k": torch.tensor(longest),
+    longest = np.array(lengths.max(initial=0), np.int64)
+    # For rows as long as these, copying from one range is quicker than `extend.positions`.
+    places = np.arange(int(longest), dtype=np.int64)
+    positions = np.concatenate([places[:length] for length in [0, *lengths.tolist()]])
+    arrays = {
+        "input_ids": tokens.values[None],
+        "labels": labels[None],
+        "position_ids": positions[None],
+        "cu_seq_lens_q": bounds,
+        "cu_seq_lens_k": bounds.copy(),
+        "max_length_q": longest,
+        "max_length_k": longest.copy(),
     }
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
