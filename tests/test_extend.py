@@ -1,8 +1,11 @@
 """A recipe written with `tabcollate.extend` alone gets every source, codec, cut and error rule."""
 
+import ast
 import doctest
 import pickle
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -101,12 +104,57 @@ def test_it_wraps_samples_but_refuses_to_lose_a_gradient():
         tc.collate([Doubled()(torch.ones(1, requires_grad=True))])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Bags(extend.SequenceRecipe):
+    def layout(self, rows):
+        return {"": extend.chain(rows), "offsets": torch.tensor(rows.offsets[0])}
+
+
+def test_nested_joins_chained_outputs_but_does_not_take_them_for_rows():
+    batch = outputs([[1, 2], []], Bags())
+    same(tc.nested.cat_along_batch([batch, batch]), outputs([[1, 2], []] * 2, Bags()))
+    with pytest.raises(tc.CollateError, match="chained values"):
+        tc.nested.slice_along_batch({"x": batch["x"]}, 1)
+    with pytest.raises(tc.CollateError, match=r"'x_batch_index'.*whole batch"):
+        tc.nested.cat_along_batch(
+            [{"x_batch_index": outputs([[1]], Everything())["x_batch_index"]}] * 2
+        )
+
+
+def test_the_model_recipes_use_only_what_is_documented():
+    page = (Path(__file__).parents[1] / "docs/extend.md").read_text("utf-8")
+    documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
+    assert set(extend.__all__) <= documented
+    members = {*dir(extend.SequenceRecipe), *dir(extend.Ragged), *dir(extend)}
+    options = {field.name for field in fields(extend.SequenceRecipe)} | {
+        "__post_init__",
+        "__setattr__",
+    }
+    paths = sorted(Path(tc.__file__).with_name("models").glob("[a-z]*.py"))
+    assert len(paths) == 3
+    for path in paths:
+        nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+        imported = {
+            f"{getattr(node, 'module', '')}.{alias.name}".strip(".")
+            for node in nodes
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            for alias in node.names
+        }
+        own = {name for name in imported if name.startswith("tabcollate")}
+        assert own == {"tabcollate.extend", "tabcollate.errors.CollateError"}
+        used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        assert used & members <= documented | options
+
+
 def test_a_layout_that_gives_no_tensor_is_refused():
     recipe = type("Lengths", (extend.SequenceRecipe,), {"layout": lambda _, rows: rows.lengths()})
     assert "Return a tensor" in str(refusal([[1]], recipe()))
 
 
-@pytest.mark.parametrize("cls", [tc.Pad, tc.Chain, tc.Jagged, tc.Scalar, tc.Stack])
+@pytest.mark.parametrize(
+    "cls",
+    [tc.Pad, tc.Chain, tc.Jagged, tc.Scalar, tc.Stack, tc.CausalLM, tc.KeyedJagged, tc.MultiHot],
+)
 def test_help_gives_every_option_and_an_example_that_holds(cls):
     assert [
         name for name in cls.__init__.__annotations__ if f"    {name}: " not in cls.__doc__

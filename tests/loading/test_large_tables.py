@@ -123,3 +123,16 @@ def test_what_a_table_would_not_show_is_refused(datasets):
     assert len(TableDataset(data.with_transform(dict).with_format(None))) == 1
     with pytest.raises(CollateError, match="splits"):
         TableDataset(datasets.DatasetDict(train=data))
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.field("token", pa.int32(), False)), pa.large_list(pa.float64())], ids=str
+)
+@pytest.mark.parametrize("odd", [[], None], ids=str)
+def test_rows_of_long_lists_are_taken_as_arrow_takes_them(kind, odd):
+    cells = [odd if row == 7 else list(range(row, 20 * row)) for row in range(40)]
+    table = pa.table({"id": range(40), "x": pa.array(cells, kind)}, metadata={"k": "v"})[3:]
+    rows = np.random.default_rng(0).integers(0, len(table), 200)
+    taken = TableDataset(table).__getitems__(rows.tolist())
+    taken.validate(full=True)
+    assert taken.equals(table.take(rows), check_metadata=True)

@@ -223,3 +223,12 @@ def test_a_bad_cell_is_named_unless_it_is_left_out(cells):
 def test_bad_options(options, message):
     with pytest.raises(CollateError, match=message):
         sampler(**options)
+
+
+def test_lengths_of_label_text_that_is_flat_nested_or_broken():
+    cells = ["a|b|c|d", "['a, b', 'c']", None, "[[a, b], [c], []]", "word"]
+    batches = sampler(TableDataset({"n": cells}), batch_size=1, shuffle=False)
+    assert list(batches) == [[0], [3], [1], [4], [2]]
+    with pytest.raises(CollateError) as caught:
+        sampler(TableDataset({"n": [*cells * 1000, "['a', "]}))
+    assert caught.value.row == 5000

@@ -80,8 +80,9 @@ def _reader_of_rows(frame: FrameType) -> str | None:
         frame = frame.f_back
     if frame.f_code is StackDataset.__getitems__.__code__:
         return "StackDataset"
-    if frame.f_code.co_qualname == "_MapDatasetFetcher.fetch":
-        collate = frame.f_locals["self"].collate_fn
+    fetcher = frame.f_locals.get("self") if frame.f_code.co_name == "fetch" else None
+    if fetcher is not None and type(fetcher).__name__ == "_MapDatasetFetcher":
+        collate = fetcher.collate_fn
         if collate is default_collate:
             return "default_collate"
         if type(collate).__name__ == "RemoveColumnsCollator":

@@ -13,6 +13,7 @@ from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError, in_column
 from tabcollate.kernels.contract import Array
 from tabcollate.loading.chunks import Chunks, is_mapped, joined
+from tabcollate.loading.long_lists import LongLists
 from tabcollate.sources.batch import as_batch
 from tabcollate.sources.column import as_column, package_of
 from tabcollate.sources.export import object_array, to_list, to_numpy
@@ -39,7 +40,9 @@ class Store:
         self.count = batch.length(0) if batch.names else 0
         self.count = self.count if self.indices is None else len(self.indices)
         table = self.columns if isinstance(self.columns, pa.Table) else None
-        self._rows = Chunks(table) if table is not None and is_mapped(table) else table
+        self._rows: Chunks | LongLists | None = None
+        if table is not None:
+            self._rows = Chunks(table) if is_mapped(table) else LongLists(table)
 
     def take(self, rows: Array) -> Columns:
         """A table, unless Arrow can't hold some column or name."""

@@ -21,7 +21,6 @@ from tabcollate.nested._axes import has_rows, has_seq, is_plain, row_counts
 from tabcollate.nested._padding import pad_to
 from tabcollate.nested._promotion import in_one_dtype
 
-_DENSE = {Tensor}
 # That of the base class, since Tensor's own is written in Python and takes several times as long.
 _row_count: Callable[[Any], int] = getattr(Tensor.__base__, "__len__", len)
 
@@ -128,16 +127,16 @@ def _as_list(data: Iterable[Any]) -> Sequence[Any]:
 def _join_flat(batches: Sequence[Any], axis: int) -> Any:
     """The usual batches, dicts of dense tensors that fit, without the cost of the walk."""
     first = batches[0]
-    if type(first) is not dict or set(map(type, first.values())) != _DENSE:
+    if type(first) is not dict or not first:
         return None
     width, parts = len(first), []
     found: list[Any] = []
-    values_of = itemgetter(*first) if width > 1 else lambda batch: [batch[key] for key in first]
+    values_of = itemgetter(*first)
     try:
         for batch in batches:
             if type(batch) is not dict or len(batch) != width:
                 return None
-            parts.append(values := values_of(batch))
+            parts.append(values := values_of(batch) if width > 1 else (values_of(batch),))
             found += values
         dtypes = [leaf.dtype for leaf in found]
         if dtypes[width:] != dtypes[:-width]:
