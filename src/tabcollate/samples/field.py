@@ -44,6 +44,7 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> di
     if has_labels or (stored_as := getattr(recipe, "frombuffer", None)) is not None:
         is_npy = not has_labels and isinstance(stored_as, str) and stored_as == NPY
         made_in = INT64 if has_labels else FLOAT32 if is_npy else dtype_of(stored_as)
+        made_in = FLOAT32 if recipe.option("reads_as") else made_in
         return collate_column(recipe, path, items, _options(made_in))
     if names := recipe.sources():
         fields, finder = split_fields(items), Fields(names)
