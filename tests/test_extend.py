@@ -143,6 +143,7 @@ def test_the_model_recipes_use_only_what_is_documented():
         own = {name for name in imported if name.startswith("tabcollate")}
         assert own == {"tabcollate.extend", "tabcollate.errors.CollateError"}
         used = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        used -= {node.target.id for node in nodes if isinstance(node, ast.AnnAssign)}  # its options
         assert used & members <= documented | options
 
 

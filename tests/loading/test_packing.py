@@ -44,7 +44,7 @@ def described(value):
 
 
 def stored_batch():
-    """Has every tag of format 1."""
+    """Has every tag of format 1 but `whole_batch`."""
     chained = torch.tensor([7, 8])
     chained.is_chained = True
     oslo = ZoneInfo("Europe/Oslo")

@@ -120,7 +120,7 @@ def test_the_mask_is_not_decoded_as_the_tokens_are():
         ([1, 2], [1, 2], "m", "only 0 and 1.*2"),
         ([1, 2], [1, None], "m", "missing.*Fix the cell"),
         ([1, None], [1, 1], "x", "missing"),
-        ([1, 2.5], [1, 1], "x", "2.5"),
+        ([1, 2**63], [1, 1], "x", "int64"),
         ("[1, ?]", [1, 1], "x", "expected a number"),
         ([[1], [2]], [1, 1], "x", "axes"),
     ],
@@ -192,7 +192,6 @@ def test_bad_routings():
     with pytest.raises(CollateError, match=r"'m'.*no such column"):
         masked()({"x": ROWS})
     assert refusal([[1], [1] * 99], CausalLM(), max_padding_bytes=99).row == 1
-    assert "transformed" in str(refusal([[1]], CausalLM(transform=tc.Log1p())))
 
 
 @pytest.mark.parametrize(
@@ -201,6 +200,7 @@ def test_bad_routings():
         {"dtype": torch.int32},
         {"ndim": 2},
         {"time_unit": "s"},
+        {"transform": tc.Log1p()},
         {"max_length": (2, 2)},
         {"multiple": 0},
         {"multiple": (2, 2)},

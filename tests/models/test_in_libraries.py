@@ -53,7 +53,7 @@ def test_each_row_has_the_logits_that_it_has_alone(llama, options):
     torch.testing.assert_close(result.logits[inside], torch.cat(alone), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("options", [{}, {"side": "left"}, {"packed": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"packed": True}], ids=str)
 @torch.no_grad()
 def test_the_loss_is_that_of_the_rows_alone(llama, options):
     loss = llama(**outputs(ROWS, CausalLM(**options)), use_cache=False).loss

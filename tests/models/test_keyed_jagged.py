@@ -66,7 +66,7 @@ def test_one_vocabulary_is_learnt_from_all_names():
     assert collate.output_spec()["x"].categories == 5
 
 
-@pytest.mark.parametrize("cell", ["[1, x]", [1, None], [0.5], [[1]]], ids=str)
+@pytest.mark.parametrize("cell", ["[1, x]", [1, None], [2**63], [[1]]], ids=str)
 def test_a_bad_cell(cell):
     data, seen = {"a": [[1], [2], [3]], "b": [[4], cell, [5, 6]]}, []
     with pytest.raises(CollateError) as caught:
@@ -95,6 +95,7 @@ def test_it_wraps_dicts_of_samples():
         {"dtype": None},
         {"ndim": 2},
         {"source": "a"},
+        {"transform": [tc.Standardize()]},
         {"vocabulary": {"b": Hash(2)}},
     ],
     ids=str,

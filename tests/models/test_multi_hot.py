@@ -59,7 +59,7 @@ def test_a_transform_may_make_the_codes():
     same(one([70.5, 3], recipe), [[0, 0, 1], [1, 0, 0]])
 
 
-@pytest.mark.parametrize("cell", [[0, 3], [-1], [0.5], [None], [[1]], "[x]"], ids=str)
+@pytest.mark.parametrize("cell", [[0, 3], [-1], [None], [[1]], "[x]"], ids=str)
 def test_a_bad_cell(cell):
     column, seen = [[0], [], cell, [2], cell], []
     assert refusal(column, MultiHot(3)).row == 2
@@ -83,7 +83,9 @@ def test_it_wraps_samples():
 
 
 @pytest.mark.parametrize(
-    "options", [*({"size": size} for size in (None, 0, True, 2.0)), {"ndim": 2}], ids=str
+    "options",
+    [*({"size": size} for size in (None, 0, True, 2.0)), {"ndim": 2}, {"transform": tc.Log1p()}],
+    ids=str,
 )
 def test_options_that_make_no_sense(options):
     with pytest.raises(CollateError, match=next(iter(options))):

@@ -22,8 +22,9 @@ class KeyedJagged(extend.SequenceRecipe):
         names: The columns or fields, of ids or lists of ids. `vocabulary` may map each to its own.
 
     Example:
-        >>> collate = LiteralEvalFloat32Collate(columns={"x": KeyedJagged(["a", "b"])})
-        >>> collate({"a": [[1, 2], [3]], "b": [None, 4]})
+        >>> LiteralEvalFloat32Collate(columns={"x": KeyedJagged(["a", "b"])})(
+        ...     {"a": [[1, 2], [3]], "b": [None, 4]}
+        ... )
         {'x': tensor([1, 2, 3, 4]), 'x_lengths': tensor([2, 1, 0, 1])}
     """
 

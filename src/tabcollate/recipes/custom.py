@@ -10,12 +10,13 @@ from typing import ClassVar
 import numpy as np
 import torch
 
+from tabcollate.codecs.transforms import Log1p, Standardize, as_steps
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.marks import MARK, WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
-from tabcollate.errors import CollateTypeError, quote
+from tabcollate.errors import CollateError, CollateTypeError, quote
 from tabcollate.recipes.base import MAIN, Flag, Key, Outputs
 from tabcollate.recipes.rows import RowsRecipe
 
@@ -29,6 +30,17 @@ class SequenceRecipe(RowsRecipe):
 
     # The outputs that hold the vocabulary's codes, for which `output_spec` gives `categories`.
     code_outputs: ClassVar[tuple[Flag, ...]] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        dtype = self.reads_as or self.dtype
+        if dtype is not None and not dtype_of(dtype).is_float:
+            for step in as_steps(self.transform):
+                if isinstance(step, Standardize | Log1p):
+                    raise CollateError(
+                        f"{type(step).__name__} gives fractions, but this {type(self).__name__} "
+                        "takes integers. Leave it out of transform=."
+                    )
 
     @abstractmethod
     def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[Flag, torch.Tensor]:
