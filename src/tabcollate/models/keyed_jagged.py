@@ -22,8 +22,9 @@ class KeyedJagged(extend.SequenceRecipe):
         names: The columns or fields, of ids or lists of ids. `vocabulary` may map each to its own.
 
     Example:
-        >>> collate = LiteralEvalFloat32Collate(columns={"x": KeyedJagged(["a", "b"])})
-        >>> collate({"a": [[1, 2], [3]], "b": [None, 4]})
+        >>> LiteralEvalFloat32Collate(columns={"x": KeyedJagged(["a", "b"])})(
+        ...     {"a": [[1, 2], [3]], "b": [None, 4]}
+        ... )
         {'x': tensor([1, 2, 3, 4]), 'x_lengths': tensor([2, 1, 0, 1])}
     """
 
@@ -47,8 +48,12 @@ class KeyedJagged(extend.SequenceRecipe):
             raise CollateError("KeyedJagged needs a list of distinct column names.")
         if self.ndim != 1:
             raise CollateError("KeyedJagged takes flat lists. Leave ndim= out.")
+        if self.source is not None:
+            raise CollateError("a KeyedJagged names its own sources. Leave source= out.")
         object.__setattr__(self, "names", names)
         super().__post_init__()
+        if self.dtype not in (torch.int64, torch.int32):
+            raise CollateError("torchrec takes ids as int64 or int32. Leave dtype= out.")
 
     def sources(self) -> tuple[Hashable, ...]:
         return tuple(self.names)
