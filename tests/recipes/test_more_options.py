@@ -160,6 +160,7 @@ def test_an_absent_follower_has_missing_items():
         lambda: {"a": Pad(like="b"), "b": Scalar()},
         lambda: {"a": Pad(like="b", max_length=3)},
         lambda: {"a": Pad(like="nowhere")},
+        lambda: {"a": Pad(like="b", keep="last"), "b": Pad()},
         lambda: {"a": Pad(take=1)},
         lambda: {"a": Pad(take=slice(0, 1, 0))},
         lambda: {"a": Scalar(take=slice(1))},

@@ -73,9 +73,11 @@ class RowsRecipe(TensorRecipe):
         if not isinstance(leader, RowsRecipe):
             return self
         shared: dict[str, Any] = {"like": None}
-        for name in ("keep", "side"):
+        for name, default in [("keep", "first"), ("side", "right")]:
             if hasattr(self, name) and hasattr(leader, name):
                 shared[name] = getattr(leader, name)
+                if getattr(self, name) not in (default, shared[name]):
+                    raise CollateError(f"like= gives {name} too. Put it on {self.like!r}.")
         for name in filter(lambda name: hasattr(self, name), _SIZES):
             is_only_cut = name == "max_length" and not hasattr(self, "length")
             theirs = leader._limits() if is_only_cut else per_axis(getattr(leader, name, None))
