@@ -11,7 +11,8 @@ import pyarrow as pa
 import torch
 
 from benchmarks import workloads
-from benchmarks.timing import best_times, check_equal, duration, print_table, times
+from benchmarks.routings import rank_with_numpy, ranking_collator, ranking_table
+from benchmarks.timing import best_times, check_equal, duration, print_table, race, times
 from benchmarks.workloads import michelangelo, to_numpy
 from tabcollate import LiteralEvalFloat32Collate
 
@@ -116,4 +117,17 @@ def run():
         "Threads. Beside a busy Python thread: time per batch, and the pace that thread keeps",
         ["workload", "two threads against one", "tabcollate, beside", "michelangelo, beside"],
         _thread_rows(),
+    )
+    table, ways = (
+        ranking_table(1024),
+        {"tabcollate": ranking_collator(), "NumPy by hand": rank_with_numpy},
+    )
+    calls = {name: partial(way, table) for name, way in ways.items()}
+    print_table(
+        "The ranking table, 1,024 rows",
+        ["collate", "alone", "beside a busy Python thread"],
+        [
+            [name, duration(cost), _beside_a_busy_thread(calls[name], 10)]
+            for name, cost in race(calls).items()
+        ],
     )
