@@ -54,6 +54,10 @@ class Standardize:
         if len({len(each) for each in (self.mean, self.std) if isinstance(each, tuple)}) > 1:
             raise CollateError("mean and std differ in length. Give one of each per entry.")
 
+    def __repr__(self) -> str:
+        given = (f"{k}={v!r}" for k, v in self.__getstate__().items() if v is not None)
+        return f"Standardize({', '.join(given)})"
+
     def __getstate__(self) -> dict[str, Any]:
         return {"mean": self.mean, "std": self.std}
 
