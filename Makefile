@@ -9,7 +9,7 @@ FUZZ_SECONDS ?= 600
 .PHONY: demo test lint bench fuzz sanitize test-oldest test-install test-release setup setup-oldest
 
 demo: $(VENV)/.package
-	$(BIN)/python examples/train_with_ray.py
+	@$(BIN)/python examples/train_with_ray.py
 
 # Everything on the backend that was built, then all that runs in this process on the Python one.
 test: setup

@@ -1,7 +1,8 @@
-"""Start a Ray that keeps to this machine."""
+"""Start a Ray that keeps to this machine, and keep its logs out of the way."""
 
 import logging
 import os
+import shutil
 import site
 import sys
 import tempfile
@@ -69,3 +70,21 @@ def local_ray(num_cpus: int = 4) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def logs_only_on_failure() -> Iterator[None]:
+    """Hold back standard error, where Ray and its processes log, unless the block fails."""
+    with tempfile.TemporaryFile() as log, open(os.dup(2), "wb") as terminal:
+        sys.stderr.flush()
+        os.dup2(log.fileno(), 2)
+        failed = True
+        try:
+            yield
+            failed = False
+        finally:
+            sys.stderr.flush()
+            os.dup2(terminal.fileno(), 2)
+            if failed:
+                log.seek(0)
+                shutil.copyfileobj(log, terminal)

@@ -1,103 +1,135 @@
-"""Train on ragged lists in a CSV file, with Ray Data and two Ray Train workers.
+"""From a raw CSV file to a served model: fit, train on two workers, predict, answer a request.
 
 To run on an existing cluster, set RAY_ADDRESS, and SHARED_DIR to a folder that every node sees.
 """
 
-import csv
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import ray
+import pyarrow.parquet
 import ray.train.torch
 import torch
-from local_ray import local_ray
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
+from digits import write_digits
+from local_ray import local_ray, logs_only_on_failure
 from torch import nn
 
-from tabcollate import Chain, LiteralEvalFloat32Collate, Scalar
-
-EPOCHS, WORKERS = 10, 2
-
-# Cells such as "[3, 4, 10, 11]" become the ids and offsets that EmbeddingBag takes.
-collate = LiteralEvalFloat32Collate(
-    columns={"pixels": Chain(dtype=torch.int64, offsets=True), "digit": Scalar(dtype=torch.int64)}
+from tabcollate import (
+    Chain,
+    Drop,
+    LiteralEvalFloat32Collate,
+    Scalar,
+    Stack,
+    Standardize,
+    Vocabulary,
+    uncollate,
 )
+
+EPOCHS, WORKERS = 8, 2
+COLUMNS = {
+    # Cells such as "['d8', 'e8', 'c7']" become the codes and offsets that EmbeddingBag takes.
+    "squares": Chain(vocabulary=Vocabulary(), offsets=True),
+    "dense": Stack(["ink", "width"], transform=Standardize(), fill=0),
+    "digit": Scalar(vocabulary=Vocabulary(), absent="skip"),  # A request has no answer in it.
+}
 
 
 class Classifier(nn.Module):
-    def __init__(self):
+    def __init__(self, spec):
         super().__init__()
-        self.bag = nn.EmbeddingBag(64, 128, mode="sum", include_last_offset=True)
-        nn.init.normal_(self.bag.weight, std=0.1)
-        self.head = nn.Sequential(nn.LayerNorm(128), nn.ReLU(), nn.Linear(128, 10))
+        self.bag = nn.EmbeddingBag(spec["squares"].categories, 128, include_last_offset=True)
+        self.dense = nn.Linear(spec["dense"].shape[1], 128)
+        self.head = nn.Sequential(
+            nn.LayerNorm(128), nn.ReLU(), nn.Linear(128, spec["digit"].categories)
+        )
+        nn.init.zeros_(self.dense.weight)
 
     def forward(self, batch):
-        return self.head(self.bag(batch["pixels"], batch["pixels_offsets"]))
+        squares = self.bag(batch["squares"], batch["squares_offsets"])
+        return self.head(squares + self.dense(batch["dense"]))
 
 
-def write_digits(folder):
-    """Each row holds the places of one 8 by 8 image's inked pixels, and its digit."""
-    images, digits = load_digits(return_X_y=True)
-    rows = [((i > 7).nonzero()[0].tolist(), d) for i, d in zip(images, digits, strict=True)]
-    parts = train_test_split(rows, test_size=0.2, random_state=0)
-    for name, part in zip(["train.csv", "test.csv"], parts, strict=True):
-        with open(folder / name, "w", newline="") as file:
-            csv.writer(file).writerows([("pixels", "digit"), *part])
-
-
-def train_loop():
+def train_loop(config):
     torch.manual_seed(0)
-    classifier = Classifier()
+    collate = config["collate"]
+    classifier = Classifier(collate.output_spec())
     model = ray.train.torch.prepare_model(classifier)
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.03)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS)
-    shard = ray.train.get_dataset_shard("train")
-    first = ray.train.get_context().get_world_rank() == 0
-    for epoch in range(1, EPOCHS + 1):
-        start, rows, total = time.perf_counter(), 0, 0.0
+    shard, losses = ray.train.get_dataset_shard("train"), []
+    for _ in range(EPOCHS):
         for batch in shard.iter_torch_batches(batch_size=32, collate_fn=collate):
             loss = nn.functional.cross_entropy(model(batch), batch["digit"])
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
-            rows += len(batch["digit"])
-            total += loss.item() * len(batch["digit"])
+            losses.append(loss.item())
         schedule.step()
-        if first:
-            speed = WORKERS * rows / (time.perf_counter() - start)  # The shards are equal.
-            print(f"epoch {epoch}/{EPOCHS}: loss {total / rows:.3f}, {speed:,.0f} rows per second")
     with tempfile.TemporaryDirectory() as folder:
-        torch.save(classifier.state_dict(), Path(folder, "model.pt"))
+        state = {"weights": classifier.state_dict(), "collate": collate.to_config()}
+        torch.save(state, Path(folder, "model.pt"))
+        first = ray.train.get_context().get_world_rank() == 0
         checkpoint = ray.train.Checkpoint.from_directory(folder) if first else None
-        ray.train.report({"loss": total / rows}, checkpoint=checkpoint)
+        ray.train.report({"losses": losses}, checkpoint=checkpoint)
 
 
-def train_and_test(folder):
+class Predictor:
+    """All that serving needs is in the checkpoint."""
+
+    def __init__(self, path):
+        state = torch.load(path)
+        self.collate = LiteralEvalFloat32Collate.from_config(state["collate"])
+        self.model = Classifier(self.collate.output_spec()).eval()
+        self.model.load_state_dict(state["weights"])
+
+    def predict(self, rows):
+        chance, code = self.model(self.collate(rows)).softmax(1).max(1)
+        return {"guess": self.collate.columns["digit"].vocabulary.decode(code), "chance": chance}
+
+    def beside_ids(self, rows):
+        return uncollate({"id": rows["id"], "digit": rows["digit"], **self.predict(rows)})
+
+
+def main(folder):
     write_digits(folder)
-    print(f"Starting {WORKERS} training workers...", flush=True)
+    train = ray.data.read_csv(str(folder / "train.csv")).materialize()
+    collate = LiteralEvalFloat32Collate(columns=COLUMNS, rest=Drop(), identify=["id"]).fit(train)
+    print(f"Fitted on {train.count():,} rows. The model gets:")
+    for key, spec in collate.output_spec().items():
+        print(f"  {key}: {spec.dtype}, shape {spec.shape}, categories {spec.categories}")
+
+    print(f"Training on {WORKERS} workers...", flush=True)
     result = ray.train.torch.TorchTrainer(
         train_loop,
-        datasets={"train": ray.data.read_csv(str(folder / "train.csv")).materialize()},
+        train_loop_config={"collate": collate},
+        datasets={"train": train},
         scaling_config=ray.train.ScalingConfig(num_workers=WORKERS),
         run_config=ray.train.RunConfig(storage_path=str(folder)),
     ).fit()
+    first, *_, last = result.metrics["losses"]
+    print(f"  loss {first:.2f} at the first step, {last:.2f} at the last")
 
-    model = Classifier()
-    with result.checkpoint.as_directory() as saved:
-        model.load_state_dict(torch.load(Path(saved, "model.pt")))
-    batches = ray.data.read_csv(str(folder / "test.csv")).iter_torch_batches(collate_fn=collate)
-    right = torch.cat([model(batch).argmax(1) == batch["digit"] for batch in batches])
-    return right.float().mean().item()
+    predictor = Predictor(Path(result.checkpoint.path, "model.pt"))
+    test = ray.data.read_csv(str(folder / "test.csv"))
+    predictions = test.map_batches(predictor.beside_ids, batch_format="pyarrow")
+    predictions.write_parquet(str(folder / "predictions"))
+    rows = pyarrow.parquet.read_table(folder / "predictions").to_pylist()
+    accuracy = sum(row["guess"] == row["digit"] for row in rows) / len(rows)
+    print(f"Wrote {len(rows)} held-out predictions, {accuracy:.1%} of them right:")
+    for row in rows[:3]:
+        print("  {id}: guessed {guess} ({chance:.0%}), truly {digit}".format(**row))
+
+    stroke = [f"{column}{line}" for column in "de" for line in range(1, 9)]
+    request = {"squares": stroke, "ink": 280, "width": 2}
+    (answer,) = uncollate(predictor.predict([request])).to_pylist()
+    print("A request with an upright stroke: guessed {guess} ({chance:.0%})".format(**answer))
+    if accuracy <= 0.9:
+        sys.exit("Training failed: the accuracy should be over 90%.")
 
 
 if __name__ == "__main__":
-    cluster = ray.init() if os.environ.get("RAY_ADDRESS") else local_ray()
-    with tempfile.TemporaryDirectory(dir=os.environ.get("SHARED_DIR")) as folder, cluster:
-        accuracy = train_and_test(Path(folder).resolve())
-    print(f"held-out accuracy: {accuracy:.1%}")
-    if accuracy <= 0.9:
-        sys.exit("Training failed: the accuracy should be over 90%.")
+    shared = tempfile.TemporaryDirectory(dir=os.environ.get("SHARED_DIR"))
+    start_ray = ray.init if os.environ.get("RAY_ADDRESS") else local_ray
+    with logs_only_on_failure(), shared as folder, start_ray():
+        main(Path(folder).resolve())
