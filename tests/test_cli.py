@@ -39,6 +39,18 @@ def test_how_a_file_was_saved_shows_only_on_standard_error(tmp_path, capsys, opt
     assert "The header is on line 3." in printed[1].err
 
 
+@pytest.mark.parametrize("options", [[], ["--delimiter", ":", "--header-line", "1"]])
+def test_the_code_for_features_fits_on_the_file(tmp_path, capsys, options):
+    (path := tmp_path / "it's \\ a.csv").write_text(
+        "n:c\n1:a\n3:b\n" if options else "n,c\n1,a\n3,b\n"
+    )
+    assert main(["describe", str(path), "--features", *options]) == 0
+    printed, pasted = capsys.readouterr().out, {}
+    exec(printed[printed.index("from tabcollate") :], pasted)
+    out = pasted["collate"]([{"n": 3, "c": "b"}])
+    assert {key: tensor.tolist() for key, tensor in out.items()} == {"dense": [[1]], "c": [4]}
+
+
 def test_encoding(path, capsys):
     assert main(["describe", path, "--encoding", "ascii"]) == 1
     assert "not in the encoding ascii" in capsys.readouterr().err

@@ -18,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         report = describe(
             options.file,
+            features=options.features,
             rows=options.rows,
             encoding=options.encoding,
             delimiter=options.delimiter,
@@ -58,6 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     command.add_argument(
         "file", metavar="FILE", help="Parquet, CSV, TSV or JSON Lines, or a folder of such files"
+    )
+    command.add_argument(
+        "--features",
+        action="store_true",
+        help="suggest a routing that a model can take, with scaled numbers and coded labels",
     )
     command.add_argument("--json", action="store_true", help="print the report as JSON")
     command.add_argument(

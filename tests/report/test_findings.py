@@ -105,6 +105,16 @@ def test_lists_that_are_all_bad_are_not_taken_for_text():
     assert "truncated" in describe({"x": ["[1 2 ... 9]"] * 9})["x"].bad_cell.problem
 
 
+@pytest.mark.parametrize("wrap", [list, pa.array, pd.Series, np.array])
+@pytest.mark.parametrize("cell", ['{"a": 1}', "[{'a': 1}]"])
+def test_dicts_as_text_are_split_only_for_features(wrap, cell):
+    data = {"x": wrap(["", cell, cell])}
+    (found,) = describe(data).values()
+    assert (found.name, found.spelling, found.recipe) == ("x", "JSON object", Drop())
+    assert "'column.field'" in found.notes[0]
+    assert list(describe(data, features=True)) == ["x.a"]
+
+
 def test_a_decimal_comma_is_not_guessed_at():
     report = describe({"price": ["3", "1,5", "2,25"], "ids": ["3", "1,5", "2,25,7"]})
     assert (report["price"].bad_cell.row, report["price"].recipe) == (1, Drop())

@@ -50,12 +50,12 @@ def cells_of(column: Series) -> list[Any]:
         return cells_of(column[:half]) + cells_of(column[half:])
 
 
-def spread(rows: Array) -> Array:
+def spread(rows: Array, most: int = _PROBED) -> Array:
     """A few of the rows, from all over."""
-    if len(rows) <= _PROBED:
+    if len(rows) <= most:
         return rows
     # Even steps could keep hitting one phase of a pattern.
-    return np.sort(np.random.default_rng(0).choice(rows, _PROBED, replace=False))
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def as_text(cell: Any) -> str | None:
@@ -75,6 +75,12 @@ def is_blank(cell: Any) -> bool:
     """Missing even among labels, where "NA" and "None" are not."""
     text = as_text(cell)
     return is_null(cell) if text is None else not text.strip()
+
+
+def is_npy(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.startswith((r"b'\x93NUMPY", r'b"\x93NUMPY'))  # as to_csv writes bytes
+    return isinstance(cell, _BYTES) and bytes(cell[:6]) == b"\x93NUMPY"
 
 
 def missing_among(cells: list[Any]) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import textwrap
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from tabcollate.files.escapes import printable
 from tabcollate.recipes import Recipe, ready
 from tabcollate.report.findings import ColumnReport, place_of
 
-_WIDTH = 100
+WIDTH = 100
 # Their class is not public.
 _TRACKS = {name: value for name, value in vars(ready).items() if name.startswith("track_")}
 
@@ -26,22 +27,22 @@ def routing_code(columns: Sequence[ColumnReport], has_unnamed: bool = False) -> 
     entries, names, rest = [], {"LiteralEvalFloat32Collate"}, ""
     uses_torch = False
     for column in columns:
-        key = _literal(column.name)
+        key = literal(column.name)
         if key is None:
-            entries += _comment(f"{column.name} has a name that code can't spell. Rename it.")
+            entries += comment(f"{column.name} has a name that code can't spell. Rename it.")
             names.add("Drop")
             rest = ", rest=Drop()"
             continue
         # Whoever pastes this must see that a column of numbers is left out.
         if (cell := column.bad_cell) is not None:
             place = "" if cell.cell is None else f"Row {place_of(cell)} holds {cell.cell}. "
-            entries += _comment(place + " ".join(column.notes))
+            entries += comment(place + " ".join(column.notes))
         if not type(column.recipe).__module__.startswith("tabcollate."):
-            entries += _comment(f"{key} is wrapped in a recipe of your own, and needs no entry.")
+            entries += comment(f"{key} is wrapped in a recipe of your own, and needs no entry.")
             continue
         code = recipe_code(column.recipe)
         if has_unnamed and column.name == "":
-            entries += _comment("Readers name the unnamed column differently, so rest= takes it.")
+            entries += comment("Readers name the unnamed column differently, so rest= takes it.")
             rest = f", rest={code}"
         else:
             entries.append(f"    {key}: {code},")
@@ -60,18 +61,24 @@ def routing_code(columns: Sequence[ColumnReport], has_unnamed: bool = False) -> 
     )
 
 
-def _comment(text: str) -> list[str]:
+def comment(text: str) -> list[str]:
     return textwrap.wrap(
-        printable(text), _WIDTH, initial_indent="    # ", subsequent_indent="    # "
+        printable(text), WIDTH, initial_indent="    # ", subsequent_indent="    # "
     )
 
 
-def _literal(name: Any) -> str | None:
+def plain_name(name: Any) -> Any:
+    """An equal name of built-in types, whose repr is code. None if there is none."""
+    code = literal(name)
+    return None if code is None else ast.literal_eval(code)
+
+
+def literal(name: Any) -> str | None:
     """Code for a key that equals the name, if there is any."""
     if isinstance(name, np.number | np.bool_):
         name = name.item()
     if isinstance(name, tuple):
-        parts = [part for part in map(_literal, name) if part is not None]
+        parts = [part for part in map(literal, name) if part is not None]
         return f"({', '.join(parts)}{',' * (len(parts) == 1)})" if len(parts) == len(name) else None
     cls: Any
     for cls in (str, bytes, bool, int, float, type(None)):

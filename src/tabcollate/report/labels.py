@@ -27,8 +27,8 @@ _MOST_LABELS = 100  # they are printed as code
 _MOST_CHARACTERS = 32
 _MOST_WORDS = 3
 # Underscores that don't group thousands.
-_JOINED = re.compile(r"(?<![\w.])(?!\d{1,3}(?:_\d{3})++(?![\d_]))\d++_\d")
-_LIST_SPELLINGS = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
+_JOINED = re.compile(r"(?<![\w.])(?!\d{1,3}(?:_\d{3})+(?![\d_]))\d+_\d")
+LIST_SPELLINGS = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
 
 
 def joined_digits(column: Series) -> str | None:
@@ -43,7 +43,7 @@ def read_as_labels(
     column: Column, cells: list[Any], spelling: str | None
 ) -> tuple[Ragged, dict[str, Any]] | None:
     """The codes and the options that give them. "NA" is a label, unless it stands for a list."""
-    lists = spelling in _LIST_SPELLINGS
+    lists = spelling in LIST_SPELLINGS
     seen = _count_labels(list(filterfalse(is_missing, cells)) if lists else cells, lists)
     if seen is None or not 2 <= len(seen) <= seen.total() / 2:
         return None

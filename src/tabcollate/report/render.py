@@ -26,6 +26,7 @@ class Contents(NamedTuple):
     is_random: bool
     notes: tuple[str, ...]
     code: str
+    hints: tuple[str, ...]
 
 
 def as_text(report: Contents) -> str:
@@ -41,7 +42,8 @@ def as_text(report: Contents) -> str:
         textwrap.fill(remark, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
         for remark in _remarks(report)
     ]
-    blocks = [[_title(report), *map(printable, report.notes)], table, remarks, [report.code]]
+    head = [_title(report), *map(printable, report.notes)]
+    blocks = [head, table, remarks, list(report.hints), [report.code]]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
@@ -54,13 +56,14 @@ def as_html(report: Contents) -> str:
 
     lines = (_title(report), *map(printable, report.notes))
     remarks = "".join(f"<li>{escape(remark)}</li>" for remark in _remarks(report))
+    hints = "".join(f"<p>{escape(hint)}</p>" for hint in report.hints)
     # The classes keep MathJax from typesetting what stands between two dollar signs.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p>{'<br>'.join(map(escape, lines))}</p>"
         f"<table><thead>{row('th', _HEADINGS)}</thead>"
         f"<tbody>{''.join(row('td', _cells(column)) for column in report.columns)}</tbody></table>"
-        f"<ul>{remarks}</ul><pre><code>{escape(report.code)}</code></pre></div>"
+        f"<ul>{remarks}</ul>{hints}<pre><code>{escape(report.code)}</code></pre></div>"
     )
 
 

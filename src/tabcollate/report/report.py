@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING, Any
 from tabcollate.recipes import Recipe
 from tabcollate.report import render
 from tabcollate.report.code import routing_code
+from tabcollate.report.features.code import features_code
+from tabcollate.report.features.routing import Routing
 from tabcollate.report.findings import ColumnReport
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_FEATURES = "For a routing that a model can take, use describe(data, features=True) or --features."
 
 
 class Report(Mapping[Any, ColumnReport]):
@@ -26,6 +30,7 @@ class Report(Mapping[Any, ColumnReport]):
 
     _has_unnamed = False  # whether a file has a column without a name
     _is_random = False  # whether a sample is from all over, and not the first rows
+    _routing: Routing | None = None  # with features=True
 
     def __init__(
         self,
@@ -50,6 +55,8 @@ class Report(Mapping[Any, ColumnReport]):
     @property
     def columns(self) -> dict[Any, Recipe]:
         """The suggested routing, for `LiteralEvalFloat32Collate(columns=...)`."""
+        if self._routing is not None:
+            return dict(self._routing.columns)
         columns = {name: column.recipe for name, column in self.items()}
         # Row numbers need no recipe, and without one the routing suits every reader of the file.
         if (
@@ -63,6 +70,8 @@ class Report(Mapping[Any, ColumnReport]):
     @property
     def code(self) -> str:
         """Python that makes a collator with the suggested routing."""
+        if self._routing is not None:
+            return features_code(list(self.values()), self._routing)
         return routing_code(list(self.values()), self._has_unnamed)
 
     def to_dict(self) -> dict[str, Any]:
@@ -77,7 +86,13 @@ class Report(Mapping[Any, ColumnReport]):
 
     def _contents(self) -> render.Contents:
         return render.Contents(
-            list(self.values()), self.rows, self.sampled, self._is_random, self.notes, self.code
+            list(self.values()),
+            self.rows,
+            self.sampled,
+            self._is_random,
+            self.notes,
+            self.code,
+            hints=(_FEATURES,) if self._routing is None else (),
         )
 
     def __repr__(self) -> str:

@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from tabcollate.core.ragged import Ragged, padded_widths
+from tabcollate.core.ragged import Ragged, missing_rows, padded_widths
 from tabcollate.core.reshape import with_levels
 from tabcollate.kernels.contract import Array
-from tabcollate.report.findings import Lengths
+from tabcollate.report.findings import ColumnReport, Lengths
 
 
-def lengths_per_axis(ragged: Ragged, missing: Array) -> tuple[Lengths, ...]:
+def measured(report: ColumnReport, ragged: Ragged) -> ColumnReport:
+    missing = missing_rows(ragged)
+    return replace(
+        report,
+        rank=ragged.rank,
+        lengths=_lengths_per_axis(ragged, missing),
+        missing=float(missing.mean()) if len(missing) else 0.0,
+        padding=padding_share(ragged),
+    )
+
+
+def _lengths_per_axis(ragged: Ragged, missing: Array) -> tuple[Lengths, ...]:
     axes = [np.diff(offsets) for offsets in with_levels(ragged, ragged.rank).offsets]
     return tuple(_summary(each if axis else each[~missing]) for axis, each in enumerate(axes))
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from tabcollate.core.faults import HasFields
 from tabcollate.core.ragged import Ragged, missing_rows
 from tabcollate.errors import CollateError, quote
 from tabcollate.recipes import Drop
 from tabcollate.report import bad_cells, shape
-from tabcollate.report.cells import cells_of, is_missing, missing_among, spread, take
+from tabcollate.report.cells import cells_of, is_missing, is_npy, missing_among, spread, take
 from tabcollate.report.code import recipe_code
 from tabcollate.report.findings import BadCell, ColumnReport
 from tabcollate.report.kinds import WORDS, sort_of, spelling_of, type_name
@@ -26,7 +27,8 @@ _NOT_NUMBERS = {
     WORDS: "Text is dropped. Keep() passes it through, and vocabulary= codes labels.",
     "time": "Times not all in ISO 8601 are dropped. Have the file's reader parse them, then use "
     "Scalar(dtype=torch.int64).",
-    "JSON object": "Objects written as text are dropped. Decode them first, as with json.loads.",
+    "JSON object": "Dicts written as text are dropped. To read their fields, route each as "
+    "'column.field'.",
     "bytes": "Bytes are dropped. If they are raw numbers, use Pad(frombuffer=...).",
 }
 _NPY = 'Cells written by np.save are dropped. If they hold numbers, use Pad(frombuffer="npy").'
@@ -54,22 +56,10 @@ def survey(
     return _refused(blank, column, read, taken)
 
 
-def _measured(report: ColumnReport, ragged: Ragged) -> tuple[ColumnReport, Any]:
-    """Also gives the rows that are not missing."""
-    missing = missing_rows(ragged)
-    return replace(
-        report,
-        rank=ragged.rank,
-        lengths=shape.lengths_per_axis(ragged, missing),
-        missing=float(missing.mean()) if len(missing) else 0.0,
-        padding=shape.padding_share(ragged),
-    ), np.flatnonzero(~missing)
-
-
 def _numbers(
     report: ColumnReport, column: Column, ragged: Ragged, taken: Container[Any]
 ) -> ColumnReport:
-    report, present = _measured(report, ragged)
+    report, present = shape.measured(report, ragged), np.flatnonzero(~missing_rows(ragged))
     probes = (
         [column.value]
         if isinstance(column, SingleValue)
@@ -104,7 +94,9 @@ def _refused(
     if spelling == WORDS and any(isinstance(p, TEXT) and not isinstance(p, str) for p in probes):
         spelling = "bytes"
     report = replace(report, spelling=spelling, missing=float(missing.mean()) if cells else 0.0)
-    if any(map(_is_npy, probes)):
+    if isinstance(refusal, HasFields):  # any other fields have been split off
+        return replace(report, spelling="JSON object", notes=(_NOT_NUMBERS["JSON object"],))
+    if any(map(is_npy, probes)):
         return replace(report, notes=(_NPY,))
     # An empty list reads as numbers, and says nothing.
     reads = [bad_cells.try_read(column[row : row + 1]) for row in probed]
@@ -136,7 +128,7 @@ def _refused(
 def _decoded(
     report: ColumnReport, codes: Ragged, options: dict[str, Any], taken: Container[Any]
 ) -> ColumnReport:
-    report, _ = _measured(report, codes)
+    report = shape.measured(report, codes)
     recipe, notes = choose_layout(report.name, codes, report.lengths, options, taken)
     if words := list(filter(is_missing, options.get("vocabulary", ()))):
         notes.append(
@@ -154,12 +146,6 @@ def _digit_labels(
         return _decoded(report, *decoded, taken)
     note = f"Cells such as {quote(cell)} hold labels, and are dropped. vocabulary= codes them."
     return replace(report, notes=(note,))
-
-
-def _is_npy(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return cell.startswith((r"b'\x93NUMPY", r'b"\x93NUMPY'))  # as to_csv writes bytes
-    return isinstance(cell, bytes | bytearray | memoryview) and bytes(cell[:6]) == b"\x93NUMPY"
 
 
 def _held_back(report: ColumnReport, cell: BadCell, why: str) -> ColumnReport:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,15 @@ from tabcollate.engine.plan import make_plan
 from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError
 from tabcollate.report.bad_cells import bad_cell, try_read
+from tabcollate.report.cells import cells_of
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import type_name
 from tabcollate.report.survey import survey
 from tabcollate.sources.batch import as_batch
-from tabcollate.sources.column import Column, SingleValue, as_column
+from tabcollate.sources.column import ARROW, TEXT, Column, Series, SingleValue, as_column
+from tabcollate.sources.fields import holds_text, with_dicts_read
+from tabcollate.sources.kinds import is_missing as is_null
+from tabcollate.sources.kinds import scalars_in
 from tabcollate.wrapped import unwrap
 
 _MOST_KEYS = 1000  # splitting dicts takes rows times keys
@@ -34,8 +39,14 @@ class _Leaf(NamedTuple):
     dropped: ColumnReport | None = None  # set if it has fields that can't be routed
 
 
-def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
-    """The number of rows, and a report per column or field."""
+class Described(NamedTuple):
+    rows: int
+    reports: tuple[ColumnReport, ...]  # one per column or field
+    columns: dict[Any, Series]  # those that have rows, and that a routing decides on
+
+
+def describe_columns(data: Any, opens_text: bool) -> Described:
+    """`opens_text` says whether dicts that are written as text are split into fields."""
     batch = as_batch(data)
     plan = make_plan(batch.names, Routes({}, None), Options())
     check_lengths(batch, plan.used)
@@ -49,7 +60,7 @@ def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
             error.column = None
             found.append(_dropped(step.name, SingleValue(None), "It can't be read.", error))
             continue
-        leaves = list(_leaves(step.name, column))
+        leaves = list(_leaves(step.name, column, opens_text))
         names = Counter(leaf.name for leaf in leaves if leaf.name != step.name)
         others = {*batch.names, *(leaf.name for leaf in found)} if names else set()
         if any(count > 1 or name in others for name, count in names.items()):
@@ -73,13 +84,28 @@ def describe_columns(data: Any) -> tuple[int, tuple[ColumnReport, ...]]:
         if name in wrappers:  # a wrapper decides over any routing
             report = replace(report, recipe=wrappers[name], notes=())
         reports.append(report)
-    return rows, tuple(reports)
+    columns = {
+        name: column
+        for name, column, report in found
+        if report is None and name not in wrappers and not isinstance(column, SingleValue | Mapping)
+    }
+    return Described(rows, tuple(reports), columns)
 
 
-def _leaves(name: Any, column: Column) -> Iterator[_Leaf]:
-    if not _has_fields(column):
+def _leaves(name: Any, column: Column, opens_text: bool) -> Iterator[_Leaf]:
+    if _is_text(column):
+        if opens_text and isinstance(try_read(column), HasFields):
+            yield from _fields_in_text(name, column)
+        else:
+            yield _Leaf(name, column)
+    elif _has_fields(column):
+        yield from _fields(name, column, opens_text)
+    else:
         yield _Leaf(name, column)
-    elif not isinstance(name, str):
+
+
+def _fields(name: Any, column: Column, opens_text: bool) -> Iterator[_Leaf]:
+    if not isinstance(name, str):
         yield _dropped(name, column, "Only a column named by a string can have its fields routed.")
     elif _count_keys(column) > _MOST_KEYS:
         yield _dropped(name, column, f"Its dicts have over {_MOST_KEYS:,} different keys.")
@@ -93,7 +119,29 @@ def _leaves(name: Any, column: Column) -> Iterator[_Leaf]:
         if not children:
             yield _dropped(name, column, "It has no fields.")
         for child, field in children:
-            yield from _leaves(child, field)
+            yield from _leaves(child, field, opens_text)
+
+
+def _fields_in_text(name: Any, column: Column) -> Iterator[_Leaf]:
+    try:
+        dicts = with_dicts_read(column)
+    except CollateError as error:
+        yield _dropped(name, column, "It can't be split into fields.", error)
+    else:
+        yield from _fields(name, dicts, True)
+
+
+def _is_text(column: Column) -> bool:
+    """Whether it has text, at any depth of lists, and no dicts but those that the text spells."""
+    if isinstance(column, Mapping | SingleValue):
+        return False
+    if isinstance(column, ARROW) and "pickled" not in getattr(column.type, "extension_name", ""):
+        return holds_text(column.type)
+    if isinstance(column, np.ndarray) and column.dtype != object:
+        return column.dtype.kind in "SUT"
+    firsts = (leaf for cell in cells_of(column) for leaf in islice(scalars_in([cell]), 1))
+    present = (leaf for leaf in firsts if not is_null(leaf))
+    return isinstance(next(present, None), TEXT) and all(isinstance(leaf, TEXT) for leaf in present)
 
 
 def _has_fields(column: Column) -> bool:

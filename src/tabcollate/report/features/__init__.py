@@ -1,0 +1,1 @@
+"""Suggests a routing that a model can take."""

@@ -1,0 +1,287 @@
+"""With features=True the code runs, and gives what a model can take. Warnings are errors here."""
+
+import datetime
+import io
+import json
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tabcollate import (
+    CollateError,
+    CollateWarning,
+    Hash,
+    LiteralEvalFloat32Collate,
+    Log1p,
+    MultiHot,
+    Pad,
+    Scalar,
+    Stack,
+    Vocabulary,
+    describe,
+)
+
+ROWS = 300
+RANDOM = np.random.default_rng(0)
+
+
+def fitted(data, **options):
+    report, pasted = describe(data, features=True, **options), {"data": data}
+    exec(report.code, pasted)
+    assert report.code.endswith(".fit(data)")
+    assert pasted["columns"] == {k: v for k, v in report.columns.items() if v.reads != "nothing"}
+    return pasted["collate"]
+
+
+def drawn(values, rows=ROWS):
+    values = list(values)
+    return [values[place] for place in RANDOM.integers(len(values), size=rows)]
+
+
+def joined(values, mark, most=4):
+    sizes = RANDOM.integers(1, most + 1, ROWS)
+    return [mark.join(RANDOM.choice(values, size, replace=False)) for size in sizes]
+
+
+def role(recipe):
+    if recipe.reads == "nothing":
+        return "dropped"
+    return type(recipe).__name__ + " of labels" * (recipe.option("vocabulary") is not None)
+
+
+WORDS = [f"{a}{b}{c}" for a in "bdfgklmnprst" for b in "aeiou" for c in "lmnrst"]
+COLORS = ["red", "light blue", "green", "black", "white", "pink"]
+CASES = [
+    ("price", RANDOM.lognormal(3, 1, ROWS).round(2).tolist(), "Stack"),
+    ("rooms", drawn(range(1, 6)), "Stack"),
+    ("paid", drawn([True, False, None]), "Stack"),
+    ("num_categories", drawn(range(9)), "Stack"),
+    ("country_population", drawn(range(10**6, 10**6 + 40)), "Stack"),
+    ("heat_index", drawn(range(40)), "Stack"),
+    ("total_tokens", drawn(range(400)), "Stack"),
+    ("born", drawn(datetime.date(1990 + n, 1, 1) for n in range(30)), "Stack"),
+    ("embedding", RANDOM.normal(size=(ROWS, 8)).tolist(), "Stack"),
+    ("storeId", drawn([*range(50), None]), "Scalar of labels"),
+    ("product_type", drawn(range(5)), "Scalar of labels"),
+    ("ZipCode", drawn(range(10_000, 10_040)), "Scalar of labels"),
+    ("f1", drawn(["02136", "10001", "94110"]), "Scalar of labels"),
+    ("f2", drawn(["68fd1e64", "12345678", "87654321", "55443322"]), "Scalar of labels"),
+    ("f3", drawn(["1", "2", "3", "4+"]), "Scalar of labels"),
+    ("f4", drawn(f"430548_{n}" for n in range(150)), "Scalar of labels"),
+    ("f5", drawn(["SW1A 1AA", "M1 1AE", "B33 8TH"]), "Scalar of labels"),
+    (
+        "home",
+        drawn(["Portland, OR", "Austin, TX", "New York, NY", "Salem, OR"]),
+        "Scalar of labels",
+    ),
+    ("school", drawn(["Some college", "High school", "PhD", "No high school"]), "Scalar of labels"),
+    ("job", drawn(["Farming, fishing", "Sales", "Arts, design", "Legal"]), "Scalar of labels"),
+    ("site", drawn(f"https://{word}.example/a?b=1" for word in WORDS), "Scalar of labels"),
+    ("colors", joined(COLORS, "|"), "MultiHot of labels"),
+    ("colors", joined(COLORS, ", "), "MultiHot of labels"),
+    ("colors", joined(COLORS, ";"), "MultiHot of labels"),
+    ("colors", [cell.split("|") for cell in joined(COLORS, "|")], "MultiHot of labels"),
+    ("keywords", joined(WORDS, "|"), "Pad of labels"),
+    ("seen", joined([f"N{n}" for n in range(500)], " "), "Pad of labels"),
+    ("item_ids", joined(list(map(str, range(50))), ","), "Pad of labels"),
+    ("history", [drawn(range(500), n % 7) for n in range(ROWS)], "Pad of labels"),
+    ("input_ids", [drawn(range(500), 1 + n % 7) for n in range(ROWS)], "Pad"),
+    ("delays", [drawn(range(500), n % 7) for n in range(ROWS)], "Pad"),
+    ("review", [" ".join(drawn(WORDS, 2 + n % 15)) for n in range(ROWS)], "dropped"),
+    ("person", [", ".join(drawn(WORDS, 2)).title() for _ in range(ROWS)], "dropped"),
+    ("cost", [f"${n * 37:,}" for n in drawn(range(200))], "dropped"),
+    ("order_id", list(range(ROWS)), "dropped"),
+    ("email", [f"{n}@example.org" for n in range(ROWS)], "dropped"),
+    ("Unnamed: 0", list(range(ROWS)), "dropped"),
+    ("nothing", [None] * ROWS, "dropped"),
+]
+
+
+def as_csv_text(columns):
+    return pa.table({k: ["" if c is None else str(c) for c in v] for k, v in columns.items()})
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, as_csv_text])
+@pytest.mark.parametrize(("name", "cells", "expected"), CASES, ids=[case[0] for case in CASES])
+def test_each_kind_of_column_gets_its_recipe(make, name, cells, expected):
+    data = make({name: cells, "other": [0.5] * ROWS})
+    assert role(describe(data, features=True)[name].recipe) == expected
+    assert all(tensor.isfinite().all() for tensor in fitted(data)(data).values())
+
+
+def test_numbers_are_standardized_in_one_matrix():
+    frame = pd.DataFrame({"a": [1.0, None, 3], "dense": [1e9, 1e9 + 2, 1e9 + 1], "c": list("xyx")})
+    out = fitted(frame)(frame)
+    assert list(out) == ["dense_", "c"]
+    expected = torch.tensor([[-1, -(1.5**0.5)], [0, 1.5**0.5], [1, 0]])
+    torch.testing.assert_close(out["dense_"], expected)
+
+
+def test_logarithms_are_taken_only_of_long_tails():
+    tail = RANDOM.lognormal(3, 2, ROWS)
+    assert Log1p() in describe({"x": tail}, features=True).columns["dense"].transform
+    assert "Log1p" not in describe({"x": 1e9 + tail}, features=True).code
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("label", [0, 1, 1], torch.tensor([0.0, 1, 1])),
+        ("label", [0, 2, 1], torch.tensor([0, 2, 1])),
+        ("target", [1.5, 20, 3], torch.tensor([1.5, 20, 3])),
+        ("Class", ["no", "no", "yes"], torch.tensor([3, 3, 4])),
+    ],
+)
+def test_the_target_is_no_input_and_a_request_may_lack_it(name, cells, expected):
+    data = {"a": [1, 2, 4], name: cells, "note": ["It came late.", "It was too big.", None]}
+    collate = fitted(data)
+    torch.testing.assert_close(collate(data)[name], expected)
+    assert {key: value.shape for key, value in collate([{"a": 2}]).items()} == {"dense": (1, 1)}
+
+
+def test_the_columns_alone_make_the_same_collator():
+    data = {name: cells for name, cells, _ in CASES}
+    report = pickle.loads(pickle.dumps(describe(data, features=True)))
+    out = LiteralEvalFloat32Collate(columns=report.columns).fit(data)(data)
+    torch.testing.assert_close(out, fitted(data)(data))
+    assert "identify=['order_id']" in report.code
+
+
+def test_sequences_of_equal_lengths_are_tied():
+    data = {
+        "prices": ["[1.5, 2]", "[3]", "[]"],
+        "items": ["a|b", "c", ""],
+        "other": [[1.5], [2, 3], []],
+    }
+    collate = fitted(data)
+    assert [recipe.like for recipe in collate.columns.values()] == ["items", None, None]
+    assert set(collate(data)) == {"prices", "items", "items_mask", "other", "other_mask"}
+    with pytest.raises(CollateError, match="same length"):
+        collate([{"prices": [1], "items": "a|b", "other": []}])
+
+
+@pytest.mark.parametrize("spell", [json.dumps, str, dict])
+@pytest.mark.parametrize("make", [dict, pa.table])
+def test_dicts_give_their_fields(make, spell):
+    cells = [{"age": 30, "os": "ios", "geo": {"lat": 1.5}}, {"age": 50, "geo": {"lat": 0.5}}]
+    data = make({"user": [None, *map(spell, cells)]})
+    out = fitted(data)(data)
+    assert out["dense"].tolist() == [[0, 0], [-1, 1], [1, -1]]
+    assert out["user.os"].tolist() == [1, 3, 1]
+
+
+def test_a_bare_none_in_a_list_is_missing():
+    data = {"history": ["['EU', None]", "['None', 'EU']"]}
+    collate = fitted(data)
+    assert collate.columns["history"].vocabulary.labels == ["EU", "None"]
+    assert collate(data)["history"].tolist() == [[3, 1], [4, 3]]
+
+
+def test_arrays_of_np_save_are_read():
+    def saved(array):
+        np.save(file := io.BytesIO(), np.array(array))
+        return file.getvalue()
+
+    data = pa.table({"x": [saved([1.0, 3.0]), None, saved([3.0, 1.0])]})
+    assert fitted(data)(data)["x"].tolist() == [[-1, 1], [0, 0], [1, -1]]
+
+
+@pytest.mark.parametrize("bad_rows", [[7], range(7, 150)])
+@pytest.mark.parametrize("spell", ["{}.5", "2024-01-01 00:00:00.{:03}", "[{}, 1.5]"])
+def test_numbers_with_bad_cells_stay_numbers(bad_rows, spell):
+    data = {"x": ["?" if row in bad_rows else spell.format(row) for row in range(ROWS)]}
+    found = describe(data, features=True)["x"]
+    assert (type(found.recipe), found.bad_cell.row) == (Stack, 7)
+    with pytest.warns(CollateWarning, match="read as missing"):
+        dense = fitted(data)(data)["dense"]
+    assert dense[6, 0] < dense[7, 0] == 0 < dense[-1, 0]
+
+
+def test_labels_are_hashed_where_there_are_very_many_or_a_sample_hides_how_many():
+    many = {"user_id": np.arange(240_000) // 2, "shop_id": np.arange(240_000) % 50}
+    some = {name: RANDOM.permutation(column) for name, column in many.items()}
+    for report in describe(many, features=True), describe(some, features=True, rows=1000):
+        assert [type(each.vocabulary) for each in report.columns.values()] == [Hash, Vocabulary]
+
+
+NAMES = ['it\'s "x"', "a\nimport os", "a\u2028b", "<b>", "\x1b[2J", "\\", np.str_("a"), 3, ("b", 2)]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "cells", [[1, 2], ["a", "b"], [[1], [2, 3]], ["A long one.", "So is this."]]
+)
+def test_names_stay_text(name, cells):
+    data = {name: cells, "follower": [[1.5], [2, 3]], pd.Timestamp(0): [1, 2]}
+    assert fitted(data)(data)["follower"].shape == (2, 2)
+    report = describe(data, features=True)
+    assert str(report).replace("\n", "").isprintable()
+    assert "<b>" not in report._repr_html_()
+
+
+def test_only_the_plain_report_points_to_the_option():
+    plain, features = (describe({"x": [1]}, features=each) for each in (False, True))
+    assert "--features" in str(plain)
+    assert "--features" in plain._repr_html_()
+    assert "--features" not in plain.code + str(features)
+
+
+_TEXTS = st.sampled_from(
+    ["", "NA", "a", "a|b", "1", "07", "1,5", "1 2 3", "[1", "['a']", "[[2.5]]", "2024-01-01"]
+)
+_LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.dates() | _TEXTS
+_CELLS = st.recursive(
+    _LEAVES,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(_CELLS, min_size=1, max_size=4), st.sampled_from(["x", "id", "label"]), st.booleans()
+)
+def test_any_cells_give_code_that_runs(cells, name, as_text):
+    data = {name: [str(cell) if as_text else cell for cell in cells] * 2}
+    data["other"] = [0.5] * len(data[name])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", CollateWarning)
+        out = fitted(data)(data)
+    assert all(len(tensor) == 2 * len(cells) for tensor in out.values())
+
+
+def test_public_parquet_files(data_dir):
+    for path in sorted(data_dir.rglob("*.parquet")):
+        report, pasted = describe(path, features=True), {}
+        exec(report.code, pasted)
+        assert pasted["collate"](report.data).keys() == pasted["collate"].output_spec().keys()
+
+
+def test_criteo(data_dir):
+    columns = describe(data_dir / "criteo_sample.csv", features=True).columns
+    assert columns.pop("dense").names == tuple(f"I{n}" for n in range(1, 14))
+    assert columns.pop("label") == Scalar(absent="skip")
+    assert columns == {f"C{n}": Scalar(vocabulary=Vocabulary()) for n in range(1, 27)}
+
+
+def test_movielens(data_dir):
+    report = describe(data_dir / "movielens_sample.csv", features=True)
+    assert report["genres"].recipe == MultiHot(vocabulary=Vocabulary(), separator="|")
+    for name in ("user_id", "movie_id", "gender", "occupation", "zip"):
+        assert (report[name].recipe, report[name].bad_cell) == (
+            Scalar(vocabulary=Vocabulary()),
+            None,
+        )
+
+
+def test_sessions(data_dir):
+    columns = describe(data_dir / "t4rec_sessions.parquet", features=True).columns
+    leaders = [recipe.like for recipe in columns.values() if isinstance(recipe, Pad)]
+    assert (leaders.count(None), leaders.count("item_id/list")) == (1, 13)
