@@ -24,7 +24,7 @@ class Moments:
         count = finite.sum(axis=0)
         # Measured from one of the values, a constant column has a deviation of exactly 0.
         origin = np.where(count, values[finite.argmax(axis=0), np.arange(values.shape[1])], 0)
-        distances = np.where(finite, values - origin, 0)
+        distances = np.where(finite, values, origin) - origin
         shift = distances.sum(axis=0) / np.maximum(count, 1)
         distances -= shift
         distances *= finite
