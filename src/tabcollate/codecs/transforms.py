@@ -65,7 +65,8 @@ class Standardize:
         if needs_statistics(self):
             raise CollateError("this Standardize has no statistics yet. Call the collator's fit().")
         mean, std = self._arrays
-        return np.asarray((values - mean) / std)
+        with np.errstate(invalid="ignore"):  # a file may hold a signalling NaN
+            return np.asarray((values - mean) / std)
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array]:
