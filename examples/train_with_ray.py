@@ -8,7 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pyarrow.parquet
 import ray.train.torch
 import torch
 from digits import write_digits
@@ -112,9 +111,9 @@ def main(folder):
 
     predictor = Predictor(Path(result.checkpoint.path, "model.pt"))
     test = ray.data.read_csv(str(folder / "test.csv"))
-    predictions = test.map_batches(predictor.beside_ids, batch_format="pyarrow")
+    predictions = test.map_batches(predictor.beside_ids, batch_format="pyarrow").materialize()
     predictions.write_parquet(str(folder / "predictions"))
-    rows = pyarrow.parquet.read_table(folder / "predictions").to_pylist()
+    rows = predictions.take_all()
     accuracy = sum(row["guess"] == row["digit"] for row in rows) / len(rows)
     print(f"Wrote {len(rows)} held-out predictions, {accuracy:.1%} of them right:")
     for row in rows[:3]:
