@@ -81,6 +81,7 @@ CASES = [
         drawn(["Portland, OR", "Austin, TX", "New York, NY", "Salem, OR"]),
         "Scalar of labels",
     ),
+    ("ticket", drawn(f"{'PC ' * (n % 4 == 0)}{1000 + n}" for n in range(99)), "Scalar of labels"),
     ("school", drawn(["Some college", "High school", "PhD", "No high school"]), "Scalar of labels"),
     ("job", drawn(["Farming, fishing", "Sales", "Arts, design", "Legal"]), "Scalar of labels"),
     ("site", drawn(f"https://{word}.example/a?b=1" for word in WORDS), "Scalar of labels"),

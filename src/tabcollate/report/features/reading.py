@@ -32,6 +32,7 @@ from tabcollate.sources.column import Series
 from tabcollate.sources.select import without_cells
 
 _SAMPLED = 10_000
+_TRIED = 1000
 _MOST_LABELS = 100_000  # of a Vocabulary
 _LEAST_BUCKETS = 2**18
 _GREATEST = 1e150  # whose square still fits float64
@@ -42,17 +43,13 @@ def feature_of(report: ColumnReport, column: Series, is_sample: bool) -> Feature
     """`report` is what the plain description found, and `is_sample` says that rows are unseen."""
     if names.names_row_numbers(report.name) and report.rank == 0:
         return dropped(report, "The table's index is dropped.")
-    rows = spread(np.arange(len(column)), _SAMPLED)
-    cells = dict(zip(rows.tolist(), cells_of(take(column, rows)), strict=True))
-    texts = {
-        row: cell.strip()
-        for row, given in cells.items()
-        if (cell := as_text(given)) is not None and not is_missing(cell)
-    }
-    if any(map(is_npy, cells.values())):
+    texts = _texts(column)
+    # Reading all of a column in the wrong way is slow, since each bad cell makes an error.
+    trial = take(column, spread(np.arange(len(column)), _TRIED))
+    if any(map(is_npy, cells_of(trial))):
         codec = BinaryCodec(FLOAT64, stored_as=NPY, is_base64=False)
         unread = dropped(report, "Arrays of np.save that hold no numbers are dropped.")
-        return _numbers(report, column, codec, {"frombuffer": NPY}) or unread
+        return _if_mostly_good(report, column, trial, codec, {"frombuffer": NPY}) or unread
     if report.spelling == "bytes" and not all(
         each.isprintable() and "\ufffd" not in each for each in texts.values()
     ):
@@ -60,19 +57,27 @@ def feature_of(report: ColumnReport, column: Series, is_sample: bool) -> Feature
     unit = report.recipe.option("time_unit")
     if unit is not None or report.spelling == "time":
         unit = unit or "us"
-        times = _numbers(report, column, TimeCodec(FLOAT64, unit=unit), {"time_unit": unit})
-        return times or dropped(report)
+        times = TimeCodec(FLOAT64, unit=unit)
+        return _if_mostly_good(report, column, trial, times, {"time_unit": unit}) or dropped(report)
     if names.names_a_tokenizers_output(report.name) and _are_integer_lists(report):
         return Feature("settled", noted(report, "A tokenizer's output is left as it is."))
 
-    numbers = _numbers(report, column, Codec(FLOAT64), {}, least_good=0)
-    if numbers is not None and not _are_codes(numbers, column, texts):
-        if numbers.has_bad_cells or report.bad_cell is None:
-            return numbers
-        return dropped(report)  # such as 1,5
+    numbers = _numbers(report, trial, Codec(FLOAT64), {})
+    if numbers and not (numbers.has_bad_cells and _are_codes(numbers, trial, _texts(trial))):
+        numbers = _numbers(report, column, Codec(FLOAT64), {})
+        if numbers and not _are_codes(numbers, column, texts):
+            is_ambiguous = report.bad_cell is not None and not numbers.has_bad_cells  # as is 1,5
+            return dropped(report) if is_ambiguous else numbers
     if text.are_amounts(list(texts.values())):
         return dropped(report, "Numbers with units or signs such as $ are dropped. Strip those.")
     return _labels(report, column, list(texts.values()), numbers is not None, is_sample)
+
+
+def _texts(column: Series) -> dict[int, str]:
+    """A sample of the cells that hold text, by row."""
+    rows = spread(np.arange(len(column)), _SAMPLED)
+    cells = zip(rows.tolist(), map(as_text, cells_of(take(column, rows))), strict=True)
+    return {row: cell.strip() for row, cell in cells if cell and not is_missing(cell)}
 
 
 def _are_integer_lists(report: ColumnReport) -> bool:
@@ -107,21 +112,24 @@ def _present(rows: Ragged) -> Array:
     return np.asarray(rows.values[~rows.missing()])
 
 
+def _if_mostly_good(
+    report: ColumnReport, column: Series, trial: Series, codec: Codec, options: dict[str, Any]
+) -> Feature | None:
+    read = _read(trial, codec)
+    if read is None or len(read[1]) > (~missing_rows(read[0])).sum():
+        return None
+    return _numbers(report, column, codec, options)
+
+
 def _numbers(
-    report: ColumnReport,
-    column: Series,
-    codec: Codec,
-    options: dict[str, Any],
-    least_good: float = 0.5,
+    report: ColumnReport, column: Series, codec: Codec, options: dict[str, Any]
 ) -> Feature | None:
     if (read := _read(column, codec)) is None:
         return None
     rows, faults = read
-    values, good = _present(rows), int((~missing_rows(rows)).sum())
+    values = _present(rows)
     if not values.size:
         return None if faults else dropped(report, "It has no values, and is dropped.")
-    if good < least_good * (good + len(faults)):
-        return None
     finite = np.isfinite(values)
     if np.abs(values[finite]).max(initial=0) > _GREATEST and not faults:
         return dropped(report, "Numbers too large to standardize are dropped.")

@@ -72,7 +72,8 @@ def _separates(mark: str, texts: list[str]) -> bool:
     sizes = Counter(map(len, rows))
     if max(sizes.values()) > 0.9 * len(rows):
         return False
-    if 10 * sum(any(map(str.isdigit, item)) for item in items) >= 9 * len(items):  # ids
+    with_digits = sum(count for item, count in items.items() if any(map(str.isdigit, item)))
+    if with_digits >= 0.95 * items.total():  # ids
         return True
     if mark == " ":  # the words of prose recur too, but there are many
         return 2 * len(items) <= min(len(rows), 200)
