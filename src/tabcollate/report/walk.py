@@ -19,17 +19,19 @@ from tabcollate.engine.plan import make_plan
 from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError
 from tabcollate.report.bad_cells import bad_cell, try_read
-from tabcollate.report.cells import cells_of
+from tabcollate.report.cells import cells_of, spread, take
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import type_name
 from tabcollate.report.survey import survey
 from tabcollate.sources.batch import as_batch
 from tabcollate.sources.column import ARROW, TEXT, Column, Series, SingleValue, as_column
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.fields import holds_text, with_dicts_read
 from tabcollate.sources.kinds import is_missing as is_null
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.wrapped import unwrap
 
+_SAMPLED = 10_000
 _MOST_KEYS = 1000  # splitting dicts takes rows times keys
 
 
@@ -94,7 +96,7 @@ def describe_columns(data: Any, opens_text: bool) -> Described:
 
 def _leaves(name: Any, column: Column, opens_text: bool) -> Iterator[_Leaf]:
     if _is_text(column):
-        if opens_text and isinstance(try_read(column), HasFields):
+        if opens_text and _spells_dicts(column):
             yield from _fields_in_text(name, column)
         else:
             yield _Leaf(name, column)
@@ -129,6 +131,13 @@ def _fields_in_text(name: Any, column: Column) -> Iterator[_Leaf]:
         yield _dropped(name, column, "It can't be split into fields.", error)
     else:
         yield from _fields(name, dicts, True)
+
+
+def _spells_dicts(column: Any) -> bool:
+    """Looks at a sample first, since other text is slow to refuse."""
+    some = cells_of(take(column, spread(np.arange(len(column)), _SAMPLED)))
+    firsts = (leaf for cell in some for leaf in islice(scalars_in([cell]), 2))
+    return any(map(is_dict_text, firsts)) and isinstance(try_read(column), HasFields)
 
 
 def _is_text(column: Column) -> bool:
