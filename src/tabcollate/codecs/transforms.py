@@ -54,6 +54,10 @@ class Standardize:
         if len({len(each) for each in (self.mean, self.std) if isinstance(each, tuple)}) > 1:
             raise CollateError("mean and std differ in length. Give one of each per entry.")
 
+    def __repr__(self) -> str:
+        given = (f"{k}={v!r}" for k, v in self.__getstate__().items() if v is not None)
+        return f"Standardize({', '.join(given)})"
+
     def __getstate__(self) -> dict[str, Any]:
         return {"mean": self.mean, "std": self.std}
 
@@ -61,7 +65,8 @@ class Standardize:
         if needs_statistics(self):
             raise CollateError("this Standardize has no statistics yet. Call the collator's fit().")
         mean, std = self._arrays
-        return np.asarray((values - mean) / std)
+        with np.errstate(invalid="ignore"):  # a file may hold a signalling NaN
+            return np.asarray((values - mean) / std)
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array]:
