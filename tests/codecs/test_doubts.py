@@ -1,6 +1,7 @@
 """Input that has more than one reading gives the right value, or a warning that names the cause."""
 
 import datetime
+import math
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,10 @@ from tabcollate import (
     Chain,
     CollateWarning,
     Hash,
+    Log1p,
     Pad,
     Scalar,
+    Standardize,
 )
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
@@ -135,3 +138,10 @@ def test_a_polars_field_named_like_a_type():
     frame = pl.DataFrame({"x": [{"ObjectId": 1, "at": datetime.datetime(2024, 1, 5)}]})
     frame = frame.cast({"x": pl.Struct({"ObjectId": pl.Int64, "at": pl.Datetime("ms")})})
     assert Collate(rest=Scalar(dtype=I64))(frame)["x.at"].item() == 1704412800000
+
+
+def test_rare_floats_give_no_warning_of_numpys():
+    signalling = np.uint64([0x7FF0000000000001, 0]).view(np.float64)
+    for step in (Log1p(), Standardize(0, 1), np.sqrt):
+        same(one(signalling, Scalar(transform=step)), [nan, 0])
+    same(one(["inf"], Scalar(time_unit="s")), [math.inf])

@@ -50,6 +50,7 @@ _DOUBTFUL = {
 }
 _VECTOR_KEYS = re.compile(r"""(?s)(?=.*?['"]type['"]\s*:\s*[01]\b)(?=.*?['"]values['"])""")
 _EMPTY = r"(?i)^(?:[\s\[\](){},]|none|null|nan)*$"
+_LONGEST_WORD = 200
 _WRITTEN_BYTES = 128  # what an item that is written out as text counts for, time included
 
 
@@ -128,6 +129,14 @@ def with_doubt(rows: Ragged, flag: int, places: Array | None = None) -> Ragged:
 
 def _read_rare(rows: Ragged, text: Text, faults: Sequence[Fault], decoding: Decoding) -> Ragged:
     """Rewrites the cells that the kernel left in a spelling that it knows, and reads just those."""
+    first, is_bool = text.at(faults[0][0]), decoding.dtype.name == "bool"
+    is_word = len(first) < _LONGEST_WORD and not {"(", "{"} & set(first)
+    if (
+        decoding.most_faults == 1
+        and is_word
+        and respell(first, faults[0], is_bool) in (None, first)
+    ):
+        return refused([explain(first, faults[0])])  # without a look at a column of other words
     cells = {fault[0]: text.at(fault[0]) for fault in faults}
     if any(map(is_dict_text, cells.values())) and has_dicts(text):
         raise HasFields
@@ -140,7 +149,6 @@ def _read_rare(rows: Ragged, text: Text, faults: Sequence[Fault], decoding: Deco
     for fault in faults:
         row, cell = fault[0], cells[fault[0]]
         try:
-            is_bool = decoding.dtype.name == "bool"
             plain = vectors[row].values if row in vectors else respell(cell, fault, is_bool)
             if plain is None or plain == cell:
                 raise explain(cell, fault)

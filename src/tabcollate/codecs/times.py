@@ -60,8 +60,8 @@ class TimeCodec(Codec):
         if values.dtype.itemsize < 4 or not (values >= _FIRST_DATE).any():
             return rows
         days = values[~rows.missing()].astype(np.float64)
-        days = np.where(days >= _FIRST_DATE * 1e6, days // 1e6, days)
         with np.errstate(invalid="ignore"):
+            days = np.where(days >= _FIRST_DATE * 1e6, days // 1e6, days)
             are_dates = (
                 (days >= _FIRST_DATE) & (days < _LAST_DATE) & (abs(days % 10**4 - 666) < 567)
             )

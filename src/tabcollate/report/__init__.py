@@ -47,6 +47,10 @@ def describe(
             that most rows below it fit. With `no_header`, the line of the first row.
         no_header: Whether the file has no column names. They are then `f0`, `f1` and so on.
         progress: Whether a long read shows a bar, if standard error is a terminal.
+
+    Example:
+        >>> describe({"x": ["[1, 2]", "[3]"]}).columns
+        {'x': Pad(dtype=torch.int64, ndim=1, mask=True)}
     """
     options = TextOptions(encoding, delimiter, header_line, no_header)
     source = load(data, rows, options, progress)
