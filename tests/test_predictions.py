@@ -83,3 +83,11 @@ def test_what_does_not_fit_names_its_key(value, options):
     with pytest.raises(CollateError) as caught:
         uncollate({"id": [1, 2], "x": value}, **options)
     assert caught.value.column == "x"
+
+
+def test_other_columns_stay_exact_under_offsets_and_masks():
+    ids = pa.chunked_array([[2**60 + 1, None], [3]])
+    table = uncollate({"a": ids, "b": [[1, 2], [3]]}, offsets={"a": [0, 2, 3]}, masks={"b": [1, 0]})
+    assert table.to_pydict() == {"a": [[2**60 + 1, None], [3]], "b": [[1, 2], None]}
+    with pytest.raises(CollateError, match="dicts"):
+        uncollate({"a": torch.ones(2)}, masks=torch.ones(2))

@@ -146,7 +146,7 @@ def test_after_fit_a_row_alone_gives_what_it_gives_in_a_batch(seed):
 @pytest.mark.parametrize("seed", SEEDS[::50])
 def test_without_fit_a_row_alone_gives_the_same_values_or_a_warning(seed):
     for cells, collate in map(case, SEEDS[seed : seed + 50]):
-        if "Vocabulary()" in repr(collate.columns) or "mean=None" in repr(collate.columns):
+        if "Vocabulary()" in repr(collate.columns) or "Standardize()" in repr(collate.columns):
             continue
         for row, cell in enumerate(cells):
             fresh = Collate(columns=collate.columns)

@@ -32,7 +32,7 @@ CASES = [
     (["{'a': 1}", "{'a': "], None, "Keep() or Drop()", [Keep(), Drop()]),
     ([object()], None, "Keep() or Drop()", [Keep(), Drop()]),
     ([[1, 2]], Scalar(), "Pad() or Chain()", [Pad(), Chain()]),
-    ([None], Scalar(dtype=I64), "fill=, or a float dtype", [Scalar(dtype=I64, fill=0), Scalar()]),
+    ([None], Scalar(dtype=I64), "fill= or a float dtype", [Scalar(dtype=I64, fill=0), Scalar()]),
     ([300], Scalar(dtype=torch.int8), "wider dtype", [Scalar(dtype=torch.int16)]),
     ([2**24 + 1], None, "Scalar(dtype=torch.int64)", [Scalar(dtype=I64)]),
     ([[1e39]], None, "Pad(dtype=torch.float64)", [Pad(dtype=torch.float64)]),

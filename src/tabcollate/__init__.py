@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tabcollate.codecs.coding import Hash, Vocabulary
 from tabcollate.codecs.transforms import Log1p, Standardize
+from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.compat.functions import (
     collate_batch_to_float32_tensors,
     collate_value_to_float32_numpy,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
@@ -25,7 +26,7 @@ from tabcollate.engine.core import Engine
 from tabcollate.engine.parse import parse_batch
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.stages import default_array
-from tabcollate.errors import CollateError, check_choice, quote
+from tabcollate.errors import CollateError, CollateTypeError, check_choice, quote
 from tabcollate.fitting.pins import Fitted, Pins, pinned_recipes
 from tabcollate.fitting.spec import OutputSpec, output_spec
 from tabcollate.kernels.contract import Array
@@ -43,6 +44,14 @@ else:
 
 # The hooks take a value without its name, which warnings need.
 _current_column: ContextVar[Any] = ContextVar("column", default=None)
+
+
+# The collator whose overrides are being run only as far as `super().collate_batch`.
+_intercepted: ContextVar[object] = ContextVar("intercepted", default=None)
+
+
+class _Prepared(BaseException):
+    """Carries the batch out of an override, past any `except Exception` in it."""
 
 
 class _Cached(NamedTuple):
@@ -155,6 +164,8 @@ class LiteralEvalFloat32Collate(_Base):
 
     def collate_batch(self, batch_data: Any) -> dict[str, Any]:
         """Routes each column to its recipe, or to `collate_value_to_tensor`."""
+        if _intercepted.get() is self:
+            raise _Prepared(batch_data)
         hook = self.__through_hooks if self.__has_value_hook() else None
         return self.__engine().collate(batch_data, hook)
 
@@ -205,7 +216,7 @@ class LiteralEvalFloat32Collate(_Base):
         It is empty exactly when collating would meet none. What is no row's fault is raised.
         """
         hook = self.__through_hooks if self.__has_value_hook() else None
-        return check_batch(batch, self.__engine(), hook)
+        return check_batch(self.__prepared(batch), self.__engine(), hook)
 
     def fit(self, data: Any, *, extend: bool = False, progress: bool = False) -> Self:
         """Learns vocabularies and statistics, and pins the columns, ranks, widths and units.
@@ -233,7 +244,7 @@ class LiteralEvalFloat32Collate(_Base):
             extend=extend,
             progress=progress,
             is_hooked=makes_columns or self.__has_value_hook(),
-            closes=not makes_columns,
+            prepare=self.__prepared if makes_columns else None,
         )
         if isinstance(self.columns, Mapping):
             self.columns = columns
@@ -246,8 +257,6 @@ class LiteralEvalFloat32Collate(_Base):
         Before `fit` it has only the routed keys, whose rows are taken to have the fewest axes.
         """
         engine = self.__engine()
-        if self.__has_value_hook() and engine.routes.pinned:
-            raise CollateError("only your hook knows what unrouted columns give. Route them.")
         return output_spec(engine.routes, engine.options)
 
     def to_config(self) -> dict[str, Any]:
@@ -282,6 +291,12 @@ class LiteralEvalFloat32Collate(_Base):
         arguments, pins = read_config(config, custom)
         is_own = cls.__init__ is LiteralEvalFloat32Collate.__init__
         # A subclass's constructor may take other arguments, so it runs with its defaults.
+        try:
+            inspect.signature(cls).bind()
+        except TypeError as error:
+            raise CollateTypeError(
+                f"{cls.__name__} can't be loaded: {error}. Give it a default."
+            ) from None
         collator = cls.__new__(cls) if is_own else cls()
         with reading_config():
             LiteralEvalFloat32Collate.__init__(collator, **arguments)
@@ -296,6 +311,19 @@ class LiteralEvalFloat32Collate(_Base):
     def load(cls, path: str | os.PathLike[str], *, custom: Mapping[str, Any] | None = None) -> Self:
         """Reads what `save` wrote. It imports and runs nothing. See `from_config`."""
         return cls.from_config(load_config(path), custom=custom)
+
+    def __prepared(self, batch: Any) -> Any:
+        """The batch as a subclass passes it on to be routed."""
+        if not self.__has_batch_hook():
+            return batch
+        token = _intercepted.set(self)
+        try:
+            self(batch)
+        except _Prepared as prepared:
+            return prepared.args[0]
+        finally:
+            _intercepted.reset(token)
+        return batch
 
     def __has_value_hook(self) -> bool:
         return self.__overrides("collate_value_to_tensor") or self.__overrides(

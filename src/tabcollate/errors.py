@@ -122,10 +122,14 @@ def first_of(errors: Iterable[CollateError]) -> CollateError:
     return first
 
 
-def all_of(error: CollateError) -> list[CollateError] | None:
-    """The errors that were found together with this one. None if no others were looked for."""
+def siblings_of(error: CollateError) -> Iterator[CollateError]:
+    """The errors that were found together with this one, which can be had once."""
     others, error._others = error._others, None
-    return None if others is None else [error, *others]
+    return others or iter(())
+
+
+def all_of(error: CollateError) -> list[CollateError]:
+    return [error, *siblings_of(error)]
 
 
 def name_column(error: CollateError, column: Hashable | None) -> None:

@@ -12,6 +12,7 @@ import torch
 from tabcollate.core.ragged import offsets_of
 from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, in_column, quote
 from tabcollate.kernels.contract import Array
+from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.column import SingleValue, as_column, tensor_to_numpy
 from tabcollate.sources.to_arrow import list_array, to_arrow
 
@@ -35,7 +36,7 @@ def uncollate(
         >>> uncollate({"id": ["a", "b"], "score": scores}, masks={"score": mask}).to_pylist()
         [{'id': 'a', 'score': [1.0, 2.0]}, {'id': 'b', 'score': [3.0]}]
     """
-    masks, offsets = masks or {}, offsets or {}
+    masks, offsets = ({} if each is None else each for each in (masks, offsets))
     if not all(isinstance(each, Mapping) for each in (outputs, masks, offsets)):
         raise CollateTypeError("outputs, masks and offsets must map keys to tensors. Use dicts.")
     for key in [*masks, *offsets]:
@@ -69,14 +70,15 @@ def _column(value: Any, mask: Any, offsets: Any) -> pa.Array:
     column = as_column(value)
     if isinstance(column, SingleValue):
         raise CollateError("it is one value, not one for each row. Leave it out, or repeat it.")
-    if mask is None and offsets is None and not isinstance(value, torch.Tensor):
-        if (array := to_arrow(column)) is None:
-            raise CollateTypeError("Arrow can't hold this column. Give its cells one type.")
-        return array
-    values = np.asarray(column)
+    is_numbers = type(column) is np.ndarray and column.dtype.kind in "biufc"
+    if mask is not None and is_numbers:
+        return _masked(np.asarray(column), _numbers(mask))
+    if (array := _lists(np.asarray(column)) if is_numbers else to_arrow(column)) is None:
+        raise CollateTypeError("Arrow can't hold this column. Give its cells one type.")
     if offsets is not None:
-        return list_array(_checked_offsets(_numbers(offsets), len(values)), _lists(values))
-    return _lists(values) if mask is None else _masked(values, _numbers(mask))
+        items = pa.concat_arrays(chunks_of(array))
+        return list_array(_checked_offsets(_numbers(offsets), len(items)), items)
+    return array if mask is None else array.take(_masked(np.arange(len(array)), _numbers(mask)))
 
 
 def _for_each(fields: Mapping[Any, Any], given: Any) -> Mapping[Any, Any] | None:
@@ -84,7 +86,10 @@ def _for_each(fields: Mapping[Any, Any], given: Any) -> Mapping[Any, Any] | None
 
 
 def _numbers(given: Any) -> Array:
-    return tensor_to_numpy(given) if isinstance(given, torch.Tensor) else np.asarray(given)
+    try:
+        return tensor_to_numpy(given) if isinstance(given, torch.Tensor) else np.asarray(given)
+    except (ValueError, RuntimeError):
+        raise CollateError("its mask or offsets are ragged. Pass a dense tensor.") from None
 
 
 def _lists(values: Array, nulls: Array | None = None) -> pa.Array:

@@ -1,5 +1,6 @@
 """errors, on_error, identify and check."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import torch
-from helpers import same
+from helpers import nan, same
 
 from tabcollate import (
     CollateError,
@@ -155,7 +156,7 @@ def test_what_always_raises(errors):
 
 
 def test_a_cell_that_can_not_be_missing_says_so():
-    with pytest.raises(CollateError, match=r"row 1.*fill="):
+    with pytest.raises(CollateError, match=r"row 1.*'\?'.*fill="):
         Collate(dtype=torch.int64, errors="missing")({"x": [1, "?"]})
 
 
@@ -207,3 +208,37 @@ def test_work_is_linear_however_many_rows_are_bad():
     )
     assert len(collate({"a": [1, 1, "?", 1] * 1000, "b": [1, 999, 1, "?"] * 1000})["a"]) == 1000
     assert sum(seen) < 3 * 4000
+
+
+def test_one_odd_row_does_not_outvote_the_others():
+    batch = {"x": [1, 2, {"a": 1}, 4]}
+    for collate in (
+        Collate(errors="skip", on_error=id),
+        Collate(errors="skip", on_error=id).fit(batch),
+    ):
+        same(collate(batch), {"x": torch.tensor([[1.0], [2.0], [4.0]])})
+    with pytest.raises(CollateError, match="only a few rows"):
+        Collate(errors="skip")([{"x": 1}, {"x": 1}, {"x": 1, "z": 3}])
+
+
+@pytest.mark.parametrize("hold", [list, pa.array])
+def test_a_row_that_contradicts_a_pin_is_skipped(hold):
+    collate = Collate(errors="skip", on_error=id).fit({"m": [{"a": 1}], "n": [1]})
+    made = collate(
+        {"m": hold([{"a": 1}, {"a": 2, "other": 3}, {"a": 3}]), "n": hold([None, None, [1, 2]])}
+    )
+    same(made, {"m.a": torch.tensor([[1.0]]), "n": torch.tensor([[nan]])})
+
+
+def test_faults_of_many_layouts_are_found_together():
+    seen = []
+
+    @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
+    class Counted(MultiHot):
+        def layout(self, *columns):
+            seen.append(1)
+            return super().layout(*columns)
+
+    collate = Collate(rest=Counted(3), errors="missing", on_error=id)
+    assert len(collate({f"c{n}": [7, 1] for n in range(40)})) == 40
+    assert len(seen) < 10 * 40

@@ -18,6 +18,7 @@ from tabcollate import (
     Chain,
     CollateError,
     CollateWarning,
+    Hash,
     Jagged,
     Keep,
     MultiHot,
@@ -304,3 +305,69 @@ def test_progress_is_shown_on_request(capsys):
 def test_a_struct_whose_name_is_not_a_string():
     batch = {0: [{"a": 1}]}
     same(Collate().fit(batch)(batch), Collate()(batch))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["a b c"] * 100 + ["a b, c"] * 6,
+        ["Film Noir"] * 100 + ["War|Drama"] * 4,
+        ["a,b"] * 100 + ["c;d"] * 10,
+        ["a|b"] * 30 + ["['a', 'b']"] * 3,
+    ],
+    ids=range(4),
+)
+def test_cells_that_speak_against_the_separator(cells):
+    with pytest.warns(CollateWarning, match="separator="):
+        Collate(rest=Pad(vocabulary=Vocabulary())).fit({"x": cells})
+
+
+def test_a_piece_that_shows_no_separator_or_no_fields():
+    pieces = [{"x": ["(no genres listed)"], "m": [{}]}, {"x": ["a|b"] * 2, "m": [{"a": 1}] * 2}]
+    columns = {"x": MultiHot(vocabulary=Vocabulary()), "s": Stack(["m"])}
+    collate = Collate(columns=columns).fit(iter(pieces))
+    assert (labels(collate), collate.columns["s"].names) == (
+        ["a", "b", "(no genres listed)"],
+        ("m.a",),
+    )
+
+
+def test_learnt_statistics_are_learnt_again_wherever_they_were_put():
+    collate = Collate(rest=Scalar(transform=Standardize())).fit({"x": [1, 3]})
+    learnt = collate.columns["x"]
+    collate.columns["x"] = dataclasses.replace(learnt, fill=0)
+    collate.columns["y"] = dataclasses.replace(
+        learnt, source="x", transform=[learnt.transform, abs]
+    )
+    made = collate.fit({"x": [100, 300]})({"x": [0, None]})
+    same(made["x"], [-2, 0])
+    same(made["y"], [2, nan])
+
+
+def test_a_column_that_is_constant_but_for_rounding():
+    collate = Collate(rest=Scalar(transform=Standardize())).fit({"x": [0.1 + 0.2, 0.3]})
+    assert collate.columns["x"].transform.std == 1
+
+
+def test_parse_of_fitted_fields():
+    table = pa.table({"x": [{"a": 1.0}, {"a": 3.0}]})
+    collate = Collate(rest=Scalar(transform=Standardize())).fit(table)
+    same(collate(collate.parse(table))["x.a"], [-1, 1])
+
+
+def test_fit_and_check_see_the_batch_that_an_override_passes_on():
+    class InCents(Collate):
+        def collate_batch(self, batch_data):
+            return super().collate_batch({"x": [100 * int(cell[1:]) for cell in batch_data["x"]]})
+
+    table = pa.table({"x": ["$1", "$3"]})
+    collate = InCents(columns={"x": Scalar(transform=Standardize())}).fit(table)
+    same(collate(table)["x"], [-1, 1])
+    assert not len(collate.check(table))
+
+
+def test_output_spec_says_no_more_than_it_knows():
+    collate = Collate(columns={"x": Pad(vocabulary=Hash(2), value=50)})
+    assert collate.output_spec()["x"].categories == 51
+    with pytest.raises(CollateError, match="wrapper"):
+        Collate().fit({"x": Pad(mask=True)([[1]])}).output_spec()

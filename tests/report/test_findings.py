@@ -163,5 +163,5 @@ def test_the_plain_form_is_fixed():
         "loss": None,
         "bad_cell": {"row": 2, "cell": "'[x]'"},
         "recipe": "Drop()",
-        "notes": ["Dropped for 1 bad cell. Once it is mended, use Pad(ndim=1, mask=True)."],
+        "notes": ["Dropped for 1 bad cell. Once it is fixed, use Pad(ndim=1, mask=True)."],
     }

@@ -16,3 +16,8 @@ class Decoding:
     expects_lists: bool = False  # the recipe says that rows are lists, which settles ambiguities
     most_faults: int = 1  # a codec may stop looking once it has found so many
     separator: str | None = None  # how a cell's text splits into items, with nothing guessed
+
+    @property
+    def splits_numbers(self) -> bool:
+        """Whether a cell that a reader took for one number may hold the separator."""
+        return self.separator is not None and self.separator in ("", ".", "-")

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from tabcollate import kernels
 from tabcollate.codecs.base import Decoding
+from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.separators import split_text
 from tabcollate.codecs.text import open_dicts, read_text, with_doubt
 from tabcollate.codecs.time_objects import join_times
@@ -60,6 +61,13 @@ class Codec(Decoding):
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         """`depth` counts the lists around the leaves."""
         if isinstance(leaves, Numbers):
+            if (
+                self.separator is not None
+                and self.splits_numbers
+                and not depth
+                and leaves.values.ndim == 1
+            ):
+                return _as_written(leaves)
             return self.numbers(leaves.values, leaves.missing, leaves.fresh)
         if isinstance(leaves, Text):
             if self.separator is not None and not depth:
@@ -165,3 +173,13 @@ class Codec(Decoding):
                 rounds = is_float and (whole != item or isinstance(item, np.floating))
                 texts.append(repr(float(item)) if rounds and abs(whole) < 2**1023 else str(whole))
         return read_text(Text(texts), self, add_flag(cut, FRACTION))
+
+
+def _as_written(numbers: Numbers) -> Text:
+    missing = np.zeros(len(numbers.values), bool) if numbers.missing is None else numbers.missing
+    return Text(
+        [
+            None if is_null else text_of(n)
+            for n, is_null in zip(numbers.values, missing, strict=True)
+        ]
+    )

@@ -21,6 +21,8 @@ _SIGNS = {
     ",": ",",
     " ": r"\S\s+\S",
 }
+ONE_WORD, LIST_LIKE = "word", "list"
+_LIST_START = r"""^\s*(?:[\[{]|[\w.]*\(\s*[\[('"])"""
 _LEAST_SHARE = 0.05  # of the cells that show any; below it a mark is part of a label
 
 
@@ -55,19 +57,30 @@ def split_items(cell: str | bytes, separator: str) -> list[str]:
 
 
 def count_separators(cells: pa.Array, weights: Array) -> Counter[str | None]:
-    """How many cells speak for each. "" counts those that are one word."""
+    """How many cells speak for each, and are ONE_WORD. LIST_LIKE counts some of them again."""
     votes, left = Counter[str | None](), np.ones(len(cells), bool)
     cells = buffers.as_strings(Text(cells)).fill_null("")
-    for separator, sign in [*_SIGNS.items(), ("", r"\S")]:
+    for separator, sign in [*_SIGNS.items(), (ONE_WORD, r"\S")]:
         found = np.asarray(pc.match_substring_regex(cells, sign)) & left
         votes[separator], left = int(weights[found].sum()), left & ~found
+    votes[LIST_LIKE] = int(weights[np.asarray(pc.match_substring_regex(cells, _LIST_START))].sum())
     return votes
 
 
 def pick_separator(votes: Counter[str | None]) -> str | None:
     """None leaves each cell to the grammar of lists."""
-    total = votes.total() - votes[""]
-    bare = next(
-        (mark for mark in _SIGNS if mark and votes[mark] >= max(1, _LEAST_SHARE * total)), None
-    )
+    total = sum(votes[mark] for mark in _SIGNS)
+    least = max(1, _LEAST_SHARE * total)
+    bare = next((mark for mark in _SIGNS if mark and votes[mark] >= least), None)
     return None if 2 * votes[None] >= total else bare
+
+
+def is_doubtful(separator: str, votes: Counter[str | None]) -> bool:
+    """Whether the cells also speak against the separator that was picked."""
+    marks = [mark for mark in _SIGNS if mark]
+    rarer, commoner = marks[: marks.index(separator)], marks[marks.index(separator) + 1 :]
+    if votes[LIST_LIKE] or any(votes[mark] for mark in rarer):
+        return True
+    # Labels between bars or tabs often hold the other marks, and any label may be one word.
+    rivals = [] if separator in "|\t" else commoner + [ONE_WORD] * (separator != ";")
+    return any(votes[mark] >= votes[separator] for mark in rivals)

@@ -19,7 +19,10 @@ SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
     unit: Fraction(1, 1000 ** (place + 1))
     for place, unit in enumerate(["ms", "us", "ns", "ps", "fs", "as"])
 }
-_IN_ARROW = {datetime.datetime: pa.timestamp("us"), datetime.date: pa.date32()}
+_IN_ARROW: dict[type, pa.DataType] = {
+    datetime.datetime: pa.timestamp("us"),
+    datetime.date: pa.date32(),
+}
 
 
 def join_times(items: list[Any]) -> tuple[Array, bool, list[CollateError]]:

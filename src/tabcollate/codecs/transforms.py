@@ -28,7 +28,8 @@ class Log1p:
     """
 
     def __call__(self, values: Array) -> Array:
-        return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
+        with np.errstate(invalid="ignore"):  # a signalling NaN is just missing
+            return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
 
 @dataclass(frozen=True)

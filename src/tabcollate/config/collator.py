@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.config.plain import check_keys, type_of
+from tabcollate.codecs.vocabulary import Vocabulary
+from tabcollate.config.plain import as_mapping, check_keys, type_of
 from tabcollate.config.recipes import (
     Reader,
     Writer,
@@ -43,12 +44,14 @@ def write_config(
 ) -> dict[str, Any]:
     writer, config = Writer(shares=True), dict[str, Any](format=1)
     for name, value in options.items():
-        if name != "on_error" or is_plain_function(value):  # it changes no value, so it may be lost
+        # A lambda or a method as on_error is left out, since no value depends on it.
+        if name != "on_error" or is_plain_function(value):
             config[name] = writer.option(name, value)
+    pairs = []
     for key, recipe in columns.items():
         with in_column(key):
-            writer.write(recipe)  # so that a refusal names the column
-    config["columns"] = writer.write(columns)
+            pairs.append([writer.write(key), writer.write(recipe)])
+    config["columns"] = as_mapping(pairs)
     if pins is not None:
         added = [key for key, recipe in pins["added"].items() if columns.get(key) == recipe]
         config["fitted"] = writer.write({**pins, "added": added})
@@ -81,8 +84,10 @@ def read_config(
                 *TIME_UNITS,
             ):
                 raise ValueError(f"an unrouted column has {pin}")
+        if not all(isinstance(each, Vocabulary) for each in pins["learnt"]):
+            raise TypeError("learnt must hold vocabularies")
         changed = {
-            key: {name: list(pair[:2]) for name, pair in own.items()}
+            key: {name: [old, new] for name, (old, new) in own.items()}
             for key, own in pins["changed"].items()
         }
         added = {key: columns[key] for key in pins["added"]}

@@ -43,6 +43,12 @@ def check_keys(data: Any, known: Any, what: str) -> None:
             raise CollateError(f"{what} has the unknown key {quote(key)}. It may have: {names}.")
 
 
+def as_mapping(pairs: list[list[Any]]) -> dict[str, Any]:
+    """Of keys and values that are plain data already."""
+    is_plain = all(type(key) is str for key, _ in pairs) and type_of(dict(pairs)) is None
+    return dict(pairs) if is_plain else {"type": "dict", "items": pairs}
+
+
 def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
     """`write` takes the members of containers. NotImplemented if the value is of another type."""
     value = getattr(value, "asm8", value)  # pandas' times have nanoseconds
@@ -63,9 +69,7 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
         items = list(value) if ATOMS.issuperset(map(type, value)) else list(map(write, value))
         return items if type(value) is list else {"type": "tuple", "items": items}
     if isinstance(value, Mapping):
-        items = [[write(key), write(member)] for key, member in value.items()]
-        is_plain = all(type(key) is str for key, _ in items) and type_of(dict(items)) is None
-        return dict(items) if is_plain else {"type": "dict", "items": items}
+        return as_mapping([[write(key), write(member)] for key, member in value.items()])
     for name, (cls, as_text, _) in _AS_TEXT.items():
         if isinstance(value, cls):
             return {"type": name, "value": as_text(value)}

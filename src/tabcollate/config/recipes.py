@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import inspect
 import json
 from collections.abc import Iterator, Mapping
 from types import ModuleType
@@ -14,8 +15,8 @@ import numpy as np
 import torch
 
 from tabcollate import kernels, models, recipes
-from tabcollate.codecs.coding import Hash, Vocabulary
 from tabcollate.codecs.transforms import Log1p, Standardize
+from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.config.plain import check_keys, read_value, type_of, write_value
 from tabcollate.errors import CollateError, quote
 from tabcollate.recipes.base import Recipe, as_recipe, is_recipe
@@ -29,10 +30,6 @@ _OURS: dict[str, Any] = {
         *(Track, Vocabulary, Hash, Standardize, Log1p),
     ]
 }
-_DEFAULTS: dict[type, dict[str, Any]] = {
-    Vocabulary: {"max_size": None, "min_count": 1, "unknown_buckets": 1, "labels": None},
-    Hash: {"buckets": dataclasses.MISSING, "seed": 0},
-}
 # A list serves for these, which the constructors make a tuple.
 _LISTED = frozenset(
     ["names", "transform", "vocabulary", "max_length", "length", "multiple", "mean", "std"]
@@ -40,7 +37,9 @@ _LISTED = frozenset(
 
 
 def _defaults(cls: type) -> dict[str, Any]:
-    return _DEFAULTS.get(cls) or {f.name: f.default for f in dataclasses.fields(cls) if f.init}
+    if dataclasses.is_dataclass(cls):
+        return {field.name: field.default for field in dataclasses.fields(cls) if field.init}
+    return {name: each.default for name, each in inspect.signature(cls).parameters.items()}
 
 
 class Writer:
@@ -117,8 +116,8 @@ class Reader:
     def __init__(self, custom: Mapping[str, Any] | None = None, vocabularies: Any = None) -> None:
         self._custom = custom or {}
         self._shared: dict[str, Any] = {}
-        check_keys(vocabularies or {}, vocabularies or {}, "vocabularies")
-        self._shared = {name: self.read(data) for name, data in (vocabularies or {}).items()}
+        for name, data in ({} if vocabularies is None else vocabularies).items():
+            self._shared[name] = self.read(data)
 
     def read(self, data: Any) -> Any:
         if (value := read_value(data, self.read)) is not NotImplemented:

@@ -108,11 +108,11 @@ class Sieve:
         bad = [row for _, row in self._found] if self._policy.errors == "skip" else []
         return np.delete(np.arange(self._count), bad)
 
-    def mended(self, attempt: Attempt[T], may_all_be_bad: bool = False) -> T:
+    def run(self, attempt: Attempt[T], may_all_be_bad: bool = False) -> T:
         """Layouts and hooks may find more bad cells than the survey did."""
         while True:
             if not may_all_be_bad:
-                self._refuse_all_bad()
+                self.refuse_all_bad()
             rows, blanks = self.good_rows(), self.blanks()
             try:
                 return attempt(*self._view(rows, blanks), self._options)
@@ -124,6 +124,12 @@ class Sieve:
                     for each in sift(partial(self._trial, attempt, blanks), rows):
                         self._found.setdefault((each.column, each.row or 0), each)
                 if len(self._found) == known:
+                    if (first := self._found.get((error.column, error.row or 0))) and is_of_row(
+                        error
+                    ):
+                        error.args = (
+                            f"{first.args[0]} It can't be read as missing: {error.args[0]}",
+                        )
                     identify([error], self._batch, self._policy.identify)
                     raise
 
@@ -162,7 +168,7 @@ class Sieve:
             }
         return with_blanks(batch, blanks), blanks
 
-    def _refuse_all_bad(self) -> None:
+    def refuse_all_bad(self) -> None:
         if self._count >= _ALL_BAD and len({row for _, row in self._found}) == self._count:
             error = self.bad_cells()[0]
             error.args = (

@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from tabcollate.codecs.codes import CodeCodec
+from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core import policy
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.policy import Options

@@ -39,7 +39,7 @@ def check_batch(data: Any, engine: Engine, hook: Hook | None) -> pa.Table:
         sieve = Sieve(
             batch, plan, engine.routes, engine.quiet, replace(engine.bad_rows, errors="skip"), hook
         )
-        sieve.mended(attempt, may_all_be_bad=True)
+        sieve.run(attempt, may_all_be_bad=True)
         errors = sieve.bad_cells()
     rows = np.array([error.row for error in errors], np.int64)
     table = {
@@ -55,11 +55,10 @@ def check_batch(data: Any, engine: Engine, hook: Hook | None) -> pa.Table:
             raise CollateError(
                 "check() has a column of this name itself. Rename yours.", column=name
             )
-        batch.excuse([batch.indices[name]] if name in batch.indices else [])
-        whole = to_arrow(as_column(Fields().find(name, batch)))
         table[str(name)] = as_text([error.identity.get(name) for error in errors])
-        with contextlib.suppress(pa.ArrowException):
-            table[str(name)] = table[str(name)] if whole is None else whole.take(rows)
+        with contextlib.suppress(CollateError, pa.ArrowException):  # text is the last resort
+            if (whole := to_arrow(as_column(Fields().find(name, batch)))) is not None:
+                table[str(name)] = whole.take(rows)
     return pa.table(table)
 
 

@@ -152,7 +152,7 @@ class ColumnReader:
     ) -> tuple[Batch, list[int]]:
         """Those of a source, and the order in which they are stacked."""
         fields = self.fields.of(name, column)
-        if not fields.names or not reading.side_by_side:
+        if not (fields.names or self.options.fitting) or not reading.side_by_side:
             problem = "it has no fields to stack" if reading.side_by_side else "it has fields"
             raise CollateError(f"{problem}. Name them, as in 'parent.child'.")
         # By name, since the order of a dict's keys may change from batch to batch.

@@ -106,7 +106,7 @@ class Engine:
             return Run(rows, plan, self.routes, options, hook, blanks, self.device).collate()
 
         sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, hook)
-        outputs = sieve.mended(attempt)
+        outputs = sieve.run(attempt)
         self.bad_rows.report(sieve.bad_cells(), self.options)
         return outputs
 

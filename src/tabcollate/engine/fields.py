@@ -6,6 +6,7 @@ import contextlib
 import difflib
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -135,15 +136,19 @@ class Fields:
         blank = [getattr(fields, "blank", None) or absent_field(column)] if absent else []
         return Batch(names + absent, [*fields.values(), *blank * len(absent)])
 
+    @cached_property
+    def _wanted_by_parent(self) -> dict[str, list[str]]:
+        by_parent: dict[str, list[str]] = {}
+        for name in self._wanted:
+            for parent in parents_of(name):
+                by_parent.setdefault(parent, []).append(str(name))
+        return by_parent
+
     def _absent(self, parent: Hashable, column: Column, names: tuple[str, ...]) -> tuple[str, ...]:
         prefix, present = f"{parent}.", set(names)
+        inside = self._wanted_by_parent.get(str(parent), [])
         absent = sorted(
-            name
-            for name in self._wanted
-            if isinstance(name, str)
-            and name.startswith(prefix)
-            and name not in present
-            and present.isdisjoint(parents_of(name))
+            name for name in inside if name not in present and present.isdisjoint(parents_of(name))
         )
         if not absent or not _may_lack_fields(column, bool(names)):
             return ()

@@ -32,11 +32,12 @@ def no_such_column(name: Hashable, names: Iterable[Hashable]) -> CollateError:
     return CollateKeyError(f"the batch has no such column. {hint}", column=name)
 
 
-def not_fitted_on(name: Hashable) -> CollateError:
+def not_fitted_on(name: Hashable, row: int | None = None) -> CollateError:
     return CollateKeyError(
         "the collator was fitted without this column. Route it, as with Drop(absent='skip'), or "
-        "fit again on data that has it.",
+        "fit afresh on data that has it.",
         column=name,
+        row=row,
     )
 
 

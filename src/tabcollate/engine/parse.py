@@ -50,7 +50,7 @@ def _without_bad_cells(
     """What only a layout can find is left for collating, as is a field to read as missing."""
     hook = None if unrouted else lambda name, value: None
     sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, hook)
-    sieve.mended(lambda *_: None)
+    sieve.refuse_all_bad()
     if not (errors := sieve.bad_cells()):
         return batch, []
     if engine.bad_rows.errors == "missing":

@@ -41,11 +41,11 @@ def parse_column(
     """None leaves the column as it is. `arrow` is that, if Arrow can hold it."""
     if any(recipe.reads != "values" for recipe in recipes):
         return None
+    if has_fields:
+        return _structs(column, arrow)
     readings = [recipe.reading(options, name) for recipe in recipes]
     if any(reading.needs_fit for reading in readings):
         raise stages.not_fitted()
-    if has_fields:
-        return _structs(column, arrow)
     # Recipes may read one column in different ways, and only text serves them all.
     if len({reading.codec for reading in readings}) != 1:
         return None

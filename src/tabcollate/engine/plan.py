@@ -7,13 +7,14 @@ from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tabcollate.codecs.codes import CodeCodec
+from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.policy import Options
 from tabcollate.engine.names import no_such_column, not_fitted_on
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import in_column
 from tabcollate.recipes.base import DROP, Recipe, key_clash
+from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.batch import Batch, Names
 from tabcollate.sources.fields import parents_of
@@ -103,7 +104,8 @@ def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
             continue
         steps.append(Step(name, index, recipe))
         if not is_dropped(recipe):
-            check_known(name, routes, holders)
+            if not is_known(name, routes, holders):
+                raise not_fitted_on(name)
             used.add(index)
             uses.append(name)
     for key, recipe in recipes.items():
@@ -172,12 +174,13 @@ def _absent(
     return {name: key for name, key in added.items() if key not in skipped}, skipped
 
 
-def check_known(name: Hashable, routes: Routes, holders: Container[Hashable]) -> None:
-    """A fitted collator gives the same keys for every batch."""
+def is_known(name: Hashable, routes: Routes, holders: Container[Hashable]) -> bool:
+    """A fitted collator gives the same keys for every batch, so it takes no other columns."""
     if routes.pinned is None or name in routes.columns or name in holders:
-        return
-    if not any(each in routes.pinned for each in (name, *parents_of(name))):
-        raise not_fitted_on(name)
+        return True
+    return name in routes.pinned or any(
+        routes.pinned[parent] == DEFAULT for parent in parents_of(name) if parent in routes.pinned
+    )  # a hook or a wrapper reads that parent
 
 
 def group_steps(

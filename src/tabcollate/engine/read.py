@@ -68,6 +68,8 @@ def read_plain(
     last: bool,
 ) -> Ragged | None:
     """The same stages in one pass, for plain numbers. None if they turn out not to be."""
+    if not rank and codec.separator is not None and codec.splits_numbers:
+        return None
     target, limit = codec.plain_dtype.format, None if limit is None else max(limit, 1)
     parsed = kernels.read_plain(columns, shape, rank, target, limit, last, codec.counts_bools)
     return None if parsed is None else codec.from_plain(from_parsed(parsed))
@@ -118,7 +120,7 @@ class _Reader:
         except CollateError as error:
             if error.row is None:
                 raise
-            return refused(all_of(error) or [error])
+            return refused(all_of(error))
 
     def _charged(self, rows: Ragged) -> Ragged:
         if rows.implied:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,16 +18,17 @@ from tabcollate.engine import ties
 from tabcollate.engine.blocks import code_block, prepare_blocks
 from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Blanks
-from tabcollate.engine.names import no_such_column
+from tabcollate.engine.names import no_such_column, not_fitted_on
 from tabcollate.engine.outputs import Collector
-from tabcollate.engine.plan import Group, Plan, Step, check_known, group_steps
+from tabcollate.engine.plan import Group, Plan, Step, group_steps, is_known
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.engine.stages import default_array
-from tabcollate.errors import CollateError, name_column
+from tabcollate.errors import CollateError, first_of, name_column, siblings_of
 from tabcollate.recipes.base import DROP, MAIN, Outputs, Recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import SingleValue, as_column
+from tabcollate.sources.select import rows_with_values
 from tabcollate.wrapped import unwrap
 
 # Makes the tensor of a column that has no recipe, from its name and its value.
@@ -74,17 +75,20 @@ class Run(ColumnReader):
         return outputs
 
     def _groups(self, batch: Batch, groups: list[Group]) -> Collector:
-        """Of several errors, that of the first step is raised."""
-        outputs, failed_at, failure = Collector(self.device), sys.maxsize, None
+        """Of several errors, that of the first step is raised. A quiet run looks for the others."""
+        outputs, failures = Collector(self.device), dict[int, CollateError]()
+        last = sys.maxsize  # the last place that is still of interest
         for group in groups:
             members: Sequence[int] = range(len(group.keys))
-            if group.is_tied and failure is None:
+            if group.is_tied and not failures:
                 self._tie(batch, group)
+            elif group.is_tied:
+                continue
             is_simple = group.together and (self.hook is None or group.steps[0].recipe is not None)
-            if is_simple and failure is None and batch.is_worth_blocks(len(members)):
+            if is_simple and not failures and batch.is_worth_blocks(len(members)):
                 members = self.together(batch, group, outputs)
             for member in members:
-                if (place := group.places[member]) > failed_at or (failure and group.is_tied):
+                if (place := group.places[member]) > last:
                     break
                 try:
                     if (made := self.directly(batch, group, member, is_simple)) is None:
@@ -93,9 +97,9 @@ class Run(ColumnReader):
                         outputs.add([place], [group.keys[member]], made)
                 except CollateError as error:
                     name_column(error, group.keys[member])
-                    failed_at, failure = place, error
-        if failure is not None:
-            raise failure
+                    failures[place], last = error, last if self.options.quiet else place
+        if failures:
+            raise first_of(_with_siblings(failures[place] for place in sorted(failures)))
         return outputs
 
     def _tie(self, batch: Batch, group: Group) -> None:
@@ -103,6 +107,9 @@ class Run(ColumnReader):
             for tie in ties.ties_of(key, recipe, batch, self.batch, self.routes, self.plan, self):
                 self.check(tie)
                 self._pairs.append((key, tie.leader_key))
+
+    def refuse(self, error: CollateError) -> None:
+        raise error
 
     def check(self, tie: ties.Tie) -> None:
         ties.check_tie(tie, self)
@@ -185,10 +192,25 @@ class Run(ColumnReader):
             own = routes.recipe(child, DROP if child in plan.sources else recipe)
             if own is not None and own.inputs(child):  # the key of other columns' outputs
                 own = DROP if child in plan.sources else recipe
+            # Only the fields of a name that is a string can be routed, and so pinned.
+            if (
+                isinstance(name, str)
+                and not is_dropped(own)
+                and not is_known(child, routes, plan.holders)
+            ):
+                if rows := rows_with_values(as_column(fields.value(index))):
+                    self.refuse(first_of(not_fitted_on(child, row) for row in rows))
+                continue
             steps.append(Step(child, index, own))
-            if not is_dropped(own) and isinstance(name, str):  # only those can be routed
-                check_known(child, routes, plan.holders)
         groups, dropped = group_steps(steps, routes, plan.parents, plan.holders, self.options)
         self.fields.check_padding(name, [i for each in groups for i in each.indices], self.options)
         wrapped = [group for group in dropped if fields.is_wrapped(group.indices[0])]
         return self._groups(fields, groups + wrapped)
+
+
+def _with_siblings(errors: Iterable[CollateError]) -> Iterator[CollateError]:
+    for first, others in [(error, siblings_of(error)) for error in errors]:
+        yield first
+        for error in others:
+            name_column(error, first.column)
+            yield error

@@ -18,7 +18,7 @@ from tabcollate.core import policy
 from tabcollate.core.dtypes import DType
 from tabcollate.core.faults import HasFields
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged
+from tabcollate.core.ragged import Ragged, row_ranks
 from tabcollate.core.reshape import as_scalars, cut, sliced, with_levels, with_rank
 from tabcollate.engine.read import deeper_rows, read_column
 from tabcollate.errors import CollateError, first_of, quote
@@ -66,6 +66,15 @@ def shape(
     rows: Ragged, reading: Reading, column: Column | None, names: Sequence[Hashable]
 ) -> Ragged:
     """The rows at their rank, cut and transformed, with what their layout must know."""
+    if (
+        reading.ndim is not None
+        and rows.rank > reading.ndim
+        and not (row_ranks(rows) > reading.ndim).any()
+    ):
+        # Only the type is deeper, as it is once the deep rows have been skipped.
+        levels = with_levels(rows, rows.rank)
+        rows = Ragged(levels.values, levels.offsets[: max(reading.ndim, 1)], fresh=rows.fresh)
+        rows = rows if reading.ndim else as_scalars(rows)
     if reading.ndim is not None and rows.rank > reading.ndim:
         if reading.ndim or reading.codec.separator is None or rows.rank > 1:
             raise _too_many_axes(rows, deeper_rows(rows, reading.ndim), reading.ndim, column)

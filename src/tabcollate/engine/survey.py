@@ -14,7 +14,7 @@ from tabcollate.engine import stages, ties
 from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Fields
 from tabcollate.engine.walk import Use, Walk
-from tabcollate.errors import CollateError, all_of, is_of_row, name_column
+from tabcollate.errors import CollateError, CollateKeyError, all_of, is_of_row, name_column
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.batch import Batch
@@ -38,17 +38,15 @@ def sift(attempt: Callable[[Array], object], rows: Array) -> list[CollateError]:
             attempt(rows)
         except CollateError as first:
             errors = [
-                each
-                for each in all_of(first) or [first]
-                if is_of_row(each) and (each.row or 0) < len(rows)
+                each for each in all_of(first) if is_of_row(each) and (each.row or 0) < len(rows)
             ]
             places = [error.row or 0 for error in errors]
             for error, place in zip(errors, places, strict=True):
                 name_column(error, first.column)
                 error.row = int(rows[place])
                 found.append(error.with_traceback(None))
-            # An error that came alone may be the first of many, so halving bounds the work.
-            parts = np.array_split(np.delete(rows, places), 2 if len(errors) == 1 else 1)
+            # There may be more than were told of, so halving bounds the work.
+            parts = np.array_split(np.delete(rows, places), 2)
             pending += [part for part in parts if len(part) and errors]
     return found
 
@@ -62,11 +60,23 @@ class Survey(Walk):
 
     def survey(self) -> BadCells:
         self.found, self.tied, self._ties = {}, [], list[ties.Tie]()
+        self._bad_rows: dict[Hashable, list[int]] = {}
         for index in self.plan.used:
             try:
                 self.batch.value(index)
             except CollateError as error:  # some row dicts lack the key
-                self.note(self.batch.names[index], all_of(error) or [])
+                name, errors = self.batch.names[index], all_of(error)
+                is_expected = (
+                    name in self.routes.columns
+                    or name in (self.routes.pinned or ())
+                    or name in self.plan.sources
+                )
+                if not is_expected and 2 * len(errors) > self.batch.length(index):
+                    problem = (
+                        "only a few rows have this key. Give it a recipe with absent='missing'."
+                    )
+                    raise CollateKeyError(problem, column=name) from None
+                self.note(name, errors)
                 self.batch.excuse([index])
         self.walk()
         for tie in self._ties:
@@ -77,6 +87,7 @@ class Survey(Walk):
         for error in errors:
             name_column(error, name)
             self.found.setdefault((error.column, error.row or 0), error)
+            self._bad_rows.setdefault(error.column, []).append(error.row or 0)
 
     @cached_property
     def fields(self) -> Fields:
@@ -98,16 +109,18 @@ class Survey(Walk):
         self.note(use.name, sift(attempt, np.arange(count)))
         return not has_fields
 
+    def refuse(self, error: CollateError) -> None:
+        if not is_of_row(error):
+            raise error
+        self.note(error.column, all_of(error))
+
     def check(self, tie: ties.Tie) -> None:
         self._ties.append(tie)  # for when the bad cells of both are known
 
     def _survey_tie(self, tie: ties.Tie) -> None:
         everywhere = np.arange(rows_in(tie.leader.column) or 0)
         good = {
-            end.name: np.setdiff1d(
-                everywhere, [row for name, row in self.found if name == end.name]
-            )
-            for end in tie[:2]
+            end.name: np.setdiff1d(everywhere, self._bad_rows.get(end.name, [])) for end in tie[:2]
         }
 
         def at(end: ties.End, rows: Array) -> ties.End:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabcollate.codecs.labels import ShapeCodec
+from tabcollate.codecs.shapes import ShapeCodec
 from tabcollate.core.dtypes import FLOAT32
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.reshape import slice_bounds, with_rank

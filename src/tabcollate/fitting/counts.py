@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.codecs.codes import TextLabelCodec
-from tabcollate.codecs.coding import Hash, table_for
 from tabcollate.codecs.label_text import LABELS, in_final_spelling
 from tabcollate.codecs.separators import pick_separator
+from tabcollate.codecs.vocabulary import Hash, table_for
+from tabcollate.codecs.vocabulary_codec import TextLabelCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.read import read_column
@@ -114,7 +114,7 @@ class LabelCounts:
             self._split(pick_separator(votes))
 
     def totals(self, separator: str | None) -> tuple[pa.Array, Array]:
-        """Labels may be repeated."""
+        """A label may come twice, since "7" and "7.0" were counted apart."""
         self._split(separator)
         if self.separators - {separator}:
             raise _unclear()

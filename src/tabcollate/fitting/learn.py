@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.codecs.codes import CodeCodec
-from tabcollate.codecs.coding import Vocabulary, with_counted
-from tabcollate.codecs.separators import pick_separator
+from tabcollate.codecs.separators import is_doubtful, pick_separator
 from tabcollate.codecs.time_objects import SECONDS
 from tabcollate.codecs.times import TIME_UNITS
 from tabcollate.codecs.transforms import Standardize, as_steps, needs_statistics
+from tabcollate.codecs.vocabulary import Vocabulary, with_counted
+from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.policy import Options, warn_once
 from tabcollate.engine.names import no_such_column
 from tabcollate.engine.routes import Routes, is_dropped
@@ -60,14 +60,15 @@ def learn(
             columns[key] = dataclasses.replace(recipe, **changes) if changes else recipe
         if key not in routes.columns or recipe is not routes.columns[key] or key in added:
             added[key] = columns[key]
-        elif changes:
+        if changes:
             pairs = {name: [getattr(recipe, name), getattr(columns[key], name)] for name in changes}
             changed[key] = pairs | changed.get(key, {})
+    holders = set(found.parents.values())
     learnt = {number: _with_labels(*each, found) for number, each in counted.items()}
     for key, recipe in columns.items():
         with in_column(key):
             columns[key] = with_vocabularies(recipe, learnt)
-            _check_seen(key, columns[key], found, options, earlier is None)
+            _check_seen(key, columns[key], found, holders, options, earlier is None)
     kept = [each for each in pins["learnt"] if id(each) not in learnt]
     pins = Pins(
         unrouted=unrouted if closes else None,
@@ -136,11 +137,13 @@ def _changes(
 def _in_stacked_order(recipe: Recipe, sources: dict[Hashable, Facts]) -> dict[Hashable, Facts]:
     """A struct's fields take its place, so that the pinned layout names each."""
     ordered: dict[Hashable, Facts] = {}
+    inside: dict[Hashable, list[Hashable]] = {}
+    for name in sources:
+        for parent in parents_of(name):
+            inside.setdefault(parent, []).append(name)
     for source in recipe.sources():
-        inside = (
-            [] if source in sources else [name for name in sources if source in parents_of(name)]
-        )
-        for name in sorted(inside, key=lambda name: str(name).split(".")) or [source]:
+        own = [source] if source in sources else inside.get(source, [source])
+        for name in sorted(own, key=lambda name: str(name).split(".")):
             ordered[name] = sources.get(name, Facts())
     return ordered
 
@@ -167,14 +170,10 @@ def _separator(name: Hashable, recipe: Recipe, found: Findings, options: Options
     ):
         return None
     votes = found.votes[name]
-    if (
-        (separator := pick_separator(votes)) is not None
-        and separator in " ,"
-        and votes[separator] < votes[""]
-    ):
+    if (separator := pick_separator(votes)) is not None and is_doubtful(separator, votes):
         text = (
-            f"fit() took {separator!r} for its separator, though most cells are one word. If it is "
-            "part of the labels, give a separator= that they lack, such as '|'."
+            f"fit() took {separator!r} for its separator, but some cells speak against that. "
+            "Give separator=. For one label a cell, give one that no cell has."
         )
         warn_once(name, {"separator": text}, options)
     return separator
@@ -224,12 +223,15 @@ def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Find
 
 
 def _check_seen(
-    key: Hashable, recipe: Recipe | None, found: Findings, options: Options, is_first: bool
+    key: Hashable,
+    recipe: Recipe | None,
+    found: Findings,
+    holders: set[Hashable],
+    options: Options,
+    is_first: bool,
 ) -> None:
     """Any piece may lack a column, but not all of them."""
-    if recipe is not None and (
-        is_dropped(recipe) or (key in found.parents.values() and not recipe.inputs(key))
-    ):
+    if recipe is not None and (is_dropped(recipe) or (key in holders and not recipe.inputs(key))):
         return
     for name in (recipe and recipe.inputs(key)) or [key]:
         is_required = is_first and (recipe is None or recipe.if_absent() == "raise")

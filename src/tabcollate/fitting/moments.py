@@ -9,6 +9,8 @@ import numpy as np
 
 from tabcollate.kernels.contract import Array
 
+_ROUNDING = 8 * np.finfo(np.float64).eps
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -47,6 +49,6 @@ class Moments:
         return functools.reduce(Moments.__add__, (Moments(*entry) for entry in entries))
 
     def deviation(self) -> Array:
-        """Of the population, with 1 in place of 0."""
+        """Of the population, with 1 where the values differ by rounding at most."""
         deviation = np.sqrt(self.squares / np.maximum(self.count, 1))
-        return np.where(deviation > 0, deviation, 1.0)
+        return np.where(deviation > _ROUNDING * np.abs(self.mean), deviation, 1.0)

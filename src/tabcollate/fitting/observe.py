@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.codecs.codes import CodeCodec
-from tabcollate.codecs.coding import Vocabulary, needs_labels
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.separators import count_separators, pick_separator
+from tabcollate.codecs.separators import LIST_LIKE, count_separators, pick_separator
 from tabcollate.codecs.transforms import Step, as_steps, needs_statistics, transform
+from tabcollate.codecs.vocabulary import Vocabulary, needs_labels
+from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -24,6 +24,7 @@ from tabcollate.engine.bad_rows import BadRows, Sieve, identify
 from tabcollate.engine.core import Engine
 from tabcollate.engine.fields import Blanks
 from tabcollate.engine.outputs import Collector
+from tabcollate.engine.read import read_column
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.walk import Use, Walk
 from tabcollate.errors import CollateError, is_of_row
@@ -41,13 +42,14 @@ from tabcollate.sources.select import text_cells
 
 @dataclass
 class Observer:
-    """It is sent to Ray's tasks."""
+    """The settings for observing pieces, which are pickled for Ray's tasks."""
 
     options: Options
     routes: Routes
     bad_rows: BadRows
     growing: list[Vocabulary]  # those that have labels, and are to get more
     is_hooked: bool  # unrouted columns are a subclass's business
+    prepare: Callable[[Any], Any] | None  # what a subclass does to a batch before it is routed
 
     @cached_property
     def _engine(self) -> Engine:
@@ -55,7 +57,9 @@ class Observer:
 
     def observe(self, data: Any) -> tuple[Findings, list[CollateError]]:
         """Also gives the bad cells that were left out."""
-        batch, plan = self._engine.open(data, self.is_hooked)
+        batch, plan = self._engine.open(
+            self.prepare(data) if self.prepare else data, self.is_hooked
+        )
 
         def attempt(rows: Batch, blanks: Blanks, options: Options) -> Findings:
             walk = _Observation(rows, plan, self.routes, options, None, blanks)
@@ -69,7 +73,7 @@ class Observer:
                 raise
         hook = (lambda name, value: None) if self.is_hooked else None
         sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, hook, _as_fitted)
-        return sieve.mended(attempt), sieve.bad_cells()
+        return sieve.run(attempt), sieve.bad_cells()
 
 
 def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
@@ -82,13 +86,22 @@ def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
     return counted.field("values"), counted.field("counts").to_numpy()
 
 
-def _with_separator(reading: Reading, votes: Counter[str | None]) -> Reading:
-    return replace(reading, codec=replace(reading.codec, separator=pick_separator(votes)))
+def _with_separator(reading: Reading, cells: pa.Array, votes: Counter[str | None]) -> Reading:
+    """As far as this piece shows it."""
+    separator = pick_separator(votes)
+    if (
+        separator is None
+        and not votes[LIST_LIKE]
+        and getattr(read_column(cells, reading.codec), "faults", None)
+    ):
+        separator = "|"  # a label such as "(no genres listed)" is sound if other pieces show one
+    return replace(reading, codec=replace(reading.codec, separator=separator))
 
 
 def _as_fitted(use: Use) -> Reading:
-    cells = _bare_cells(use)
-    return use.reading if cells is None else _with_separator(use.reading, count_separators(*cells))
+    if (cells := _bare_cells(use)) is None:
+        return use.reading
+    return _with_separator(use.reading, cells[0], count_separators(*cells))
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +157,7 @@ class _Observation(Walk):
             needs_labels(vocabulary) or any(vocabulary is each for each in self._growing)
         )
         if (cells := _bare_cells(use)) is not None:
-            reading = _with_separator(reading, votes := count_separators(*cells))
+            reading = _with_separator(reading, cells[0], votes := count_separators(*cells))
         counter = CountingCodec(**{**_settings(reading.codec), "dtype": INT64})
         if type(reading.codec) is Codec:
             reading = replace(

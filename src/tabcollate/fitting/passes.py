@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -35,9 +35,9 @@ def fit(
     extend: bool,
     progress: bool,
     is_hooked: bool,
-    closes: bool,
+    prepare: Callable[[Any], Any] | None,
 ) -> Fitted:
-    """`is_hooked` says that a subclass reads unrouted columns, and `closes` that it makes none."""
+    """`is_hooked` and `prepare` are for subclasses, as `Observer` says."""
     columns, rest, pins = current if extend else unfitted(current)
     added = pins["added"] if pins else ()
     routes = Routes(columns, rest, engine.routes.override, added, pinned_recipes(pins), True)
@@ -45,7 +45,7 @@ def fit(
         routes = replace(routes, override=_Refitted(engine.routes, current, columns, rest))
     options = replace(engine.options, warned=None, layouts={}, quiet=True, fitting=True)
     policy = replace(engine.bad_rows, on_error=None)
-    observer = Observer(options, routes, policy, pins["learnt"] if pins else [], is_hooked)
+    observer = Observer(options, routes, policy, pins["learnt"] if pins else [], is_hooked, prepare)
     found = Findings()
     seen = (
         _on_ray(data, observer, progress)
@@ -56,7 +56,7 @@ def fit(
         for findings, bad_cells in seen:
             found.merge(findings)
             engine.bad_rows.report(bad_cells, engine.options)
-    return learn(found, routes, pins, engine.options, closes)
+    return learn(found, routes, pins, engine.options, closes=prepare is None)
 
 
 class _Refitted:

@@ -6,7 +6,8 @@ import dataclasses
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from tabcollate.codecs.coding import Vocabulary, without_labels
+from tabcollate.codecs.transforms import as_steps, is_by_value, needs_statistics
+from tabcollate.codecs.vocabulary import Vocabulary, without_labels
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.default import Default
 
@@ -51,17 +52,28 @@ def unfitted(fitted: Fitted) -> Fitted:
     if pins is None:
         return fitted
     blank = {id(each): without_labels(each) for each in pins["learnt"]}
+    transforms = [own["transform"] for own in pins["changed"].values() if "transform" in own]
+    pairs = (
+        pair for old, new in transforms for pair in zip(as_steps(new), as_steps(old), strict=True)
+    )
+    unlearnt = {new: old for new, old in pairs if needs_statistics(old)}
     earlier: dict[Hashable, Recipe | None] = {}
     for key, recipe in columns.items():
         if key in pins["added"] and pins["added"][key] == recipe:
             continue
-        pairs = pins["changed"].get(key, {}).items()
+        changed = pins["changed"].get(key, {}).items()
         undone = {
-            name: old for name, (old, new) in pairs if _is_same(getattr(recipe, name, None), new)
+            name: old for name, (old, new) in changed if _is_same(getattr(recipe, name, None), new)
         }
-        earlier[key] = with_vocabularies(
-            dataclasses.replace(recipe, **undone) if recipe and undone else recipe, blank
+        # A learnt step may have been copied to another key, or put among other steps.
+        given = getattr(recipe, "transform", None)
+        steps = tuple(
+            unlearnt.get(step, step) if is_by_value(step) else step for step in as_steps(given)
         )
+        if steps != as_steps(given):
+            undone["transform"] = steps if isinstance(given, tuple) else steps[0]
+        recipe = dataclasses.replace(recipe, **undone) if recipe and undone else recipe
+        earlier[key] = with_vocabularies(recipe, blank)
     return Fitted(earlier, with_vocabularies(rest, blank), None)
 
 

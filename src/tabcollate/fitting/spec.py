@@ -14,8 +14,9 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.stages import not_fitted
-from tabcollate.errors import in_column
+from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, output_key
+from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.rows import per_axis
 from tabcollate.sources.fields import parents_of
 
@@ -44,6 +45,11 @@ def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
         if not each.inputs(key)
         for parent in parents_of(key)
     }
+    for key, pinned in (routes.pinned or {}).items():
+        if pinned == DEFAULT:  # nothing could be pinned
+            raise CollateError(
+                "a hook or a wrapper decides what it gives. Route it instead.", column=key
+            )
     spec: dict[Any, OutputSpec] = {}
     for key, recipe in recipes.items():
         if recipe.reads == "cells" and key not in holders:

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabcollate import kernels
-from tabcollate.codecs.labels import ShapeCodec
 from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.shapes import ShapeCodec
 from tabcollate.core.dtypes import FLOAT32
 from tabcollate.engine.fields import Fields
 from tabcollate.engine.read import read_column

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.codecs.coding import Coding
 from tabcollate.codecs.transforms import as_steps, transform
+from tabcollate.codecs.vocabulary import Coding
 from tabcollate.core.dtypes import FLOAT64, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.codecs.labels import ShapeCodec
+from tabcollate.codecs.shapes import ShapeCodec
 from tabcollate.core.dtypes import FLOAT32
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged

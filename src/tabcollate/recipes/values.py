@@ -15,13 +15,13 @@ import torch
 
 from tabcollate import kernels
 from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
-from tabcollate.codecs.codes import code_codec
-from tabcollate.codecs.coding import Coding, Hash, needs_labels
-from tabcollate.codecs.labels import label_codec
 from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.own_codes import Labels, LabelTable, codes_of, copy_vocabulary, table_of
+from tabcollate.codecs.own_codes_codec import label_codec
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
 from tabcollate.codecs.transforms import Step, as_steps, is_by_value, needs_statistics
-from tabcollate.codecs.vocabulary import Labels, LabelTable, codes_of, copy_vocabulary, table_of
+from tabcollate.codecs.vocabulary import Coding, Hash, needs_labels
+from tabcollate.codecs.vocabulary_codec import code_codec
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, check_choice, quote
@@ -188,11 +188,14 @@ class TensorRecipe(Recipe):
 
     def categories(self, source: Hashable = None) -> int | None:
         """The size of an embedding table for its vocabulary's codes, or None without one."""
-        if not self._has_own_codes:
-            return None if (coding := self.option("vocabulary", source)) is None else len(coding)
-        table, codes = self._labels
-        others = [self.unknown, self.fill, getattr(self, "value", None)]
-        codes = [*(codes or [len(table.positions) - 1]), *filter(None, others)]
+        if self._has_own_codes:
+            table, own = self._labels
+            codes = own or [len(table.positions) - 1]
+        elif (coding := self.option("vocabulary", source)) is not None:
+            codes = [len(coding) - 1]
+        else:
+            return None
+        codes = [*codes, *filter(None, [self.unknown, self.fill, getattr(self, "value", None)])]
         return int(max(code for code in codes if math.isfinite(code))) + 1
 
     def reads_alike(self) -> bool:

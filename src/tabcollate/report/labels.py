@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute
 import torch
 
-from tabcollate.codecs.labels import LabelCodec
-from tabcollate.codecs.vocabulary import table_of
+from tabcollate.codecs.own_codes import table_of
+from tabcollate.codecs.own_codes_codec import LabelCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged
 from tabcollate.kernels.contract import UNKNOWN

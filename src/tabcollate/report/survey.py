@@ -122,7 +122,7 @@ def _refused(
         report = replace(_numbers(report, rest, read, taken), missing=report.missing)
     counted = f"{count:,}{' or more' * (count >= bad_cells.MOST_COUNTED)} bad cell"
     why = f"Dropped for {counted}{'s' * (count > 1)}" if count else "Dropped, as it can't be read"
-    return _held_back(report, first, f"{why}. Once it is mended")
+    return _held_back(report, first, f"{why}. Once it is fixed")
 
 
 def _decoded(

@@ -40,6 +40,14 @@ class DictFields(Mapping[Any, list[Any]]):
             for name in dict.fromkeys(names):
                 self._rows[name].append(row)
         if faults and self.counts:
+            holders = sorted({row for rows in self._rows.values() for row in rows})
+            others = [fault for fault in faults if not is_dict_text(cells[fault.row or 0])]
+            if 0 < len(holders) < len(others):  # it is the dicts that are out of place
+                problem = "expected no dict, as most rows hold none, but found"
+                faults = [
+                    CollateError(f"{problem} {quote(cells[row])}. Fix the cell.", row=row)
+                    for row in holders
+                ]
             raise first_of(faults)
         self._rows = dict(self._rows)
         self.blank = [_pick(cell, self) for cell in self._cells]

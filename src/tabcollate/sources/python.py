@@ -22,6 +22,7 @@ from tabcollate.sources.levels import SPARK_FIELDS, Level, Lists, Numbers, Objec
 
 _MANY_ITEMS = 1 << 20
 _GAPS = frozenset([Kind.NONE, Kind.ABSENT])
+_NARROW_FLOATS = (np.float16, np.float32)
 _BOOLS = (bool, np.bool_)
 
 
@@ -36,6 +37,10 @@ def open_python(items: list[Any], depth: int, max_bytes: int) -> Level | Column:
         kinds = set(map(kind_of, types))
     has_gaps, kinds = Kind.NONE in kinds, kinds - _GAPS
     if kinds <= {Kind.FLOAT}:
+        if narrow := types.intersection(_NARROW_FLOATS):  # as labels they have their own digits
+            if len(types - {type(None)}) > 1:
+                return _by_key(items, map(type, items))
+            return Numbers(np.array(items, narrow.pop()), fresh=True)
         return Numbers(np.array(items, np.float64), fresh=True)
     if kinds == {Kind.TEXT}:
         if bytearray in types or memoryview in types:

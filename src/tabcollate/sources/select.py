@@ -16,7 +16,7 @@ from tabcollate.kernels.contract import Array
 from tabcollate.sources import buffers
 from tabcollate.sources.column import ARROW, TEXT, Column, SingleValue, as_column
 from tabcollate.sources.export import to_list
-from tabcollate.sources.kinds import is_missing
+from tabcollate.sources.kinds import is_missing, scalars_in
 from tabcollate.sources.levels import TEXT_WIDTHS, Text
 from tabcollate.wrapped import Wrapped
 
@@ -102,6 +102,11 @@ def text_cells(column: Column) -> pa.Array | None:
     cells = column if types <= {str, type(None)} else [None if is_missing(c) else c for c in column]
     is_text = kernels.types_of(cells) <= {str, type(None)}
     return buffers.as_strings(Text(cells), pa.large_binary()) if is_text else None
+
+
+def rows_with_values(column: Column) -> list[int]:
+    cells = enumerate(to_list(column))
+    return [row for row, cell in cells if not all(map(is_missing, scalars_in([cell])))]
 
 
 def is_arrow_lists(column: Column) -> bool:

@@ -11,10 +11,10 @@ import pyarrow as pa
 import torch
 
 from tabcollate.codecs.binary import NPY, BinaryCodec
-from tabcollate.codecs.codes import code_codec
-from tabcollate.codecs.coding import Hash, Vocabulary
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.times import TimeCodec
+from tabcollate.codecs.vocabulary import Hash, Vocabulary
+from tabcollate.codecs.vocabulary_codec import code_codec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.ragged import Ragged, missing_rows
 from tabcollate.engine.read import read_column

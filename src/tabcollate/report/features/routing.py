@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.codecs.coding import Vocabulary
 from tabcollate.codecs.transforms import Log1p, Standardize
+from tabcollate.codecs.vocabulary import Vocabulary
 from tabcollate.core.ragged import Ragged, missing_rows
 from tabcollate.core.reshape import with_levels
 from tabcollate.kernels.contract import Array

@@ -213,3 +213,35 @@ def test_many_nested_lists_as_text_give_what_few_give(printer, leaves, recipe):
     cells = [row if row is None else printer(row) for row in rows]
     same(one(cells, recipe), one(rows, recipe))
     same(one(cells * 20, recipe), one(rows * 20, recipe))
+
+
+def test_float32_keeps_its_own_digits_in_every_holder():
+    numbers = np.float32([0.1, 0.2])
+    for labels in (
+        numbers,
+        torch.tensor(numbers),
+        pa.array(numbers),
+        pd.Series(numbers),
+        list(numbers),
+    ):
+        recipe = Scalar(vocabulary=Vocabulary(labels))
+        assert recipe.vocabulary.labels == ["0.1", "0.2"]
+    same(one([numbers[1], None, 0.1], recipe), [4, 1, 3])
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [("ACGT", list("ACGT")), ("11^12", [11, 12]), ("Long Road, The", ["Long", "Road", "The"])],
+)
+def test_known_labels_that_another_split_would_find(cell, labels):
+    with pytest.warns(CollateWarning, match="separator="):
+        one([cell], Pad(vocabulary=Vocabulary(labels)))
+    same(one(["other,new"], Pad(vocabulary=Vocabulary(labels))), [[2, 2]])
+
+
+@pytest.mark.parametrize(
+    "column", [["345", None], [345, None], pa.array([345, None]), np.array([345, nan])]
+)
+def test_characters_of_a_cell_that_a_reader_made_a_number(column):
+    same(one(column, Chain(separator="")), [3, 4, 5])
+    same(one(column, Chain(separator="", vocabulary=Vocabulary([5, 4, 3]))), [5, 4, 3])

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.codecs.coding import Coding, table_for
 from tabcollate.codecs.label_text import text_of
-from tabcollate.codecs.labels import with_rounding
 from tabcollate.codecs.numbers import Codec, Decoded
+from tabcollate.codecs.own_codes_codec import with_rounding
 from tabcollate.codecs.separators import split_text
 from tabcollate.codecs.text import has_dicts
 from tabcollate.codecs.text_errors import explain
+from tabcollate.codecs.vocabulary import Coding, Vocabulary, table_for
 from tabcollate.core.dtypes import INT64, DType
-from tabcollate.core.ragged import Ragged, refused
+from tabcollate.core.ragged import Ragged, refused, rows_of
 from tabcollate.errors import CollateError, first_of
 from tabcollate.kernels.contract import (
     BLANK,
+    FIRST_BUCKET,
     LEFT,
     MISSING,
     MISSING_CODE,
@@ -33,14 +35,24 @@ from tabcollate.kernels.contract import (
 )
 from tabcollate.kernels.reference.codes import as_bytes, as_label
 from tabcollate.kernels.reference.grammar import Refused
-from tabcollate.kernels.reference.label_grammar import knows_nothing, split_labels
+from tabcollate.kernels.reference.label_grammar import is_in_doubt, knows_nothing, split_labels
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
 from tabcollate.sources.kinds import scalars_in
-from tabcollate.sources.levels import TEXT_WIDTHS, Level, Lists, Records, Text, Times, in_parts
+from tabcollate.sources.levels import (
+    TEXT_WIDTHS,
+    Level,
+    Lists,
+    Parts,
+    Records,
+    Text,
+    Times,
+    in_parts,
+)
 
 _INT64 = np.dtype(np.int64)
+_MOST_DOUBTED = 4  # labels of a column, since each takes Python's time
 
 
 @dataclass(frozen=True)
@@ -149,6 +161,9 @@ class TextLabelCodec(Codec):
                 labels = split_labels(cell, knows_nothing, True)
             except Refused as refusal:
                 faults.append(explain(text.at(row), refusal.fault(row)))
+                faults[-1].args = (
+                    f"{faults[-1].args[0]} For labels with brackets, give separator=.",
+                )
                 continue
             if isinstance(labels, list):
                 split[row] = _as_bytes(labels)
@@ -202,6 +217,35 @@ class CodeCodec(TextLabelCodec):
 
     def code_integers(self, labels: Array, out: Array) -> None:
         kernels.code_integers(self.table, labels, out)
+
+    def labels_of(self, text: Text) -> Column | Level:
+        lists = super().labels_of(text)
+        flat = lists.parts[0] if isinstance(lists, Parts) else lists
+        is_guessed = self.separator is None and isinstance(self.coding, Vocabulary) and len(text)
+        if is_guessed and isinstance(flat, Lists) and isinstance(flat.items, Text):
+            flat.items.doubt = SEPARATOR * self._is_in_doubt(text, flat.offsets, flat.items)
+        return lists
+
+    def _is_in_doubt(self, text: Text, offsets: Array, items: Text) -> bool:
+        """Whether another split of some cells with unknown labels would find more known ones."""
+        if all(text.at(row)[:1] in ("[", "{") for row in (0, -1)):
+            return False
+        codes, first = (
+            np.empty(len(items), np.int64),
+            FIRST_BUCKET + cast(Vocabulary, self.coding).unknown_buckets,
+        )
+        self.code_texts(items, Role.ITEMS, codes)
+        unknown = np.flatnonzero((codes >= FIRST_BUCKET) & (codes < first))[:_MOST_DOUBTED]
+
+        @functools.cache
+        def known(label: str) -> bool:
+            return bool(self._of_labels([as_label(as_bytes(label))])[0] >= first)
+
+        for row in rows_of([offsets], unknown):
+            labels = list(map(items.at, range(offsets[row], offsets[row + 1])))
+            if is_in_doubt(text.at(row), labels if len(labels) > 1 else None, known):
+                return True
+        return False
 
     def code_column(self, column: Any, out: Array) -> bool:
         """Codes plain text or integers, with 1 where one is missing. False for other columns."""

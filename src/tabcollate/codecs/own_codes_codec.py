@@ -1,10 +1,10 @@
-"""The codec of `vocabulary`: labels as their codes."""
+"""The codec of a plain list or mapping as `vocabulary`, whose codes are the user's own."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec, Decoded
+from tabcollate.codecs.own_codes import LabelTable, label_key
 from tabcollate.codecs.separators import split_items, split_text
 from tabcollate.codecs.text import has_dicts, some_cells
 from tabcollate.codecs.text_errors import explain
-from tabcollate.codecs.vocabulary import LabelTable, label_key, table_of
 from tabcollate.core.dtypes import INT64, DType
 from tabcollate.core.faults import no_order
 from tabcollate.core.ragged import Ragged, from_parsed, moved, refused
@@ -38,7 +38,7 @@ from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
 from tabcollate.sources.kinds import scalars_in
-from tabcollate.sources.levels import Leaves, Level, Records, Text, Times
+from tabcollate.sources.levels import Level, Records, Text, Times
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -200,26 +200,3 @@ def label_codec(
     return LabelCodec(
         **vars(numbers), table=table, unknown=count, codes=np.append(held.values, other)
     )
-
-
-@dataclass(frozen=True)
-class ShapeCodec(Codec):
-    """For recipes that need only the rows' shapes, whose values may be numbers or labels."""
-
-    parses_ahead: ClassVar[bool] = False
-
-    def from_plain(self, rows: Ragged) -> Ragged:
-        return replace(rows, flags=None)
-
-    def decode(self, leaves: Leaves, depth: int) -> Decoded:
-        labels = LabelCodec(
-            self.dtype, self.max_bytes, self.parse_lists, True, table=table_of(()), unknown=0
-        )
-        try:
-            rows = super().decode(leaves, depth)
-        except CollateError:
-            rows = labels.decode(leaves, depth)
-        if isinstance(rows, Ragged) and rows.faults:
-            as_labels = labels.decode(leaves, depth)
-            rows = rows if getattr(as_labels, "faults", None) else as_labels
-        return self.from_plain(rows) if isinstance(rows, Ragged) else rows
