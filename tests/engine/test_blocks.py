@@ -8,7 +8,7 @@ import torch
 from helpers import outputs, same
 
 import tabcollate as tc
-from tabcollate import Chain, CollateError, CollateWarning, Pad, Scalar, Stack
+from tabcollate import Chain, CollateError, CollateWarning, Hash, Pad, Scalar, Stack
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 int64 = torch.int64
@@ -122,3 +122,25 @@ def test_a_stack_of_many_named_fields():
     collate = Collate(columns={"x": Stack([f"s.{name}" for name in reversed(names)])})
     for batch in ({"s": cells}, pa.table({"s": cells})):
         same(collate(batch)["x"], [list(cell.values())[::-1] for cell in cells])
+
+
+@pytest.mark.parametrize("kind", [pa.float32(), pa.float64()])
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        None,
+        Scalar(fill=7, valid=True),
+        Pad(mask=True),
+        Scalar(dtype=torch.int8, fill=0),
+        Scalar(vocabulary=Hash(9)),
+    ],
+    ids=repr,
+)
+def test_a_short_wide_table_of_floats(kind, recipe):
+    cells = {f"c{n}": [0.0, float(n), None, 3.0] for n in range(20)}
+    table = pa.table({name: pa.array(each, kind) for name, each in cells.items()}).slice(1)
+    stack = Stack(list(cells), fill=1)
+    for collate in (Collate(rest=recipe), Collate(columns={"x": stack})):
+        made = collate(table)
+        same(made, collate(table.to_pydict()))
+        assert all(each.is_contiguous() and each.numpy().flags.writeable for each in made.values())

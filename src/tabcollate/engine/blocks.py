@@ -16,9 +16,10 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.engine.read import read_plain
 from tabcollate.engine.stages import shape
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import MISSING_CODE, NOT_PLAIN, Array, PlainColumns
+from tabcollate.kernels.contract import MISSING_CODE, NOT_PLAIN, Array
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.batch import Batch
+from tabcollate.sources.levels import Numbers
 
 _MOST_LISTS = 1 << 18  # in one block, whose values are copied before they are laid out
 
@@ -47,13 +48,8 @@ def prepare_blocks(
             part, chosen, named = run[start : start + most], indices, names
             if len(part) < len(indices):
                 chosen, named = [indices[i] for i in part], [names[i] for i in part]
-            columns = batch.plain_columns(chosen, form, any(reading.early_cut[0][:1]))
-            yield (
-                part,
-                None
-                if columns is None
-                else _prepare(columns, length, form & 1, named, reading, options),
-            )
+            rows = _read(batch, chosen, form, length, reading)
+            yield part, None if rows is None else _finish(rows, named, reading, options)
 
 
 def code_block(
@@ -79,21 +75,25 @@ def code_block(
     return done, rows
 
 
-def _prepare(
-    columns: PlainColumns,
-    length: int,
-    rank: int,
-    names: Sequence[Hashable],
-    reading: Reading,
-    options: Options,
+def _read(
+    batch: Batch, indices: list[int], form: int, length: int, reading: Reading
 ) -> Ragged | None:
-    """As `stages.prepare`. None if the columns must be read singly, which also names a bad row."""
-    count, (limits, last) = len(names), reading.early_cut
+    count, rank, (limits, last) = len(indices), form & 1, reading.early_cut
     is_matrix = reading.side_by_side and not rank
-    cells = (length, count) if is_matrix else (length * count,)
-    rows = read_plain(columns, cells, rank, reading.codec, limits[0] if limits else None, last)
-    if rows is None:
+    if not rank and (floats := batch.floats(indices, is_matrix)) is not None:
+        rows = reading.codec.decode(Numbers(floats), 0)
+        return rows if isinstance(rows, Ragged) and reading.codec.separator is None else None
+    if (columns := batch.plain_columns(indices, form, any(limits[:1]))) is None:
         return None
+    cells = (length, count) if is_matrix else (length * count,)
+    return read_plain(columns, cells, rank, reading.codec, limits[0] if limits else None, last)
+
+
+def _finish(
+    rows: Ragged, names: Sequence[Hashable], reading: Reading, options: Options
+) -> Ragged | None:
+    """As `stages.finish`. None if the columns must be read singly, which also names a bad row."""
+    count, is_matrix = len(names), rows.values.ndim == 2
     try:
         rows = shape(rows, reading, None, names)
     except CollateError:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from tabcollate import kernels
 from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, first_of, quote
 from tabcollate.kernels import contract
-from tabcollate.kernels.contract import NOT_PLAIN, PlainColumns
+from tabcollate.kernels.contract import NOT_PLAIN, Array, PlainColumns
 from tabcollate.sources.buffers import NUMBER_DTYPES, chunks_of
 from tabcollate.sources.column import (
     ARROW,
@@ -47,6 +47,8 @@ _SCHEMAS_KEPT = 8
 _SHORT_CHUNK = 128  # rows; below it, joining many chunks costs less than exporting them
 _MANY_CHUNKS = 256
 _MANY_ITEMS = 1 << 14
+_MANY_COLUMNS, _FEW_ROWS = 16, 512
+_FLOAT_CODES = _CODES[pa.float32().id], _CODES[pa.float64().id]
 
 
 def _code_of(kind: pa.DataType) -> int:
@@ -150,6 +152,10 @@ class Batch:
             for index, form in zip(indices, forms, strict=True)
         )
 
+    def floats(self, indices: list[int], by_rows: bool) -> Array | None:
+        """Scalar columns as a matrix, or one after another, where that beats `plain_columns`."""
+        return None
+
     def plain_columns(self, indices: list[int], form: int, is_cut: bool) -> PlainColumns | None:
         """Columns of one form as the kernels take them. None if they are better read singly."""
         values = [self._values[index] for index in indices]
@@ -251,6 +257,21 @@ class TableBatch(Batch):
         if self._forms.count(self._forms[0]) == len(self._forms):
             return self._forms[: len(indices)]
         return bytes(itemgetter(0, *indices)(self._forms))[1:]  # the 0 makes it give a tuple
+
+    def floats(self, indices: list[int], by_rows: bool) -> Array | None:
+        """Arrow copies a short table of one float type in less time than it exports it."""
+        codes, table = self._codes, self.table
+        is_whole = len(indices) == len(codes) == codes.count(codes[0]) >= _MANY_COLUMNS
+        if not is_whole or codes[0] not in _FLOAT_CODES or not 0 < len(table) <= _FEW_ROWS:
+            return None
+        if (
+            indices != list(range(len(codes)))
+            or table.column(0).num_chunks > 1
+            or len(batches := table.to_batches()) > 1
+        ):
+            return None
+        matrix: Array = batches[0].to_tensor(null_to_nan=True, row_major=by_rows).to_numpy()
+        return matrix if by_rows else matrix.T.reshape(-1)
 
     def plain_columns(self, indices: list[int], form: int, is_cut: bool) -> PlainColumns | None:
         """All are exported at once, when the first are asked for."""
