@@ -17,11 +17,11 @@ _BYTES = re.compile(r"\bb(?=['\"])")
 _YES_NO = re.compile(r"\b(?:[tfyn]|yes|no)\b(?![(/])", re.IGNORECASE)
 _FRACTION = re.compile(r"\bFraction\((-?\d{1,300}), ?([1-9]\d{0,299})\)")
 # torch's parameters, and Postgres's array constructor and index bounds.
-_PREFIX = re.compile(r"\s*+(?:Parameter containing:|ARRAY(?=\[)|(?:\[-?\d+:-?\d+\])++=)")
+_PREFIX = re.compile(r"\s*(?:Parameter containing:|ARRAY(?=\[)|(?:\[-?\d+:-?\d+\]){1,100}=)")
 _SPARSE = re.compile(
-    r"(?<![\w.])(?P<name>SparseVector)?\(\s*+(?P<size>\d{1,30}),\s*+(?:"
-    r"\[(?P<indices>[-\d,\s]*+)\],\s*+\[(?P<values>[^\[\]()]*+)\]|\{(?P<pairs>[^{}()]*+)\}"
-    r")\s*+\)",
+    r"(?<![\w.])(?P<name>SparseVector)?\(\s*(?P<size>\d{1,30}),\s*(?:"
+    r"\[(?P<indices>[-\d,\s]*)\],\s*\[(?P<values>[^\[\]()]*)\]|\{(?P<pairs>[^{}()]*)\}"
+    r")\s*\)",
     re.ASCII,
 )
 _VALUE = re.compile(rf"{NUMBER.pattern}|[+-]?(?:nan|inf|infinity)", re.IGNORECASE)

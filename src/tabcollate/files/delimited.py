@@ -95,9 +95,10 @@ def _tidy(
     """The rows, each `width` wide. Arrow would refuse untidy rows, and accept bad quotes."""
     number, delimiter, names, *_ = header
     mark, spaced = re.escape(delimiter), f"{delimiter} "
-    quoted = re.compile(rf'"(?<![^{mark}]")(?:[^"]++|"")*+"(?![^{mark}\r\n])')
+    # Each repeat takes memory. A cell with more quotes than this goes to the csv reader.
+    quoted = re.compile(rf'"(?<![^{mark}]")[^"]*(?:""[^"]*){{0,10000}}"(?![^{mark}\r\n])')
     again = mark.join('"?' + re.escape(name).replace('"', '"+') + '"?' for name in names)
-    suspect = re.compile(rf"[{mark}\s\"]*+$| |{again or ' '}")  # blank, indented, or the header
+    suspect = re.compile(rf"[{mark}\s\"]*$| |{again or ' '}")  # blank, indented, or the header
     for line in lines:
         number += 1
         bare = quoted.sub("", line) if '"' in line else line

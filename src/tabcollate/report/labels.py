@@ -27,7 +27,7 @@ _MOST_LABELS = 100  # they are printed as code
 _MOST_CHARACTERS = 32
 _MOST_WORDS = 3
 # Underscores that don't group thousands.
-_JOINED = re.compile(r"(?<![\w.])(?!\d{1,3}(?:_\d{3})++(?![\d_]))\d++_\d")
+_JOINED = re.compile(r"(?<![\w.])(?!\d{1,3}(?:_\d{3}){1,100}(?![\d_]))\d+_\d")
 _LIST_SPELLINGS = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
 
 

@@ -16,15 +16,21 @@ CONSTANTS = {
     Word.INFINITY: math.inf,
     Word.MINUS_INFINITY: -math.inf,
 }
-_ESCAPE = r"""\\[\\'"nrtxuU]"""
-_STRING = re.compile(rf"""'(?:[^'\\]++|{_ESCAPE})*+'|"(?:[^"\\]++|{_ESCAPE})*+\"""")
-# Python would warn about the first two, and take the end of 1.#INF for a comment.
-_UNSAFE = re.compile(r"\\|[\d.](?:and|else|for|if|in|is|not|or|#)")
+_ESCAPES = ["\\" + letter for letter in "\\'\"nrtxuU"]
+_STRING = re.compile(r"""'[^'\\]*'|"[^"\\]*\"""")
+# Python would warn about a backslash or a glued keyword, and take the end of 1.#INF for a comment.
+_UNSAFE = re.compile(r"[\\\0]|[\d.](?:and|else|for|if|in|is|not|or|#)")
+
+
+def _outside_strings(text: str) -> str:
+    for escape in _ESCAPES if "\\" in text else ():  # a pattern would take memory for each one
+        text = text.replace(escape, "\0")
+    return _STRING.sub("", text)
 
 
 def tree_of(text: str, most_characters: int) -> ast.expr:
     """Raises one of ERRORS."""
-    if len(text) > most_characters or _UNSAFE.search(_STRING.sub("", text)):
+    if len(text) > most_characters or _UNSAFE.search(_outside_strings(text)):
         raise ValueError
     for _ in range(8):
         try:

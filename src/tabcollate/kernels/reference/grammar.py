@@ -15,13 +15,13 @@ from tabcollate.kernels.contract import MAX_DEPTH, MAX_NESTING, Fault, Problem
 from tabcollate.kernels.words import Word, classify
 
 END = ""  # closes a bare list
-NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 WORD = re.compile(r"[A-Za-z0-9_.+\-/<>\\#]*")
 CLOSERS = {"[": "]", "{": "}", "(": ")"}
 _SEPARATORS = (",", ";", "|")
 _BLANKS = " \t\n\v\f\r"
 _SPACE = re.compile(f"[{_BLANKS}]*")
-_SPARSE = re.compile(f"[{_BLANKS}]*+[0-9]++[{_BLANKS}]*+,[{_BLANKS}]*+\\[")
+_SPARSE = re.compile(f"[{_BLANKS}]*[0-9]+[{_BLANKS}]*,[{_BLANKS}]*\\[")
 _ARGUMENT_MARK = re.compile(r"[()\[\],]|[^\x00-\x7f]|\Z")
 _RUN = re.compile(f"[-+.0-9eE,;|{_BLANKS}]*")
 _RUN_LIMIT = 1 << 16  # bounds the memory that one run takes

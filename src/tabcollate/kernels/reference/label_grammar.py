@@ -17,14 +17,17 @@ from tabcollate.kernels.reference.grammar import CLOSERS, NUMBER, WORD, Parser, 
 from tabcollate.kernels.reference.text import bytes_of
 from tabcollate.kernels.words import Word, classify
 
-_QUOTED = re.compile(r"""b?(?:'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+")""", re.DOTALL)
-_UNQUOTED = re.compile(r"(?:\s*+(?:[^,\[\]{}()\s]++|\([^\[\]{}()]*+\)))++")
+# A pattern takes memory for each repeat of a group, so these are bounded, and `_end_of` goes on.
+_IN_QUOTES = {mark: re.compile(rf"(?:[^{mark}\\]+|\\.){{1,500}}", re.DOTALL) for mark in "'\""}
+_UNQUOTED = re.compile(r"(?:\s*(?:[^,\[\]{}()\s]+|\([^\[\]{}()]*\))){1,500}")
+_BARE_WORDS = re.compile(r"""(?:\s*(?!b['"])[^\s'",()\[\]{}]+){1,500}""")
+_QUOTE = re.compile(r"""b?(['"])""")
+_SPACED_QUOTE = re.compile(r"""\s+b?['"]""")
 _ESCAPE = re.compile(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[\\'\"nrt])")
-_BEFORE_QUOTE = re.compile(r"""(?:\s*+(?!b['"])[^\s'",()\[\]{}]++)++(?=\s++b?['"])""")
 _SET = re.compile(r"\s*(?:frozen)?set\((?:\{(.*)\})?\)\s*", re.DOTALL)
 _MARK = re.compile(r"[!-/:-@\[-`{-~]")
 _NULLS = frozenset(["None", "null", "NULL", "nan", "NaN", "<NA>", "NaT"])
-_OPENS = re.compile(r"""\s*+(?:[\[{(]|(?P<quote>['"])|(?P<name>[\w.]++)\()""")
+_OPENS = re.compile(r"""\s*(?:[\[{(]|(?P<quote>['"])|(?P<name>[\w.]+)\()""")
 
 
 class _Tree:
@@ -63,11 +66,19 @@ class _LabelParser(Parser):
         self.convincing = False  # some label is known or quoted
         self.has_quotes = self.has_bare_text = False
 
+    def take_quoted(self) -> str:
+        start = self.at
+        if opens := _QUOTE.match(self.text, start):
+            end = _end_of(_IN_QUOTES[opens[1]], self.text, opens.end())
+            if self.text.startswith(opens[1], end):
+                self.at = end + 1
+        return self.text[start : self.at]
+
     def item(self, level: int, nesting: int, closer: str) -> None:
         start = self.at
         if nesting >= MAX_NESTING:
             raise self.fail(Problem.TOO_DEEP, closer)
-        if quoted := self.take_match(_QUOTED):
+        if quoted := self.take_quoted():
             self.convincing = self.has_quotes = True
             self.out.put(level, _unquote(quoted))
             return
@@ -79,10 +90,11 @@ class _LabelParser(Parser):
             super().item(level, nesting, closer)
             return
         # NumPy prints objects as [nan 'a'].
-        before = _BEFORE_QUOTE.match(self.text, start)
-        are_items = before is not None and all(map(_is_item, before[0].split()))
-        self.at = before.end() if before and are_items else start
-        label = before[0] if before and are_items else self.take_match(_UNQUOTED)
+        self.at = _end_of(_BARE_WORDS, self.text, start)
+        before = self.text[start : self.at] if _SPACED_QUOTE.match(self.text, self.at) else ""
+        if not before or not all(map(_is_item, before.split())):
+            self.at = _end_of(_UNQUOTED, self.text, start)
+        label = self.text[start : self.at]
         if not label or label[0] in "'\"" or ("..." in label.split() and not self.known(label)):
             self.at = start + max(label.find("..."), 0)
             raise self.fail(Problem.NO_VALUE, closer)
@@ -97,6 +109,13 @@ class _LabelParser(Parser):
         for word in words:
             self.convincing |= self.known(word)
             self.tree.put(level, None if word in self.nulls else word)
+
+
+def _end_of(pattern: re.Pattern[str], text: str, at: int) -> int:
+    """Where a run of the pattern's matches ends."""
+    while match := pattern.match(text, at):
+        at = match.end()
+    return at
 
 
 def _is_item(word: str) -> bool:
