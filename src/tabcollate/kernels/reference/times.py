@@ -10,8 +10,12 @@ import numpy as np
 from tabcollate.kernels.contract import Array, Cells
 from tabcollate.kernels.reference.text import texts_of
 
+# `datetime.fromisoformat` accepts other forms in each version of Python.
 _ISO = re.compile(
-    r"(\d{4}-\d\d-\d\d(?:[T ][\d:]{5,8}(?:\.\d{6}(\d{1,3}))?[-+.:\dZ]{0,13})?)(?: UTC)?"
+    r"(\d{4})-(\d\d)-(\d\d)"
+    r"(?:[T ](\d\d)(?=:|\d{4})(:?)(\d\d)(?:\5(\d\d)(?:\.(\d{1,22}))?)?"
+    r"(?:Z|([-+])([01]\d|2[0-3])(?:(:?)([0-5]\d)(?:\11([0-5]\d))?)?)?)?(?: UTC)?",
+    re.ASCII,
 )
 _BEFORE_OFFSET = re.compile(r"(?<=\d) (?=[-+]\d\d)")
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -41,11 +45,12 @@ def nanoseconds(text: str) -> int | None:
     match = _ISO.fullmatch(_BEFORE_OFFSET.sub("", text.replace("\ufeff", " ").strip()))
     if match is None:
         return None
+    year, month, day, hour, minute, second = (int(n or 0) for n in match.group(1, 2, 3, 4, 6, 7))
     try:
-        time = datetime.datetime.fromisoformat(match[1])
+        time = datetime.datetime(year, month, day, hour, minute, second)
     except ValueError:
         return None
-    elapsed = time.replace(tzinfo=None) - _EPOCH - (time.utcoffset() or datetime.timedelta())
-    return elapsed // datetime.timedelta(microseconds=1) * 1000 + int(
-        (match[2] or "").ljust(3, "0")
-    )
+    hours, minutes, seconds = (int(part or 0) for part in match.group(10, 12, 13))
+    offset = (hours * 3600 + minutes * 60 + seconds) * (-1 if match[9] == "-" else 1)
+    elapsed = (time - _EPOCH) // datetime.timedelta(seconds=1) - offset
+    return elapsed * 10**9 + int((match[8] or "")[:9].ljust(9, "0"))
