@@ -3,7 +3,6 @@
 import importlib.metadata
 import re
 import shlex
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from packaging.specifiers import SpecifierSet
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text().replace("\\\n", " ")
 SERVICES = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]
+tomllib = pytest.importorskip("tomllib", reason="needs Python 3.11")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 

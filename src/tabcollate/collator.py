@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,8 @@ from tabcollate.recipes.base import as_names
 from tabcollate.sources.column import as_column
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     _Base = object
 else:
     try:

@@ -18,8 +18,8 @@ if __name__ == "__main__":
         for fuzzer in (fuzz_text, fuzz_labels, fuzz_plain, fuzz_times):
             try:
                 fuzzer.check(seed)
-            except Exception as error:
-                error.add_note(f"{fuzzer.__name__}, seed {seed}")
+            except Exception:
+                print(f"{fuzzer.__name__}, seed {seed}", file=sys.stderr)
                 raise
         if time.monotonic() > end:
             print(f"{seed - first + 1} rounds from seed {first}: the backends agree")

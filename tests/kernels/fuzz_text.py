@@ -140,5 +140,4 @@ def check(seed):
                 if error.row is None and "axes" not in str(error):
                     raise
     except Exception as error:
-        error.add_note(f"seed {seed}: {cells!r:.2000}")
-        raise
+        raise AssertionError(f"seed {seed}: {cells!r:.2000}") from error

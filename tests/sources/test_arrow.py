@@ -223,7 +223,7 @@ def test_a_corrupt_dictionary_index_is_refused():
         (pa.timestamp("s"), datetime.datetime(1970, 1, 2), 86400),
         (
             pa.timestamp("ms", "Asia/Tokyo"),
-            datetime.datetime(1970, 1, 2, tzinfo=datetime.UTC),
+            datetime.datetime(1970, 1, 2, tzinfo=datetime.timezone.utc),
             86400_000,
         ),
         (pa.date32(), datetime.date(1970, 1, 2), 1),

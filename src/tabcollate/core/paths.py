@@ -35,5 +35,6 @@ def raise_at(error: Exception, path: Path) -> NoReturn:
     elif wrapper := _WRAPPERS.get(type(error)):
         raise wrapper(str(error), column=column) from error
     elif path:  # Callers catch the likes of OutOfMemoryError by their exact type.
-        error.add_note(f"in column {column!r}")
+        # As `add_note` does, which Python 3.10 lacks.
+        vars(error).setdefault("__notes__", []).append(f"in column {column!r}")
     raise error

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,9 @@ import pyarrow as pa
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array, corrupt
 from tabcollate.sources import buffers
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 FIXED_TENSORS = ("ray.data.arrow_tensor", "ray.data.arrow_tensor_v2", "arrow.fixed_shape_tensor")
 TENSORS = {*FIXED_TENSORS, "ray.data.arrow_variable_shaped_tensor", "arrow.variable_shape_tensor"}
