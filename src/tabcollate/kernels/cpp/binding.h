@@ -1,8 +1,16 @@
 // The little of Python's stable ABI that the kernels need.
 #pragma once
 
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
+
+// A wheel that is built on a later Python must work on 3.11. So formats can't use `#`, whose
+// meaning changed in 3.13, and these must count a reference, which some later headers skip.
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_TRUE return Py_NewRef(Py_True)
+#define Py_RETURN_FALSE return Py_NewRef(Py_False)
 
 #include <cstdint>
 #include <memory>

@@ -46,6 +46,8 @@ PyMethodDef methods[] = {
     {nullptr, nullptr, 0, nullptr},
 };
 
+// The kernels borrow references from lists and dicts, so the module does not claim to work without
+// the GIL.
 PyModuleDef definition = {
     PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr,
 };
