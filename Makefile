@@ -6,14 +6,25 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/constr
 KERNEL := $(wildcard src/tabcollate/kernels/cpp/*)
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test lint bench fuzz sanitize test-oldest test-install test-release setup setup-oldest
+MATRIX := $(addprefix test-,oldest newest stable-abi free-threaded clang aarch64 cross workflow)
+
+.PHONY: demo test test-ray test-core test-python lint bench fuzz sanitize test-release setup \
+	matrix test-install $(MATRIX)
 
 demo: $(VENV)/.package
 	$(BIN)/python examples/train_with_ray.py
 
-# Everything on the backend that was built, then all that runs in this process on the Python one.
-test: setup
-	$(BIN)/python -m pytest
+# The three parts can run side by side, with `make -j2 test`.
+test: test-ray test-core test-python
+
+test-ray: setup
+	$(BIN)/python -m pytest -m ray
+
+test-core: setup
+	$(BIN)/python -m pytest -m "not ray"
+
+# All that runs in this process, again on the Python backend.
+test-python: setup
 	TABCOLLATE_BACKEND=python $(BIN)/python -m pytest -m "not ray and not slow" \
 		--ignore tests/nested --ignore tests/kernels/test_parser.py --ignore tests/kernels/test_fuzzers.py
 
@@ -64,21 +75,6 @@ sanitize: $(SANITIZED)/.built
 fuzz: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python tests/kernels/fuzz.py $(FUZZ_SECONDS)
 
-OLDEST := .venv-oldest
-
-setup-oldest: $(OLDEST)/.tools
-
-$(OLDEST)/.tools: pyproject.toml $(wildcard requirements/*) $(KERNEL)
-	$(PYTHON) -m venv $(OLDEST)
-	$(OLDEST)/bin/python -m pip install --quiet --editable . --requirement requirements/oldest.txt \
-		$$(grep -i -E '^(torch|pytest|hypothesis|polars|pillow|soundfile|matplotlib)==' requirements/constraints.txt)
-	$(OLDEST)/bin/python -m pip install --quiet --no-deps --requirement requirements/peers.txt
-	touch $@
-
-test-oldest: setup-oldest
-	$(OLDEST)/bin/python -m pytest -m "not slow" --ignore tests/nested --ignore tests/on_ray \
-		--ignore tests/test_docs.py --ignore tests/test_docker.py --ignore tests/test_notebooks.py
-
 # The last release, built from its commit, to compare results with.
 RELEASE := c608b6d
 
@@ -92,3 +88,10 @@ test-release: build/$(RELEASE)/tabcollate
 
 test-install:
 	PYTHON=$(PYTHON) bash tests/install.sh
+
+matrix: $(MATRIX) test-install
+
+test-stable-abi test-clang test-aarch64: setup
+
+$(MATRIX): test-%:
+	VENV=$(VENV) bash tests/matrix.sh $* $(PYTEST_ARGS)

@@ -19,7 +19,8 @@ RUN pip install --no-cache-dir ${TORCH_INDEX:+--index-url $TORCH_INDEX} torch
 RUN --mount=from=build,source=/wheels,target=/wheels \
     pip install --no-cache-dir "$(echo /wheels/*.whl)[ray]" scikit-learn
 ENV TABCOLLATE_BACKEND=native
-RUN python -c "import tabcollate; print(tabcollate.LiteralEvalFloat32Collate()({'x': ['[1, 2]']}))"
+COPY docker/smoke_test.py /tmp/
+RUN python /tmp/smoke_test.py
 
 # Without the file, Ray queries cloud metadata addresses even with usage stats off.
 # The folder is made here so that a volume mounted on it belongs to the image's user.

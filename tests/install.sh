@@ -28,6 +28,7 @@ with warnings.catch_warnings(record=True) as caught:
         assert collate(pa.table({"x": ["[1, 2]", "[3]"]}))["x"].tolist() == [[1, 2], [3, 0]]
 assert len(caught) == int(sys.argv[2]), [str(each.message) for each in caught]
 PYTHON
+  [ "$1" = python ] || venv/bin/python "$repository/docker/smoke_test.py"
   printf 'x\n"[1, 2]"\n' >rows.csv
   venv/bin/tabcollate describe rows.csv 2>/dev/null | grep 'Pad(' >/dev/null
   echo "collated on the $1 backend"

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -44,6 +45,14 @@ def test_the_kernel_is_required_and_built_on_the_image_that_runs_it():
     assert build[0] == final[0]
     (wheel,) = [words for words in instructions("RUN") if "wheel" in words]
     assert wheel[0] == "TABCOLLATE_BACKEND=native"
+
+
+def test_the_image_runs_the_smoke_test_and_it_passes_here():
+    ((script, folder),) = [words for words in instructions("COPY") if "smoke" in words[0]]
+    assert ["python", folder + Path(script).name] in instructions("RUN")
+    checks = runpy.run_path(str(ROOT / script))
+    checks["check_collating"]()
+    checks["check_references"]()
 
 
 def test_the_base_image_has_a_supported_ray_and_python():

@@ -1,5 +1,6 @@
 """What passes between the collator and `iter_torch_batches`."""
 
+import contextlib
 import warnings
 
 import pandas as pd
@@ -22,6 +23,8 @@ from tabcollate import (
 )
 
 pytestmark = pytest.mark.usefixtures("local_ray")
+RAY = tuple(map(int, ray.__version__.split(".")[:2]))
+takes_device = pytest.mark.skipif(RAY < (2, 58), reason="Ray refuses device= beside collate_fn=")
 
 TABLE = pa.table(
     {
@@ -148,6 +151,7 @@ def test_a_jagged_tensor_comes_through():
     assert [row.tolist() for row in batch["text"].unbind()] == [[1, 2], [], [3], [4, 5, 6]]
 
 
+@takes_device
 def test_ray_moves_every_output_to_its_device():
     columns = {"text": Pad(mask=True), "ids": Chain(offsets=True)}
     batch = one_batch(in_blocks(), LiteralEvalFloat32Collate(columns=columns), device="meta")
@@ -155,6 +159,7 @@ def test_ray_moves_every_output_to_its_device():
     assert {tensor.device.type for tensor in batch.values()} == {"meta"}
 
 
+@takes_device
 def test_a_kept_column_stops_ray_from_moving_the_batch():
     batch = one_batch(
         in_blocks(), LiteralEvalFloat32Collate(columns={"text": Keep()}), device="meta"
@@ -163,6 +168,16 @@ def test_a_kept_column_stops_ray_from_moving_the_batch():
     assert {tensor.device.type for tensor in batch.values()} == {"cpu"}
 
 
+@pytest.mark.parametrize(
+    ("option", "value", "since"), [("pin_memory", True, (2, 57)), ("device", "cpu", (2, 58))]
+)
+def test_the_versions_that_the_guide_gives_for_rays_options(option, value, since):
+    refusal = pytest.raises(ValueError, match=option) if since > RAY else contextlib.nullcontext()
+    with refusal:
+        in_blocks().iter_torch_batches(collate_fn=LiteralEvalFloat32Collate(), **{option: value})
+
+
+@takes_device
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_ray_pins_and_moves_to_a_gpu():
     collate = LiteralEvalFloat32Collate()

@@ -1,0 +1,133 @@
+#!/usr/bin/env bash
+# Tests the working tree on other Pythons, compilers and processors: matrix.sh PART [PYTEST_ARG...]
+# The Makefile has a target for each part, and docs/development.md says what each needs.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+part=$1
+shift
+work=$PWD/build/matrix/$part
+main=${VENV:-.venv}/bin/python
+kernel=(src/tabcollate/kernels/cpp/*.cpp)
+strict=(-std=c++17 -Wall -Wextra -Wpedantic -Werror -ffp-contract=off -DPy_LIMITED_API=0x030B0000)
+tools=(pytest hypothesis polars)
+export TABCOLLATE_BACKEND=native PIP_ROOT_USER_ACTION=ignore
+mkdir -p "$work"
+
+# The tests of the kernel and of what calls it, and then all that need no more than `tools`.
+near_kernel=(-m "not slow and not ray" tests/{kernels,codecs,recipes,engine} tests/test_portability.py)
+core=("${near_kernel[@]}" tests/{sources,files,release} tests/test_{collator,extend}.py)
+
+conda_forge() { # FOLDER ARG...
+  [ -e "$work/$1/.made" ] && [ "$(cat "$work/$1/.made")" = "$*" ] && return
+  rm -rf "${work:?}/$1"
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$work/$1" "${@:2}"
+  echo "$*" >"$work/$1/.made"
+}
+
+# From a copy, so that nothing from an earlier build gets in.
+copy_source() {
+  rm -rf "$work/source" "$work/site"
+  mkdir "$work/source"
+  tar -c --exclude='*.so' --exclude='*.egg-info' src pyproject.toml setup.py MANIFEST.in README.md |
+    tar -x -C "$work/source"
+}
+
+build_with() { # PYTHON
+  copy_source
+  "$1" -m pip install --quiet --no-deps --target "$work/site" "$work/source"
+}
+
+test_with() { # PYTHON... -- PYTEST_ARG...
+  local python=()
+  while [ "$1" != -- ]; do python+=("$1") && shift; done
+  shift
+  PYTHONPATH=$work/site "${python[@]}" docker/smoke_test.py
+  # shellcheck disable=SC2086 # OFFLINE is a command with its arguments.
+  PYTHONPATH=$work/site ${OFFLINE:-} "${python[@]}" -m pytest -q "$@"
+}
+
+case $part in
+oldest)
+  conda_forge python python=3.10 pip pytorch-cpu=2.6.0
+  python=$work/python/bin/python
+  "$python" -m pip install --quiet "${tools[@]}" batchtensor orjson scikit-learn \
+    --requirement requirements/oldest.txt
+  "$python" -m pip install --quiet --no-deps --requirement requirements/peers.txt
+  build_with "$python"
+  test_with "$python" -- --ignore tests/test_docker.py --ignore tests/test_notebooks.py "$@"
+  ;;
+newest)
+  conda_forge python python=3.14 pip pytorch-cpu
+  python=$work/python/bin/python
+  "$python" -m pip install --quiet --upgrade "${tools[@]}" chardet pandas pyarrow tqdm "ray[data]"
+  build_with "$python"
+  test_with "$python" -- "${core[@]}" "$@"
+  ;;
+stable-abi)
+  for version in 3.12 3.13 3.14; do
+    conda_forge "$version" "python=$version" pip
+    build_with "$work/$version/bin/python"
+    echo "built on Python $version"
+    test_with "$main" -- -m "not slow" tests/kernels/test_loops.py tests/recipes "$@"
+  done
+  ;;
+free-threaded)
+  conda_forge python python=3.14 python-freethreading pip
+  python=$work/python/bin/python
+  "$python" -m pip install --quiet "${tools[@]:0:2}" chardet numpy pandas pyarrow torch tqdm
+  build_with "$python"
+  PYTHONPATH=$work/site "$python" -W ignore -c \
+    'import sys, tabcollate; assert sys._is_gil_enabled(), "the kernel needs the GIL"'
+  PYTHONPATH=$work/site TABCOLLATE_BACKEND=python "$python" -c \
+    'import sys, tabcollate; assert not sys._is_gil_enabled()'
+  PYTHON_GIL=1 test_with "$python" -- tests/kernels/test_{loops,parser,fuzzers}.py "$@"
+  ;;
+clang)
+  CC=clang CXX="clang++ -stdlib=libc++" CPPFLAGS="-stdlib=libc++ -Wall -Wextra -Werror" build_with "$main"
+  ldd "$work"/site/tabcollate/kernels/*.so | grep -F libc++.so
+  test_with "$main" -- "${core[@]}" "$@"
+  ;;
+aarch64)
+  conda_forge python --platform linux-aarch64 python=3.12
+  # pip reads dependencies as for this processor, so torch would bring CUDA's libraries.
+  install=("$main" -m pip install --quiet --no-compile --only-binary :all: --python-version 3.12
+    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64)
+  if [ ! -e "$work/packages/torch" ]; then
+    "${install[@]}" --target "$work/packages" "${tools[@]}" chardet numpy pandas pyarrow tqdm \
+      filelock fsspec jinja2 networkx sympy typing-extensions
+    "${install[@]}" --target "$work/packages" --no-deps torch==2.9.1
+  fi
+  echo "$work/packages" >"$work/python/lib/python3.12/site-packages/packages.pth"
+  copy_source
+  mv "$work/source/src" "$work/site"
+  aarch64-linux-gnu-g++ "${strict[@]}" -O3 -shared -fPIC -isystem "$work/python/include/python3.12" \
+    "${kernel[@]}" -o "$work/site/tabcollate/kernels/_native.abi3.so"
+  test_with qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu "$work/python/bin/python3.12" -- \
+    -m "not slow" tests/kernels tests/recipes "$@"
+  ;;
+cross)
+  # Zig has the headers of macOS and of MinGW, whose integer types differ from Linux's.
+  conda_forge zig zig
+  conda_forge macos --platform osx-arm64 --no-deps python=3.11
+  conda_forge windows --platform win-64 --no-deps python=3.11
+  compile() { "$work/zig/bin/zig" c++ "${strict[@]}" -c -o "$work/object" -target "$@"; }
+  for file in "${kernel[@]}"; do
+    compile aarch64-macos -isystem "$work/macos/include/python3.11" "$file"
+    compile x86_64-windows-gnu -isystem "$work/windows/include" "$file"
+  done
+  ;;
+workflow)
+  conda_forge tools actionlint shellcheck python=3.12 pip
+  PATH=$work/tools/bin:$PATH
+  python -m pip install --quiet "$(grep -o 'cibuildwheel==[0-9.]*' .github/workflows/ci.yml)"
+  actionlint
+  shellcheck .ci/run tests/*.sh
+  for platform in linux macos windows; do
+    python -m cibuildwheel --print-build-identifiers --platform "$platform" | grep cp310
+  done
+  ;;
+*)
+  echo "there is no part '$part'" >&2
+  exit 2
+  ;;
+esac
