@@ -38,12 +38,12 @@ build_with() { # PYTHON
 }
 
 test_with() { # PYTHON... -- PYTEST_ARG...
-  local python=()
-  while [ "$1" != -- ]; do python+=("$1") && shift; done
+  local run=()
+  while [ "$1" != -- ]; do run+=("$1") && shift; done
   shift
-  PYTHONPATH=$work/site "${python[@]}" docker/smoke_test.py
+  PYTHONPATH=$work/site "${run[@]}" docker/smoke_test.py
   # shellcheck disable=SC2086 # OFFLINE is a command with its arguments.
-  PYTHONPATH=$work/site ${OFFLINE:-} "${python[@]}" -m pytest -q "$@"
+  PYTHONPATH=$work/site ${OFFLINE:-} "${run[@]}" -m pytest -q "$@"
 }
 
 case $part in
