@@ -50,7 +50,8 @@ def boundary(rng):
 def double_boundary(rng):
     """The middle between two float64 values, or its first 15 to 31 digits."""
     low = rng.uniform(0, 10 ** rng.randint(-3, 15))
-    with localcontext(prec=200):
+    with localcontext() as context:
+        context.prec = 200
         middle = (Decimal(low) + Decimal(np.nextafter(low, np.inf))) / 2
     return format(middle, "f")[: rng.randint(16, 33)]
 

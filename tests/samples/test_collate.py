@@ -56,6 +56,7 @@ makers = st.recursive(
 )
 
 
+@pytest.mark.filterwarnings("ignore:In future, it will be an error for 'np.bool")  # from torch 2.6
 @given(makers, st.integers(1, 3))
 def test_unwrapped_samples_give_what_torch_gives(make, count):
     samples = [make(i) for i in range(count)]

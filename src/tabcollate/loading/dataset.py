@@ -74,13 +74,17 @@ class TableDataset(Dataset[dict[str, Any]]):
         vars(self).update(state, _store=Store(columns if table is None else table))
 
 
+def _is_torchs_fetcher(caller: object) -> bool:
+    return any(cls.__name__ == "_MapDatasetFetcher" for cls in type(caller).__mro__)
+
+
 def _reader_of_rows(frame: FrameType) -> str | None:
     """Who will take the batch for rows. Those would see a table's columns, and may not notice."""
     while frame.f_code is Subset.__getitems__.__code__ and frame.f_back:
         frame = frame.f_back
     if frame.f_code is StackDataset.__getitems__.__code__:
         return "StackDataset"
-    if frame.f_code.co_qualname == "_MapDatasetFetcher.fetch":
+    if frame.f_code.co_name == "fetch" and _is_torchs_fetcher(frame.f_locals.get("self")):
         collate = frame.f_locals["self"].collate_fn
         if collate is default_collate:
             return "default_collate"
