@@ -90,7 +90,7 @@ clang)
 aarch64)
   conda_forge python --platform linux-aarch64 python=3.12
   # pip reads dependencies as for this processor, so torch would bring CUDA's libraries.
-  install=("$main" -m pip install --quiet --no-compile --only-binary :all: --python-version 3.12
+  install=("$main" -m pip install --quiet --no-warn-conflicts --no-compile --only-binary :all: --python-version 3.12
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64)
   if [ ! -e "$work/packages/torch" ]; then
     "${install[@]}" --target "$work/packages" "${tools[@]}" chardet numpy pandas pyarrow tqdm \
