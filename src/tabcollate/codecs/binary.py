@@ -115,7 +115,8 @@ def _array_in(cell: bytes) -> Array:
     try:
         shape, by_column, dtype = _npy_header(cell[:start])
         if dtype.kind in "biuf" and len(cell) - start == math.prod(shape) * dtype.itemsize:
-            return np.ndarray(shape, dtype, cell, start, order="F" if by_column else "C")
+            view: Array = np.ndarray(shape, dtype, cell, start, order="F" if by_column else "C")
+            return view
     except (*syntax.ERRORS, tokenize.TokenError):
         pass
     raise CollateError(

@@ -89,7 +89,8 @@ def _as_writable(values: Array) -> Array:
     if values.flags.writeable and values.flags.c_contiguous:
         return values
     if not values.flags.c_contiguous or not values.flags.aligned or not values.size:
-        return values.copy()
+        copy: Array = values.copy()
+        return copy
     interface = {**values.__array_interface__, "data": (values.ctypes.data, False)}
     return np.asarray(SimpleNamespace(__array_interface__=interface, owner=values))
 

@@ -216,7 +216,8 @@ class _Reader:
             raise ValueError("a tensor lies outside its data")
         if start == end:  # torch.save refuses tensors of two dtypes at one address
             return np.empty(shape, dtype)
-        return np.ndarray(shape, dtype, self._data, start)
+        view: Array = np.ndarray(shape, dtype, self._data, start)
+        return view
 
     def _jagged(self, values: Tensor, offsets: Tensor, group: int) -> Tensor:
         # torch lets jagged tensors be added only if their offsets are one object.

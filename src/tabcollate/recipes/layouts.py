@@ -99,7 +99,9 @@ def _allocate(size: int, dtype: NumpyType) -> Array:
     if size * dtype.itemsize < _WORTH_ALIGNING:
         return np.empty(size, dtype)
     memory = np.empty(size * dtype.itemsize + _CACHE_LINE, np.uint8)
-    return np.ndarray(size, dtype, memory, -memory.__array_interface__["data"][0] % _CACHE_LINE)
+    skipped = -memory.__array_interface__["data"][0] % _CACHE_LINE
+    aligned: Array = np.ndarray(size, dtype, memory, skipped)
+    return aligned
 
 
 def _too_much(rows: Ragged, shape: tuple[int, ...], size: int) -> CollateError:
