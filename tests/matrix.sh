@@ -13,9 +13,9 @@ tools=(pytest hypothesis polars)
 export TABCOLLATE_BACKEND=native PIP_ROOT_USER_ACTION=ignore
 mkdir -p "$work"
 
-# The tests of the kernel and of what calls it, and then all that need no more than `tools`.
-near_kernel=(-m "not slow and not ray" tests/{kernels,codecs,recipes,engine} tests/test_portability.py)
-core=("${near_kernel[@]}" tests/{sources,files,release} tests/test_{collator,extend}.py)
+kernel_only=(tests/kernels/test_{loops,parser,fuzzers}.py)
+core=(-m "not slow and not ray" tests/{kernels,codecs,recipes,engine,sources,files,fitting,config}
+  tests/{release,loading} tests/test_{collator,extend,portability}.py)
 
 conda_forge() { # FOLDER ARG...
   [ -e "$work/$1/.made" ] && [ "$(cat "$work/$1/.made")" = "$*" ] && return
@@ -80,7 +80,7 @@ free-threaded)
     'import sys, tabcollate; assert sys._is_gil_enabled(), "the kernel needs the GIL"'
   PYTHONPATH=$work/site TABCOLLATE_BACKEND=python "$python" -c \
     'import sys, tabcollate; assert not sys._is_gil_enabled()'
-  PYTHON_GIL=1 test_with "$python" -- tests/kernels/test_{loops,parser,fuzzers}.py "$@"
+  PYTHON_GIL=1 test_with "$python" -- "${kernel_only[@]}" "$@"
   ;;
 clang)
   CC=clang CXX="clang++ -stdlib=libc++" CPPFLAGS="-stdlib=libc++ -Wall -Wextra -Werror" build_with "$main"
@@ -88,22 +88,23 @@ clang)
   test_with "$main" -- "${core[@]}" "$@"
   ;;
 aarch64)
-  conda_forge python --platform linux-aarch64 python=3.12
-  # pip reads dependencies as for this processor, so torch would bring CUDA's libraries.
-  install=("$main" -m pip install --quiet --no-warn-conflicts --no-compile --only-binary :all: --python-version 3.12
-    --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64)
-  if [ ! -e "$work/packages/torch" ]; then
-    "${install[@]}" --target "$work/packages" "${tools[@]}" chardet numpy pandas pyarrow tqdm \
+  # The same version as the main environment, whose pip then writes the bytecode at full speed.
+  conda_forge python --platform linux-aarch64 python=3.11
+  packages=$work/python/lib/python3.11/site-packages
+  install=("$main" -m pip install --quiet --no-warn-conflicts --only-binary :all: --target "$packages"
+    --python-version 3.11 --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64)
+  if [ ! -e "$packages/torch" ]; then
+    # pip reads torch's dependencies as for this processor, and would bring CUDA's libraries.
+    "${install[@]}" "${tools[@]:0:2}" chardet numpy pyarrow tqdm \
       filelock fsspec jinja2 networkx sympy typing-extensions
-    "${install[@]}" --target "$work/packages" --no-deps torch==2.9.1
+    "${install[@]}" --no-deps torch==2.9.1
   fi
-  echo "$work/packages" >"$work/python/lib/python3.12/site-packages/packages.pth"
   copy_source
   mv "$work/source/src" "$work/site"
-  aarch64-linux-gnu-g++ "${strict[@]}" -O3 -shared -fPIC -isystem "$work/python/include/python3.12" \
+  aarch64-linux-gnu-g++ "${strict[@]}" -O3 -shared -fPIC -isystem "$work/python/include/python3.11" \
     "${kernel[@]}" -o "$work/site/tabcollate/kernels/_native.abi3.so"
-  test_with qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu "$work/python/bin/python3.12" -- \
-    -m "not slow" tests/kernels tests/recipes "$@"
+  test_with qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu "$work/python/bin/python3.11" -- \
+    "${kernel_only[@]}" "$@"
   ;;
 cross)
   # Zig has the headers of macOS and of MinGW, whose integer types differ from Linux's.

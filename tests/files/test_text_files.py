@@ -45,7 +45,7 @@ SAVED = {
     "all quoted": spell(quoting=csv.QUOTE_ALL),
     "crlf": spell(lineterminator="\r\n"),
     "doubled cr": spell(lineterminator="\r\r\n"),
-    "trailing delimiters": spell(lineterminator=",,\n"),
+    "trailing delimiters": spell(lineterminator="\r\n").replace("\r\n", ",,\n"),
     "blank rows": "\n" + spell() + "\n,,,\n  \n",
     "title": "Sales, by month\n\n" + spell(),
     "title without a gap": "Sales\n" + spell(delimiter=";"),
