@@ -12,7 +12,7 @@ MATRIX := $(addprefix test-,oldest newest stable-abi free-threaded clang aarch64
 	matrix test-install $(MATRIX)
 
 demo: $(VENV)/.package
-	$(BIN)/python examples/train_with_ray.py
+	@$(BIN)/python examples/train_with_ray.py
 
 # The three parts can run side by side, with `make -j2 test`.
 test: test-ray test-core test-python
