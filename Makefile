@@ -2,7 +2,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements/constraints.txt
+# Some of the pinned versions need Python 3.11, so on 3.10 pip chooses.
+PINS := $(shell $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' && \
+	echo requirements/constraints.txt)
+INSTALL := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(PINS))
 KERNEL := $(wildcard src/tabcollate/kernels/cpp/*)
 FUZZ_SECONDS ?= 600
 
@@ -87,7 +90,7 @@ test-release: build/$(RELEASE)/tabcollate
 	TABCOLLATE_RELEASE=build/$(RELEASE) $(BIN)/python -m pytest tests/release/test_same_results.py
 
 test-install:
-	PYTHON=$(PYTHON) bash tests/install.sh
+	PYTHON=$(PYTHON) PIP_CONSTRAINT=$(abspath $(PINS)) bash tests/install.sh
 
 matrix: $(MATRIX) test-install
 

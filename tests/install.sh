@@ -9,7 +9,6 @@ cd "$scratch"
 
 "${PYTHON:-python3}" -m venv venv
 pip() { venv/bin/python -m pip --quiet --no-cache-dir "$@"; }
-export PIP_CONSTRAINT=$repository/requirements/constraints.txt
 without_compiler() { CC=/bin/false CXX=/bin/false "$@"; }
 
 check() { # BACKEND WARNINGS
