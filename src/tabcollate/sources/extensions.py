@@ -59,7 +59,10 @@ def pickled_objects(array: pa.ExtensionArray) -> list[Any]:
     """Only the registered type unpickles. A name alone is no reason to."""
     if isinstance(array.type, Unregistered):
         raise CollateError(f"the column holds pickled objects. {_LOAD_RAY}")
-    return list(buffers.validated(array).to_pylist())
+    if not buffers.validated(array).null_count:
+        return list(array.to_pylist())
+    objects = iter(array.drop_null().to_pylist())  # Ray 2.49 fails on a null
+    return [next(objects) if valid else None for valid in array.is_valid().to_pylist()]
 
 
 class TensorParts(NamedTuple):
