@@ -6,5 +6,7 @@ def data_context(local_ray):
     """Ray Data's settings, put back after the test."""
     from ray.data import DataContext
 
-    with DataContext.current(DataContext.get_current().copy()):
-        yield DataContext.get_current()
+    before = DataContext.get_current()
+    DataContext._set_current(before.copy())  # Ray 2.49 has no public way
+    yield DataContext.get_current()
+    DataContext._set_current(before)

@@ -1,9 +1,17 @@
 """Plain ways to run a dataset and to state what should come out."""
 
 import numpy as np
+import pytest
+import ray
 import torch
 
 NAN = float("nan")
+RAY = tuple(map(int, ray.__version__.split(".")[:2]))
+
+
+def skip_unless_ray_holds_arrows_tensors():
+    if not hasattr(ray.data.DataContext.get_current(), "arrow_fixed_shape_tensor_format"):
+        pytest.skip("this Ray is from before its support for Arrow's fixed_shape_tensor")
 
 
 def batches(dataset, collate, batch_size=None, **options):

@@ -94,10 +94,11 @@ def test_a_bad_cell_is_named(data_context, options):
 
 
 def test_a_collate_that_skips_bad_cells_gets_them_among_good_ones(local_ray):
-    def collate(table):
-        return {"good": [not cell.endswith("[2") for cell in table["x"].to_pylist()]}
+    class Reporting(Collate):
+        def __call__(self, table):
+            return {"good": [not cell.endswith("[2") for cell in table["x"].to_pylist()]}
 
-    collate.errors = "skip"
+    collate = Reporting(errors="skip")
     cells = [str(row) if i % 50 else "[1, [2" for i, row in enumerate(LISTS)]
     dataset = in_blocks(pa.table({"x": cells}), 1)
     found = unpacked(collate_dataset(dataset, collate, batch_size=32, length_column="x"))

@@ -6,7 +6,15 @@ import pyarrow as pa
 import pytest
 import ray
 import torch
-from on_ray.support import NAN, arrow_types, assert_same, batches, one_batch, padded
+from on_ray.support import (
+    NAN,
+    arrow_types,
+    assert_same,
+    batches,
+    one_batch,
+    padded,
+    skip_unless_ray_holds_arrows_tensors,
+)
 
 from tabcollate import Chain, CollateError, LiteralEvalFloat32Collate, Pad, Scalar
 
@@ -45,8 +53,12 @@ def with_null_row(dataset):
 
 @pytest.fixture(params=FIXED)
 def images(request, data_context):
-    formats = type(data_context.arrow_fixed_shape_tensor_format)
-    data_context.arrow_fixed_shape_tensor_format = formats(request.param)
+    if request.param == "native":
+        skip_unless_ray_holds_arrows_tensors()
+    if current := getattr(data_context, "arrow_fixed_shape_tensor_format", None):
+        data_context.arrow_fixed_shape_tensor_format = type(current)(request.param)
+    else:
+        data_context.use_arrow_tensor_v2 = request.param == "v2"
     dataset = dataset_of(IMAGES)
     assert extensions(dataset) == [FIXED[request.param]]
     return dataset
@@ -64,6 +76,7 @@ def test_a_null_fixed_shape_tensor_is_an_empty_row(images):
 
 
 def test_a_permuted_tensor_is_read_in_its_logical_order():
+    skip_unless_ray_holds_arrows_tensors()
     turned = IMAGES.transpose(0, 2, 1)
     dataset = ray.data.from_arrow(
         pa.table({"x": pa.FixedShapeTensorArray.from_numpy_ndarray(turned)})
@@ -127,10 +140,11 @@ def test_a_declared_recipe_gives_one_shape_while_the_type_changes():
         [np.array([6]), np.array([7, 8])],
         [[9], "[10]"],
     ]
-    dataset = dataset_of(*blocks)
-    dataset.context.execution_options.preserve_order = True
-    assert len(set(map(str, arrow_types(dataset, "x")))) >= 6
-    result = batches(dataset, LiteralEvalFloat32Collate(rest=Pad(length=2, ndim=1)))
+    # A dataset for each, since Ray 2.49 can't have objects in one block and tensors in another.
+    datasets = list(map(dataset_of, blocks))
+    assert len({str(*arrow_types(dataset, "x")) for dataset in datasets}) >= 6
+    collate = LiteralEvalFloat32Collate(rest=Pad(length=2, ndim=1))
+    result = [one_batch(dataset, collate) for dataset in datasets]
     assert [batch["x"].tolist() for batch in result] == [
         [[0, 0], [0, 0]],
         [[0, 0], [0, 0]],

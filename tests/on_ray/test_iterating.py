@@ -8,7 +8,14 @@ import pyarrow as pa
 import pytest
 import ray
 import torch
-from on_ray.support import NAN, assert_same, batches, one_batch
+from on_ray.support import (
+    NAN,
+    RAY,
+    assert_same,
+    batches,
+    one_batch,
+    skip_unless_ray_holds_arrows_tensors,
+)
 
 from tabcollate import (
     Chain,
@@ -23,7 +30,6 @@ from tabcollate import (
 )
 
 pytestmark = pytest.mark.usefixtures("local_ray")
-RAY = tuple(map(int, ray.__version__.split(".")[:2]))
 takes_device = pytest.mark.skipif(RAY < (2, 58), reason="Ray refuses device= beside collate_fn=")
 
 TABLE = pa.table(
@@ -127,6 +133,8 @@ def test_slices_collated_by_several_threads_keep_their_rows(shuffle):
     ],
 )
 def test_changing_a_tensor_in_place_leaves_the_next_epoch_alone(name, recipe):
+    if name == "tensor":
+        skip_unless_ray_holds_arrows_tensors()
     # Already float32, unpadded, and large enough for shared memory: a view would be possible.
     ones = torch.ones(30_000, 2).numpy()
     columns = {
@@ -173,8 +181,9 @@ def test_a_kept_column_stops_ray_from_moving_the_batch():
 )
 def test_the_versions_that_the_guide_gives_for_rays_options(option, value, since):
     refusal = pytest.raises(ValueError, match=option) if since > RAY else contextlib.nullcontext()
+    shard = in_blocks().iterator()
     with refusal:
-        in_blocks().iter_torch_batches(collate_fn=LiteralEvalFloat32Collate(), **{option: value})
+        shard.iter_torch_batches(collate_fn=LiteralEvalFloat32Collate(), **{option: value})
 
 
 @takes_device
