@@ -10,6 +10,8 @@ main=${VENV:-.venv}/bin/python
 kernel=(src/tabcollate/kernels/cpp/*.cpp)
 strict=(-std=c++17 -Wall -Wextra -Wpedantic -Werror -ffp-contract=off -DPy_LIMITED_API=0x030B0000)
 tools=(pytest hypothesis polars)
+# pip's packages would load the system's older C++ library first, which conda-forge's torch can't use.
+conda_libraries=(env "LD_PRELOAD=$work/python/lib/libstdc++.so.6")
 export TABCOLLATE_BACKEND=native PIP_ROOT_USER_ACTION=ignore
 mkdir -p "$work"
 
@@ -52,16 +54,17 @@ oldest)
   python=$work/python/bin/python
   "$python" -m pip install --quiet "${tools[@]}" batchtensor orjson scikit-learn \
     --requirement requirements/oldest.txt
-  "$python" -m pip install --quiet --no-deps --requirement requirements/peers.txt
+  # The other peers are built for a later torch.
+  grep -E '^(michelangelo|torch_brain)=' requirements/peers.txt | xargs "$python" -m pip install --quiet --no-deps
   build_with "$python"
-  test_with "$python" -- --ignore tests/test_docker.py --ignore tests/test_notebooks.py "$@"
+  test_with "${conda_libraries[@]}" "$python" -- --ignore tests/test_docker.py --ignore tests/test_notebooks.py "$@"
   ;;
 newest)
   conda_forge python python=3.14 pip pytorch-cpu
   python=$work/python/bin/python
   "$python" -m pip install --quiet --upgrade "${tools[@]}" chardet pandas pyarrow tqdm "ray[data]"
   build_with "$python"
-  test_with "$python" -- "${core[@]}" "$@"
+  test_with "${conda_libraries[@]}" "$python" -- "${core[@]}" "$@"
   ;;
 stable-abi)
   for version in 3.12 3.13 3.14; do

@@ -96,7 +96,7 @@ def test_a_bad_cell_is_named(data_context, options):
 def test_a_collate_that_skips_bad_cells_gets_them_among_good_ones(local_ray):
     class Reporting(Collate):
         def __call__(self, table):
-            return {"good": [not cell.endswith("[2") for cell in table["x"].to_pylist()]}
+            return {"good": [not cell.endswith("[2") for cell in table["x"]]}
 
     collate = Reporting(errors="skip")
     cells = [str(row) if i % 50 else "[1, [2" for i, row in enumerate(LISTS)]
