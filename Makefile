@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 600
 
 MATRIX := $(addprefix test-,oldest newest stable-abi free-threaded clang aarch64 cross workflow)
 
-.PHONY: demo test test-ray test-core test-python lint bench fuzz sanitize test-release setup \
+.PHONY: demo test test-ray test-core test-python lint docs bench fuzz sanitize test-release setup \
 	matrix test-install $(MATRIX)
 
 demo: $(VENV)/.package
@@ -36,6 +36,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/mkdocs build
 
 bench: setup
 	$(BIN)/python -m benchmarks $(SECTIONS) --chart docs/performance.png
