@@ -213,7 +213,7 @@ class LiteralEvalFloat32Collate(_Base):
         return parse_batch(batch, self.__engine(), unrouted=is_own)
 
     def check(self, batch: Any) -> pa.Table:
-        """A table of every bad cell: `row`, `column`, `problem`, `cell` and the `identify` columns.
+        """A table of the bad cells: `row`, `column`, `problem`, `cell` and the `identify` columns.
 
         It is empty exactly when collating would meet none. What is no row's fault is raised.
         """

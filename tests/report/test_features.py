@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from tabcollate import (
     CollateError,
     CollateWarning,
+    Drop,
     Hash,
     LiteralEvalFloat32Collate,
     Log1p,
@@ -286,3 +287,8 @@ def test_sessions(data_dir):
     columns = describe(data_dir / "t4rec_sessions.parquet", features=True).columns
     leaders = [recipe.like for recipe in columns.values() if isinstance(recipe, Pad)]
     assert (leaders.count(None), leaders.count("item_id/list")) == (1, 13)
+
+
+def test_a_few_amounts_are_not_split_at_their_commas():
+    report = describe({"price": ["$1,200", "$3"] * 8, "n": list(range(16))}, features=True)
+    assert report["price"].recipe == Drop()

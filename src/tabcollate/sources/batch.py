@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -414,7 +415,9 @@ def as_batch(data: Any, enums: bool = True) -> Batch:
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         with contextlib.suppress(pa.ArrowInvalid):  # a single column has the protocol too
             return TableBatch(pa.table(data))
+    is_path = isinstance(data, str | os.PathLike)
+    remedy = "If it is a file, read it first" if is_path else "Put a single column in a dict"
     raise CollateTypeError(
         "expected a batch (a mapping of columns, an Arrow table, a pandas or polars frame, or a "
-        f"list of row mappings) but found a {type(data).__name__}. Put a single column in a dict."
+        f"list of row mappings) but found a {type(data).__name__}. {remedy}."
     )

@@ -24,8 +24,9 @@ def has_leading_zeros(texts: list[str]) -> bool:
 def are_amounts(texts: list[str]) -> bool:
     """Such as "$1,200" or "3 kg". A few different ones are as good as labels."""
     distinct = set(texts)
-    amounts = sum(_WITH_UNIT.fullmatch(text) is not None for text in distinct)
-    return amounts > max(_FEW_LABELS, len(distinct) / 2)
+    amounts = [text for text in distinct if _WITH_UNIT.fullmatch(text)]
+    has_groups = any("," in text for text in amounts)  # which would be taken for a separator
+    return len(amounts) > max(0 if has_groups else _FEW_LABELS, len(distinct) / 2)
 
 
 def are_numbers_with_typos(good: list[str], bad: list[str]) -> bool:
