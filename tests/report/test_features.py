@@ -291,4 +291,4 @@ def test_sessions(data_dir):
 
 def test_a_few_amounts_are_not_split_at_their_commas():
     report = describe({"price": ["$1,200", "$3"] * 8, "n": list(range(16))}, features=True)
-    assert report["price"].recipe == Drop()
+    assert isinstance(report["price"].recipe, Drop)
