@@ -4,8 +4,10 @@ import dataclasses
 import pickle
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
+from helpers import one, same
 
 import tabcollate as tc
 from tabcollate import Chain, CollateError, Jagged, LiteralEvalFloat32Collate, Pad, Scalar, Stack
@@ -107,3 +109,9 @@ def test_options_are_keyword_only_and_copied():
     recipe = Scalar(vocabulary=labels)
     labels.insert(0, "b")
     assert LiteralEvalFloat32Collate(rest=recipe)({"x": ["a"]})["x"].tolist() == [0]
+
+
+def test_null_lists_that_only_the_type_makes_too_deep_are_missing():
+    column = pa.array([[None, None], None], pa.list_(pa.list_(pa.int8())))
+    same(one(column, Chain(ndim=1, fill=5)), [5, 5])
+    same(one(column[1:], Scalar(fill=5)), [5])

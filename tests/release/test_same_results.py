@@ -17,8 +17,8 @@ RELABELLED = {
     84, 163, 510, 726, 732, 1107, 1187, 1976, 2150, 2173, 2243, 2372, 2393, 2680, 3044, 3169, 3293,
     3317, 3673, 3712, 4083, 4096, 4293, 4397, 4614, 4780, 5198, 5302, 5472, 5723, 5871, 5874
 }  # fmt: skip
-# What the release said of dicts, and of lists of times, as text.
-NOW_READ = re.compile(r"""['"]a['"]: |\d{4}-\d\d-\d\d""")
+# What the release said of dicts and of lists of times as text, and of null lists' deep types.
+NOW_READ = re.compile(r"""['"]a['"]: |\d{4}-\d\d-\d\d|axes but found|found the list None""")
 
 
 def is_cut(recipe):

@@ -66,15 +66,8 @@ def shape(
     rows: Ragged, reading: Reading, column: Column | None, names: Sequence[Hashable]
 ) -> Ragged:
     """The rows at their rank, cut and transformed, with what their layout must know."""
-    if (
-        reading.ndim is not None
-        and rows.rank > reading.ndim
-        and not (row_ranks(rows) > reading.ndim).any()
-    ):
-        # Only the type is deeper, as it is once the deep rows have been skipped.
-        levels = with_levels(rows, rows.rank)
-        rows = Ragged(levels.values, levels.offsets[: max(reading.ndim, 1)], fresh=rows.fresh)
-        rows = rows if reading.ndim else as_scalars(rows)
+    if reading.ndim is not None and rows.rank > reading.ndim and not rows.values.size:
+        rows = _without_unused_axes(rows, reading.ndim)
     if reading.ndim is not None and rows.rank > reading.ndim:
         if reading.ndim or reading.codec.separator is None or rows.rank > 1:
             raise _too_many_axes(rows, deeper_rows(rows, reading.ndim), reading.ndim, column)
@@ -98,6 +91,16 @@ def shape(
     rows.names, rows.dtype = names, reading.cast_to or reading.codec.dtype
     rows.max_padding_bytes = reading.codec.max_bytes
     return rows
+
+
+def _without_unused_axes(rows: Ragged, ndim: int) -> Ragged:
+    """Where only the type is deeper, as it is once the deep rows have been skipped."""
+    if (row_ranks(rows) > ndim).any():
+        return rows
+    offsets = with_levels(rows, rows.rank).offsets
+    missing = as_scalars(Ragged(rows.values.reshape(0), (offsets[ndim],)))  # from null lists
+    missing.offsets = offsets[:ndim]
+    return missing
 
 
 def _transformed(rows: Ragged, steps: Sequence[Step], dtype: DType) -> Ragged:
