@@ -159,11 +159,11 @@ def loading():
 
 
 def memory():
-    """In processes of their own, since a peak can't be reset."""
+    """In processes of their own, on Linux. A child inherits getrusage's peak, but not this one."""
     code = (
-        "import resource, sys; from benchmarks.fitting import *\n"
+        "import sys; from benchmarks.fitting import *\n"
         "collator().fit(table_of(100_000, seed) for seed in range(int(sys.argv[1])))\n"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)"
+        "print(int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) // 1024)"
     )
     peaks = [int(subprocess.check_output([sys.executable, "-c", code, str(n)])) for n in (5, 50)]
     yield (

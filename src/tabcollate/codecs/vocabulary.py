@@ -242,7 +242,8 @@ def without_labels(vocabulary: Vocabulary) -> Vocabulary:
 def with_counted(vocabulary: Vocabulary, labels: pa.Array, counts: pa.Array) -> Vocabulary:
     """Appends those of the distinct `labels` that it lacks and that its options let in."""
     known = pa.array([], LABELS) if vocabulary._texts is None else vocabulary._texts
-    wanted = pc.and_not(pc.greater_equal(counts, vocabulary.min_count), pc.is_in(labels, known))
+    wanted = pc.greater_equal(counts, vocabulary.min_count)
+    wanted = pc.and_not(wanted, pc.is_in(labels, known)) if len(known) else wanted
     table = pa.table({"label": labels, "count": counts}).filter(wanted)
     new = table.sort_by([("count", "descending"), ("label", "ascending")])["label"]
     if vocabulary.max_size is not None:

@@ -21,7 +21,7 @@ from tabcollate.kernels.contract import FIRST_BUCKET, MISSING_CODE, UNDECIDED, A
 from tabcollate.sources import buffers
 from tabcollate.sources.levels import Text
 
-_FEW = 1 << 16  # entries, which are not worth joining
+_FEW = 1 << 17  # entries, which are not worth joining
 _MOST_CELLS = 20_000  # distinct ones that wait for their separator
 _ANY_CODES = Hash(1)
 
@@ -37,17 +37,20 @@ class Tally:
         """At least the number of distinct texts."""
         return self._size
 
-    def add(self, texts: pa.Array, counts: Array) -> None:
+    def add(self, texts: pa.Array, counts: Array, are_distinct: bool = False) -> None:
+        self._distinct = len(texts) if are_distinct and not self._size else self._distinct
         self._parts.append((texts, counts))
         self._size += len(texts)
         if len(self._parts) > 1 and self._size > 2 * self._distinct + _FEW:
             self.totals()
 
     def merge(self, other: Tally) -> None:
-        for part in other._parts:
-            self.add(*part)
+        for texts, counts in other._parts:
+            self.add(texts, counts, other._distinct == other._size)
 
     def totals(self) -> tuple[pa.Array, Array]:
+        if len(self._parts) == 1 and self._distinct == self._size:
+            return self._parts[0][0], self._parts[0][1].astype(np.int64, copy=False)
         encoded = pa.concat_arrays(
             [pa.array([], LABELS), *(t for t, _ in self._parts)]
         ).dictionary_encode()
@@ -93,7 +96,7 @@ class CountingCodec(TextLabelCodec):
             weights = np.repeat(weights, np.diff(offsets))  # type: ignore[arg-type]
         codes = rows.values if rows.flags is None else np.where(rows.missing(), 0, rows.values)
         counts = np.bincount(codes.reshape(-1), weights, FIRST_BUCKET + len(labels))[FIRST_BUCKET:]
-        tally.add(labels.filter(counts > 0), counts[counts > 0])
+        tally.add(labels.filter(counts > 0), counts[counts > 0], len(self.seen) == 1)
 
 
 @dataclass
@@ -113,13 +116,14 @@ class LabelCounts:
         if len(self.cells) > _MOST_CELLS and len(self.cells.totals()[0]) > _MOST_CELLS:
             self._split(pick_separator(votes))
 
-    def totals(self, separator: str | None) -> tuple[pa.Array, Array]:
-        """A label may come twice, since "7" and "7.0" were counted apart."""
+    def totals(self, separator: str | None) -> Tally:
         self._split(separator)
         if self.separators - {separator}:
             raise _unclear()
-        labels, counts = self.labels.totals()
-        return in_final_spelling(labels), counts
+        (written, counts), tally = self.labels.totals(), Tally()
+        labels = in_final_spelling(written)  # "7" and "7.0" were counted apart
+        tally.add(labels, counts, labels is written)
+        return tally
 
     def _split(self, separator: str | None) -> None:
         if not len(self.cells):

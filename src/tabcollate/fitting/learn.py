@@ -217,7 +217,7 @@ def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Find
     tally = Tally()
     for splitting in splittings:
         with in_column(name := splitting[0]):
-            tally.add(*found.counts[splitting].totals(pick_separator(found.votes[name])))
+            tally.merge(found.counts[splitting].totals(pick_separator(found.votes[name])))
     labels, counts = tally.totals()
     return with_counted(vocabulary, labels, pa.array(counts))
 

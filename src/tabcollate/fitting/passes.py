@@ -24,7 +24,7 @@ from tabcollate.fitting.pins import Fitted, pinned_recipes, unfitted
 from tabcollate.sources.fields import parents_of
 
 Observed: TypeAlias = tuple[Findings, list[CollateError]]
-_MOST_ROWS = 1 << 18  # of a table in memory, at once
+_MOST_ROWS = 1 << 20  # of a table in memory, at once
 
 
 def fit(
