@@ -7,13 +7,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import torch
 
 from tabcollate.config.recipes import recipe_from_text
 from tabcollate.core.policy import Options, warn_once
 from tabcollate.core.ragged import offsets_of
-from tabcollate.engine import ties
+from tabcollate.engine import stages, ties
 from tabcollate.engine.bad_rows import RAISE, BadRows, Sieve, identify
 from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Blanks
@@ -21,8 +22,9 @@ from tabcollate.engine.names import check_lengths
 from tabcollate.engine.plan import Plan, make_plan, read_by
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.engine.run import Hook, Run
-from tabcollate.errors import CollateError, CollateKeyError, is_of_row, quote
+from tabcollate.errors import CollateError, CollateKeyError, is_of_row, name_column, quote
 from tabcollate.kernels.contract import Array
+from tabcollate.recipes.base import output_key
 from tabcollate.sources.batch import Batch, Names, as_batch
 from tabcollate.sources.to_arrow import list_array
 from tabcollate.wrapped import Wrapped
@@ -96,6 +98,8 @@ class Engine:
     def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
         batch, plan = self.open(data, hook is not None)
         try:
+            if len(plan.steps) == 1 and hook is None and (made := self._lone(batch, plan)):
+                return made
             return Run(batch, plan, self.routes, self.options, hook, None, self.device).collate()
         except CollateError as error:
             if self.bad_rows.errors == "raise" or not is_of_row(error):
@@ -109,6 +113,24 @@ class Engine:
         outputs = sieve.run(attempt)
         self.bad_rows.report(sieve.bad_cells(), self.options)
         return outputs
+
+    def _lone(self, batch: Batch, plan: Plan) -> dict[Any, Any] | None:
+        """For one ordinary column, setting up a `Run` would cost as much as a short batch does."""
+        (name, index, _, inputs, _), group = plan.steps[0], plan.groups and plan.groups[0]
+        if not group or not group.together or group.is_tied or inputs or self.device is not None:
+            return None
+        column = batch.value(index)
+        if type(column) is not pa.ChunkedArray and not (type(column) is np.ndarray and column.ndim):
+            return None
+        try:
+            if (rows := stages.prepare(name, column, group.readings[0], self.options)) is None:
+                return None
+            made = group.recipes[0].lay_out([rows], 1, self.options)
+        except CollateError as error:
+            name_column(error, name)
+            raise
+        outputs = {output_key(name, flag): values[0] for flag, values in made.items()}
+        return outputs if len(outputs) == len(made) else None  # `Run` names a clash of keys
 
     def _check_index(self, name: Hashable, plan: Plan) -> None:
         recipe = self.routes.recipe(name, self.routes.rest)

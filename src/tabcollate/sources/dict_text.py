@@ -143,17 +143,23 @@ def _from_tree(node: ast.expr | None) -> Any:
 
 def _through_arrow(text: Text) -> pa.Array | None:
     """Some cells give the type, and Arrow refuses whatever else it meets, such as deeper cells."""
-    rows = np.unique(np.linspace(0, len(text) - 1, _SAMPLED).astype(np.int64)).tolist()
+    rows = np.linspace(0, len(text) - 1, _SAMPLED).astype(np.int64)
     with contextlib.suppress(CollateError, pa.ArrowException, UnicodeError):
-        sample = to_arrow([load(text.at(row), row) for row in rows])
+        cells = buffers.as_strings(text)
+        sampled = cells.take(rows).to_pylist()
+        sample = to_arrow([load(cell, 0) for cell in sampled])
         if sample is None or str(sample.type).count(":") > _MOST_FIELDS:
             return None
-        cells = buffers.as_strings(text)
-        cells = pc.if_else(pc.greater(pc.binary_length(cells), 0), cells, None).fill_null("null")
+        if cells.null_count or not pc.min(pc.binary_length(cells)).as_py():
+            cells = pc.if_else(pc.greater(pc.binary_length(cells), 0), cells, None).fill_null(
+                "null"
+            )
         start, end, nothing = (pa.scalar(each, cells.type) for each in ('{"v":', "}\n", ""))
         lines = pc.binary_join_element_wise(start, cells, end, nothing)
         data = lines.buffers()[2][: buffers.checked_offsets(lines, 8, 2**62)[0][-1]]
-        if "'" in "".join(text.at(row)[:64] for row in rows):  # Python's spelling, most likely
+        if any(
+            "'" in cell[:64] for cell in filter(None, sampled)
+        ):  # Python's spelling, most likely
             body = _as_json(data.to_pybytes().decode().replace('{"v":', "{'v':"))
             data = pa.py_buffer(body.encode()) if "'" not in body else data
         parsed = pyarrow.json.read_json(

@@ -224,6 +224,18 @@ inline const char* end_of_whole(const char* begin, const char* end) {
   return is_whole ? point : end;
 }
 
+// Letters among digits, and too many to say missing, true or false. Most unknown labels are that.
+TC_INLINE bool is_long_name(const char* p, const char* end) {
+  if (end - p <= 6) return false;
+  bool has_letter = false, has_other = false;
+  for (; p < end; ++p) {
+    const bool is_letter = uint8_t((*p | 32) - 'a') < 26;
+    has_letter |= is_letter;
+    has_other |= !(is_letter | (uint8_t(*p - '0') < 10) | (*p == '_'));
+  }
+  return has_letter && !has_other;
+}
+
 // Whether Python might strip or split the text where ASCII's white space does not.
 inline bool has_rare_space(const char* p, const char* end) {
   for (; p < end; ++p) {
@@ -248,6 +260,7 @@ struct LabelTable {
 
   // What text is, given that it equals no label.
   int64_t find_otherwise(const char* begin, const char* end) const {
+    if (is_long_name(begin, end)) return has_spellings ? kUndecided : kUnknownLabel;
     int64_t integer;
     if (read_integer(begin, end, integer)) {
       const int64_t position = numbers.find(integer);
