@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
+from tabcollate.codecs.labels import BaseLabelCodec
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.own_codes import LabelTable, label_key
 from tabcollate.codecs.separators import split_items, split_text
 from tabcollate.codecs.text import has_dicts, some_cells
 from tabcollate.codecs.text_errors import explain
-from tabcollate.core.dtypes import INT64, DType
 from tabcollate.core.faults import no_order
 from tabcollate.core.ragged import Ragged, from_parsed, moved, refused
 from tabcollate.core.reshape import replace_rows, reshaped
@@ -25,11 +25,9 @@ from tabcollate.kernels import reference
 from tabcollate.kernels.contract import (
     MISSING,
     MISSING_LABEL,
-    ROUNDED,
     UNKNOWN_LABEL,
     Array,
     Split,
-    add_flag,
     label_flags,
 )
 from tabcollate.kernels.reference.grammar import Refused
@@ -42,18 +40,12 @@ from tabcollate.sources.levels import Level, Records, Text, Times
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class LabelCodec(Codec):
+class LabelCodec(BaseLabelCodec):
     table: LabelTable
     unknown: int = UNKNOWN_LABEL  # the position of any other label
     codes: Array | None = field(default=None, compare=False)  # by position, if they differ from it
-    counts_bools: ClassVar[bool] = False
-    reads_labels: ClassVar[bool] = True
 
     __eq__, __hash__ = object.__eq__, object.__hash__
-
-    @property
-    def plain_dtype(self) -> DType:
-        return INT64
 
     def from_plain(self, rows: Ragged) -> Ragged | None:
         flags, labels = rows.flags, rows.values.reshape(-1)
@@ -94,13 +86,6 @@ class LabelCodec(Codec):
         return (
             labels_in(self.table.positions, cell, self._split(0)) if isinstance(cell, str) else cell
         )
-
-    def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
-        if values.dtype != bool:
-            integers, flags = INT64.cast(values, missing)
-            if (rows := self.from_plain(Ragged(integers, (), flags))) is not None:
-                return rows
-        return with_rounding(self._each_distinct(values, missing), values, missing)
 
     def times(self, times: Times, is_mixed: bool = False) -> Ragged:
         return self._each_distinct(times.counts.astype(np.int64).view(times.dtype), times.missing)
@@ -167,13 +152,6 @@ class LabelCodec(Codec):
             rows.flags -= rows.flags & MISSING
         rows.fresh = True
         return rows
-
-
-def with_rounding(rows: Ragged, labels: Array, missing: Array | None) -> Ragged:
-    """Flags the labels that are ids, but came as floats too large to tell them apart."""
-    if labels.dtype.kind == "f" and (flags := INT64.cast(labels, missing)[1]) is not None:
-        rows.flags = add_flag(flags == ROUNDED, ROUNDED, rows.flags)
-    return rows
 
 
 def label_codec(

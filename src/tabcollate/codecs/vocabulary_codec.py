@@ -6,20 +6,20 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
 from tabcollate.codecs.label_text import text_of
+from tabcollate.codecs.labels import BaseLabelCodec
 from tabcollate.codecs.numbers import Codec, Decoded
-from tabcollate.codecs.own_codes_codec import with_rounding
 from tabcollate.codecs.separators import split_text
 from tabcollate.codecs.text import has_dicts
 from tabcollate.codecs.text_errors import explain
 from tabcollate.codecs.vocabulary import Coding, Vocabulary, table_for
-from tabcollate.core.dtypes import INT64, DType
+from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged, refused, rows_of
 from tabcollate.errors import CollateError, first_of
 from tabcollate.kernels.contract import (
@@ -56,11 +56,8 @@ _MOST_DOUBTED = 4  # labels of a column, since each takes Python's time
 
 
 @dataclass(frozen=True)
-class TextLabelCodec(Codec):
+class TextLabelCodec(BaseLabelCodec):
     """Takes each leaf for the label that is its text. A subclass gives that a code."""
-
-    counts_bools: ClassVar[bool] = False
-    reads_labels: ClassVar[bool] = True
 
     def code_texts(self, text: Text, role: Role, out: Array) -> tuple[bool, bool]:
         """As the kernel of this name."""
@@ -68,10 +65,6 @@ class TextLabelCodec(Codec):
 
     def code_integers(self, labels: Array, out: Array) -> None:
         raise NotImplementedError
-
-    @property
-    def plain_dtype(self) -> DType:
-        return INT64
 
     def from_plain(self, rows: Ragged) -> Ragged | None:
         if rows.flags is not None and rows.flags.max(initial=0) > MISSING:
@@ -95,13 +88,6 @@ class TextLabelCodec(Codec):
 
     def items_in(self, cell: Any) -> Iterator[Any]:
         return scalars_in([cell])
-
-    def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
-        if values.dtype != bool:
-            integers, flags = INT64.cast(values, missing)
-            if (rows := self.from_plain(Ragged(integers, (), flags))) is not None:
-                return rows
-        return with_rounding(self._each_distinct(values, missing), values, missing)
 
     def times(self, times: Times, is_mixed: bool = False) -> Ragged:
         if times.dtype.kind == "m":

@@ -115,7 +115,7 @@ class _UnitCodec(Codec):
 
 class _Observation(Walk):
     def findings(self, growing: list[Vocabulary], is_hooked: bool) -> Findings:
-        self._growing, self._wrapped = growing, set[Hashable]()
+        self._growing = growing
         self._found = found = Findings(self.batch.row_count(self.plan.used))
         self.hook = self._hooked if is_hooked else None
         self.walk()
