@@ -27,7 +27,19 @@ def pad(
     multiple: Sizes = None,
     side: Literal["right", "left"] = "right",
 ) -> torch.Tensor:
-    """The rows as `(N, L, ...)`, as `Pad` with these options lays them out."""
+    """The rows as `(N, L, ...)`, as `Pad` with these options lays them out.
+
+    Args:
+        rows: What `layout` got, or the result of its `with_values`.
+        value: What is padded with.
+        multiple: Rounds the size up. An int for the first axis, or an int or None per axis.
+        side: Whether the padding goes on the "right" or the "left", on every axis.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> extend.pad(rows, -1, side="left").tolist()
+        [[7.0, 8.0], [-1.0, 9.0]]
+    """
     check_choice("side", side, ("right", "left"))
     if len(multiples := per_axis(multiple, "multiple", 1)) > rows.rank:
         raise CollateError(
@@ -44,17 +56,35 @@ def pad(
 
 
 def chain(rows: Ragged) -> torch.Tensor:
-    """The rows joined on axis 0."""
+    """The `rows` joined on axis 0.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> extend.chain(rows)
+        tensor([7., 8., 9.])
+    """
     return _chained(rows.dtype.tensor(layouts.chain(rows)), rows)
 
 
 def batch_index(rows: Ragged) -> torch.Tensor:
-    """For each item of `chain(rows)`, its row, as int64."""
+    """For each item of the chained `rows`, the index of its row, as int64.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> extend.batch_index(rows)
+        tensor([0, 0, 1])
+    """
     return mark(torch.from_numpy(layouts.batch_index(rows)), WHOLE_BATCH)
 
 
 def positions(rows: Ragged) -> torch.Tensor:
-    """For each item of `chain(rows)`, its place in its row, as int64."""
+    """For each item of the chained `rows`, its place in its row, as int64.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> extend.positions(rows)
+        tensor([0, 1, 0])
+    """
     return _chained(torch.from_numpy(layouts.positions(rows)), rows)
 
 

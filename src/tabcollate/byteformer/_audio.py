@@ -32,9 +32,21 @@ _MAX_RATE = 2**29 - 1  # a WAV header holds the bytes per second in 32 bits
 
 
 def apply_torchaudio_save(batch: Batch, opts: Namespace) -> Rows:
-    """Replaces each `["samples"]["audio"]` with the int32 bytes of its mono WAV or MP3 file.
+    """Replaces each clip with the int32 bytes of its mono WAV or MP3 file. Needs soundfile.
 
-    Options under `audio_augmentation.torchaudio_save`: `enable`, `encoding_dtype`, `format`.
+    Args:
+        batch: A dict per row. `["samples"]["audio"]` holds floats of shape `[1, n]` or `[2, n]`,
+            and `["metadata"]["audio_fps"]` is the sample rate.
+        opts: Has these options under `audio_augmentation.torchaudio_save`. `enable` turns the step
+            on. `format` is "wav" (the default) or "mp3". `encoding_dtype` is a WAV's: "float32"
+            (the default), "int32", "int16" or "uint8".
+
+    Examples:
+        >>> opts = Namespace(**{"audio_augmentation.torchaudio_save.enable": True})
+        >>> clip = {"samples": {"audio": torch.zeros(1, 8)}, "metadata": {"audio_fps": 8000}}
+        >>> (row,) = byteformer.apply_torchaudio_save([clip], opts)
+        >>> bytes(row["samples"]["audio"][:4].tolist())
+        b'RIFF'
     """
     options = Section(opts, "audio_augmentation.torchaudio_save")
     rows = copy_rows(batch)

@@ -31,21 +31,42 @@ _SKIP = -1
 
 
 def pytorch_default_collate_fn(batch: Any, *args: Any, **kwargs: Any) -> Any:
-    """torch's `default_collate`. Further arguments are ignored."""
+    """Calls torch's `default_collate` on `batch`. `args` and `kwargs` are ignored.
+
+    Examples:
+        >>> byteformer.pytorch_default_collate_fn([{"targets": 1}, {"targets": 2}])
+        {'targets': tensor([1, 2])}
+    """
     return default_collate(batch)
 
 
 def default_collate_fn(batch: Batch, opts: Namespace) -> dict[str, Any]:
-    """Stacks by key. Python floats give float32, and tensors and NumPy keep their dtype."""
+    """Stacks the dicts in `batch` by key. `opts` is ignored.
+
+    Python floats give float32, and tensors and NumPy keep their dtype.
+
+    Examples:
+        >>> byteformer.default_collate_fn([{"weight": 0.5}, {"weight": 2}], Namespace())
+        {'weight': tensor([0.5000, 2.0000])}
+    """
     rows = copy_rows(batch)
     _route_floats(rows)
     return dict(collate(rows))
 
 
 def image_classification_data_collate_fn(batch: Batch, opts: Namespace) -> dict[str, torch.Tensor]:
-    """`samples`, `targets` and `sample_id` of the rows whose target is not -1.
+    """Stacks `samples`, `targets` and `sample_id` of the rows whose target is not -1.
 
-    Option: `common.channels_last`.
+    Args:
+        batch: A dict per row, with an image and two integers under those keys.
+        opts: `common.channels_last` gives `[C, H, W]` images in that memory format.
+
+    Examples:
+        >>> image = torch.ones(3, 2, 2)
+        >>> rows = [{"samples": image, "targets": t, "sample_id": i} for i, t in enumerate([-1, 7])]
+        >>> batch = byteformer.image_classification_data_collate_fn(rows, Namespace())
+        >>> batch["targets"], batch["sample_id"]
+        (tensor([7]), tensor([1]))
     """
     rows = copy_rows(batch)
     targets = [_integer(rows, number, "targets") for number in range(len(rows))]
@@ -53,9 +74,16 @@ def image_classification_data_collate_fn(batch: Batch, opts: Namespace) -> dict[
 
 
 def unlabeled_image_data_collate_fn(batch: Batch, opts: Namespace) -> dict[str, torch.Tensor]:
-    """`samples`, `sample_id`, and `targets` that are all 0.
+    """Stacks `samples` and `sample_id`, and adds `targets` that are all 0.
 
-    Option: `common.channels_last`.
+    Args:
+        batch: A dict per row, with an image and an integer under the first two keys.
+        opts: `common.channels_last` gives `[C, H, W]` images in that memory format.
+
+    Examples:
+        >>> rows = [{"samples": torch.ones(3, 2, 2), "sample_id": 4}]
+        >>> byteformer.unlabeled_image_data_collate_fn(rows, Namespace())["targets"]
+        tensor([0])
     """
     rows = copy_rows(batch)
     return _images(rows, [0] * len(rows), opts)

@@ -18,9 +18,20 @@ _JPEG_MAX_SIDE = 65500
 
 
 def apply_pil_save(batch: Batch, opts: Namespace) -> Rows:
-    """Replaces each `[C, H, W]` image in [0, 1] with the int32 bytes of its file.
+    """Replaces each image with the int32 bytes of its file.
 
-    Options under `image_augmentation.pil_save`: `enable`, `file_encoding`, `quality`.
+    Args:
+        batch: A dict per row, whose `"samples"` is a `[C, H, W]` image in [0, 1].
+        opts: Has these options under `image_augmentation.pil_save`. `enable` turns the step on.
+            `file_encoding` is "TIFF" (the default), "PNG" or "JPEG", which need Pillow, or "fCHW"
+            or "fHWC" for the pixels alone. `quality` is a JPEG's, from 0 to 100 (the default).
+
+    Examples:
+        >>> step = "image_augmentation.pil_save"
+        >>> opts = Namespace(**{f"{step}.enable": True, f"{step}.file_encoding": "PNG"})
+        >>> (row,) = byteformer.apply_pil_save([{"samples": torch.ones(3, 2, 2)}], opts)
+        >>> bytes(row["samples"][1:4].tolist())
+        b'PNG'
     """
     options = Section(opts, "image_augmentation.pil_save")
     if not options.flag("enable"):

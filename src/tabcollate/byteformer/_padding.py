@@ -25,9 +25,17 @@ from tabcollate.samples import collate
 
 
 def apply_padding(batch: Batch, opts: Namespace, key: str | None = None) -> Rows:
-    """Pads 1-D `["samples"]`, or `["samples"][key]`, on the right. Others pass through.
+    """Pads 1-D samples on the right, to the longest. Others pass through.
 
-    Option: `model.classification.byteformer.padding_index`.
+    Args:
+        batch: A dict per row, with the key `"samples"`.
+        opts: `model.classification.byteformer.padding_index` is what is padded with, by default -1.
+        key: Pads `["samples"][key]`, where the samples are dicts.
+
+    Examples:
+        >>> rows = [{"samples": torch.tensor([1, 2])}, {"samples": torch.tensor([3])}]
+        >>> byteformer.apply_padding(rows, Namespace())
+        [{'samples': tensor([1, 2])}, {'samples': tensor([ 3, -1])}]
     """
     value = Section(opts, "model.classification.byteformer").integer("padding_index", -1)
     path = SAMPLES if key is None else (*SAMPLES, key)

@@ -21,9 +21,19 @@ _LARGEST_UNUSED_WINDOW = 2**24  # a larger one's order is costly, so is drawn on
 
 
 def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
-    """Reorders each 1-D sample.
+    """Reorders each sample.
 
-    Options under `image_augmentation.shuffle_bytes`: `enable`, `mode`, `stride`, `window_size`.
+    Args:
+        batch: A dict per row, whose `"samples"` is 1-D.
+        opts: Has these options under `image_augmentation.shuffle_bytes`. `enable` turns the step
+            on. `mode` is "reverse" (the default), "random_shuffle", "cyclic_half_length", "stride"
+            or "window_shuffle". `stride` and `window_size` are the sizes for the last two, by
+            default 1024.
+
+    Examples:
+        >>> opts = Namespace(**{"image_augmentation.shuffle_bytes.enable": True})
+        >>> byteformer.apply_shuffle_bytes([{"samples": torch.tensor([1, 2, 3])}], opts)
+        [{'samples': tensor([3, 2, 1])}]
     """
     options = Section(opts, "image_augmentation.shuffle_bytes")
     if not options.flag("enable"):
@@ -40,7 +50,16 @@ def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
 def apply_mask_positions(batch: Batch, opts: Namespace) -> Rows:
     """Keeps a fraction of each sample's first axis, at positions that depend only on its length.
 
-    Options under `image_augmentation.mask_positions`: `enable`, `keep_frac`.
+    Args:
+        batch: A dict per row, with a tensor or array under `"samples"`.
+        opts: Has these options under `image_augmentation.mask_positions`. `enable` turns the step
+            on. `keep_frac` is the fraction, from 0 to 1, by default 0.5.
+
+    Examples:
+        >>> opts = Namespace(**{"image_augmentation.mask_positions.enable": True})
+        >>> (row,) = byteformer.apply_mask_positions([{"samples": torch.arange(10)}], opts)
+        >>> len(row["samples"])
+        5
     """
     options = Section(opts, "image_augmentation.mask_positions")
     if not options.flag("enable"):

@@ -13,9 +13,18 @@ from tabcollate.errors import CollateError
 
 
 def apply_random_uniform_noise(batch: Batch, opts: Namespace) -> Rows:
-    """Adds a random integer from a closed range to each byte, modulo 256.
+    """Adds a random integer to each byte, modulo 256.
 
-    Options under `image_augmentation.random_uniform`: `enable`, `width_range`.
+    Args:
+        batch: A dict per row, whose `"samples"` holds whole numbers from 0 to 255.
+        opts: Has these options under `image_augmentation.random_uniform`. `enable` turns the step
+            on. `width_range` is the least and the greatest integer to add, by default `(-5, 5)`.
+
+    Examples:
+        >>> step = "image_augmentation.random_uniform"
+        >>> opts = Namespace(**{f"{step}.enable": True, f"{step}.width_range": (1, 1)})
+        >>> byteformer.apply_random_uniform_noise([{"samples": torch.tensor([7, 255])}], opts)
+        [{'samples': tensor([8, 0])}]
     """
     options = Section(opts, "image_augmentation.random_uniform")
     if not options.flag("enable"):
@@ -34,7 +43,15 @@ def apply_random_uniform_noise(batch: Batch, opts: Namespace) -> Rows:
 def apply_byte_permutation(batch: Batch, opts: Namespace) -> Rows:
     """Looks each byte up in one fixed permutation of 0 to 255, which gives int64.
 
-    Option: `image_augmentation.byte_permutation.enable`.
+    Args:
+        batch: A dict per row, whose `"samples"` holds whole numbers from 0 to 255.
+        opts: `image_augmentation.byte_permutation.enable` turns the step on.
+
+    Examples:
+        >>> opts = Namespace(**{"image_augmentation.byte_permutation.enable": True})
+        >>> (row,) = byteformer.apply_byte_permutation([{"samples": torch.arange(256)}], opts)
+        >>> sorted(row["samples"].tolist()) == list(range(256))
+        True
     """
     if not Section(opts, "image_augmentation.byte_permutation").flag("enable"):
         return copy_rows(batch)

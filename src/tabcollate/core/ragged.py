@@ -20,6 +20,9 @@ MAX_PADDING_BYTES = 2 << 30
 class Ragged:
     """A column as flat values, and offsets for each level of lists.
 
+    A recipe's `layout` gets these. To make one yourself, as in a test, give it float32 values, and
+    use `with_values` for any other dtype.
+
     Attributes:
         values: A NumPy array in the recipe's dtype, or in float32 for bfloat16 and float8. Inner
             axes of one size may stay on it, so its shape is `(items, ...)`.
@@ -27,7 +30,15 @@ class Ragged:
             `offsets[i]` to `offsets[i + 1]` of the level below.
         max_padding_bytes: The collator's limit on the memory that a layout adds to the values.
 
-    The other attributes are the engine's own, and may change.
+    The others are the engine's own, and may change: `flags`, `ranks`, `fresh`, `widths`, `faults`,
+    `implied`, `names` and `dtype`.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> len(rows), rows.rank, rows.lengths().tolist()
+        (2, 1, [2, 1])
+        >>> extend.pad(rows.with_values(rows.values > 7)).tolist()
+        [[False, True], [True, False]]
     """
 
     values: Array
@@ -71,7 +82,7 @@ class Ragged:
         return np.zeros(self.values.shape, bool) | marked
 
     def with_values(self, values: Array) -> Ragged:
-        """The same rows with other values, one for each item."""
+        """The same rows with other `values`, one for each item."""
         if len(values) != len(self.values):
             raise CollateError(f"expected {len(self.values)} values, not {len(values)}. Give each.")
         dtype = self.dtype if values.dtype == self.dtype.storage else dtype_of(values.dtype)

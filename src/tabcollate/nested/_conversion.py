@@ -19,7 +19,15 @@ _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 def as_tensor(
     data: Any, dtype: torch.dtype | None = None, device: torch.device | str | int | None = None
 ) -> Any:
-    """Turn each number, numeric array and tensor into a tensor, sharing memory where it can."""
+    """Turn each number, numeric array and tensor in `data` into a tensor.
+
+    Each keeps or infers its own `dtype` and `device` unless they are given, and shares memory where
+    it can. A list stays a list, with a tensor for each number.
+
+    Examples:
+        >>> nested.as_tensor({"x": np.array([1, 2]), "y": 3}, dtype=torch.float32)
+        {'x': tensor([1., 2.]), 'y': tensor(3.)}
+    """
 
     def cast(leaf: Any) -> Tensor:
         return keep_mark(leaf, torch.as_tensor(leaf, dtype=dtype, device=device))
@@ -37,7 +45,12 @@ def as_tensor(
 
 
 def from_numpy(data: Any) -> Any:
-    """Turn each numeric array into a tensor, sharing memory where it can."""
+    """Turn each numeric array in `data` into a tensor, sharing memory where it can.
+
+    Examples:
+        >>> nested.from_numpy({"x": np.array([1, 2], np.int64), "name": "ann"})
+        {'x': tensor([1, 2]), 'name': 'ann'}
+    """
 
     def convert(leaf: Any, _: Path) -> Any:
         return _from_array(leaf) if isinstance(leaf, np.ndarray) else leaf
@@ -46,22 +59,45 @@ def from_numpy(data: Any) -> Any:
 
 
 def to_numpy(data: Any) -> Any:
-    """Turn each tensor into an array, sharing memory where it can."""
+    """Turn each tensor in `data` into an array, sharing memory where it can.
+
+    bfloat16 and float8 become float32, and a jagged tensor an object array of its rows.
+
+    Examples:
+        >>> nested.to_numpy({"x": torch.tensor([True, False])})
+        {'x': array([ True, False])}
+    """
     return map_tensors(data, _to_array)
 
 
 def to(data: Any, *args: Any, **kwargs: Any) -> Any:
-    """Call `Tensor.to` on each tensor, to change its device or dtype."""
+    """Call `Tensor.to` with `args` and `kwargs` on each tensor in `data`: a device or a dtype.
+
+    Examples:
+        >>> nested.to({"x": torch.tensor([1, 2])}, torch.float64)
+        {'x': tensor([1., 2.], dtype=torch.float64)}
+    """
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.to(*args, **kwargs)))
 
 
 def contiguous(data: Any, *args: Any, **kwargs: Any) -> Any:
-    """Call `Tensor.contiguous` on each tensor."""
+    """Call `Tensor.contiguous` on each tensor in `data`. `args` and `kwargs` go to it.
+
+    Examples:
+        >>> nested.contiguous({"x": torch.ones(2, 3).T})["x"].is_contiguous()
+        True
+    """
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.contiguous(*args, **kwargs)))
 
 
 def clone(data: Any) -> Any:
-    """Copy each tensor, array and container."""
+    """Copy each tensor, array and container in `data`.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([1, 2])}
+        >>> nested.clone(batch)["x"].zero_(), batch["x"]
+        (tensor([0, 0]), tensor([1, 2]))
+    """
 
     def copy(leaf: Any, _: Path) -> Any:
         if isinstance(leaf, Tensor):
@@ -72,12 +108,23 @@ def clone(data: Any) -> Any:
 
 
 def detach(data: Any) -> Any:
-    """Detach each tensor from the autograd graph."""
+    """Detach each tensor in `data` from the autograd graph.
+
+    Examples:
+        >>> nested.detach({"x": torch.ones(2, requires_grad=True)})["x"].requires_grad
+        False
+    """
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.detach()))
 
 
 def pin_memory(data: Any) -> Any:
-    """Copy each tensor to pinned memory, which needs an accelerator."""
+    """Copy each tensor in `data` to pinned memory, which needs an accelerator.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([1, 2])}
+        >>> nested.pin_memory(batch) if torch.cuda.is_available() else batch
+        {'x': tensor([1, 2])}
+    """
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.pin_memory()))
 
 

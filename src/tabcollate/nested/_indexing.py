@@ -20,7 +20,15 @@ Index: TypeAlias = Tensor | NDArray[Any] | Sequence[int]
 
 
 def select_along_batch(data: Any, index: int | Index) -> Any:
-    """Take one row, dropping the batch axis."""
+    """Take the row of `data` at `index`, dropping the batch axis.
+
+    A list of indices or a bool mask takes several rows, and keeps the axis.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([7, 8, 9]), "name": ["a", "b", "c"]}
+        >>> nested.select_along_batch(batch, -1)
+        {'x': tensor(9), 'name': 'c'}
+    """
     rows = Rows(data)
     if isinstance(index, int | np.integer):
         return rows.map(operator.itemgetter(int(index)))
@@ -40,7 +48,14 @@ def select_along_batch(data: Any, index: int | Index) -> Any:
 
 
 def select_along_seq(data: Any, index: int | Index) -> Any:
-    """Take one step of each sequence, dropping the sequence axis."""
+    """Take the step at `index` of each sequence in `data`, dropping the sequence axis.
+
+    A list of indices or a bool mask takes several steps, and keeps the axis.
+
+    Examples:
+        >>> nested.select_along_seq({"x": torch.tensor([[1, 4], [3, 2]])}, -1)
+        {'x': tensor([4, 2])}
+    """
 
     def select(leaf: Any, _: Path) -> Any:
         _jagged.refuse(leaf)
@@ -52,7 +67,13 @@ def select_along_seq(data: Any, index: int | Index) -> Any:
 
 
 def slice_along_batch(data: Any, start: int = 0, stop: int | None = None, step: int = 1) -> Any:
-    """Take rows `start:stop:step`."""
+    """Take the rows of `data` from `start` up to `stop`, by `step`. Each may be negative.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([7, 8, 9]), "name": ["a", "b", "c"]}
+        >>> nested.slice_along_batch(batch, stop=2)
+        {'x': tensor([7, 8]), 'name': ['a', 'b']}
+    """
     part, rows = _as_slice(start, stop, step), Rows(data)
 
     def cut(leaf: Any) -> Any:
@@ -64,7 +85,12 @@ def slice_along_batch(data: Any, start: int = 0, stop: int | None = None, step: 
 
 
 def slice_along_seq(data: Any, start: int = 0, stop: int | None = None, step: int = 1) -> Any:
-    """Take steps `start:stop:step` of each sequence."""
+    """Slice each sequence in `data` from `start` up to `stop`, by `step`. Each may be negative.
+
+    Examples:
+        >>> nested.slice_along_seq({"x": torch.tensor([[7, 8, 9]])}, start=-2)
+        {'x': tensor([[8, 9]])}
+    """
     part = _as_slice(start, stop, step)
 
     def cut(leaf: Any, _: Path) -> Any:
@@ -79,12 +105,24 @@ def slice_along_seq(data: Any, start: int = 0, stop: int | None = None, step: in
 
 
 def index_select_along_batch(data: Any, index: Index) -> Any:
-    """Take the rows at `index`, in its order."""
+    """Take the rows of `data` at `index`, in its order.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([7, 8, 9]), "name": ["a", "b", "c"]}
+        >>> nested.index_select_along_batch(batch, [2, 0])
+        {'x': tensor([9, 7]), 'name': ['c', 'a']}
+    """
     return _take_rows(Rows(data), _as_index(index))
 
 
 def index_select_along_seq(data: Any, index: Index) -> Any:
-    """Take the steps at `index`: `(K,)` for all the rows, or `(N, K)` with a line for each."""
+    """Take the steps of `data` at `index`: `(K,)` for all rows, or `(N, K)` with a line for each.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([[1, 4], [3, 2]])}
+        >>> nested.index_select_along_seq(batch, [[1], [0]])["x"].tolist()
+        [[4], [3]]
+    """
     places = _as_index(index)
     if places.ndim < 2:
         return map_seqs(data, lambda leaf, _: _take(leaf, 1, places))
@@ -111,7 +149,13 @@ def index_select_along_seq(data: Any, index: Index) -> Any:
 
 
 def permute_along_batch(data: Any, permutation: Index) -> Any:
-    """Put the rows in the order `permutation`."""
+    """Put the rows of `data` in the order `permutation`, which lists each row's index.
+
+    Examples:
+        >>> batch = {"x": torch.tensor([7, 8, 9]), "name": ["a", "b", "c"]}
+        >>> nested.permute_along_batch(batch, [2, 0, 1])
+        {'x': tensor([9, 7, 8]), 'name': ['c', 'a', 'b']}
+    """
     order, rows = _as_index(permutation), Rows(data)
     if rows.count is not None and order.shape != (rows.count,):
         raise _wrong_permutation(order, rows.shape, 0, rows.path)
@@ -119,20 +163,41 @@ def permute_along_batch(data: Any, permutation: Index) -> Any:
 
 
 def permute_along_seq(data: Any, permutation: Index) -> Any:
-    """Put the steps of each sequence in the order `permutation`."""
+    """Put the steps of each sequence in `data` in the order `permutation`.
+
+    Examples:
+        >>> nested.permute_along_seq({"x": torch.tensor([[7, 8, 9]])}, [2, 0, 1])
+        {'x': tensor([[9, 7, 8]])}
+    """
     order = _as_index(permutation)
     return map_seqs(data, lambda leaf, path: _permute_seq(leaf, order, path))
 
 
 def shuffle_along_batch(data: Any, generator: torch.Generator | None = None) -> Any:
-    """Put the rows in one random order, the same for every leaf."""
+    """Put the rows of `data` in one random order, the same for every leaf.
+
+    The order is drawn from `generator`, or else from torch's global one.
+
+    Examples:
+        >>> batch = nested.shuffle_along_batch({"x": torch.arange(3), "y": [0, 1, 2]})
+        >>> batch["x"].tolist() == batch["y"]
+        True
+    """
     rows = Rows(data)
     order = _random_order(rows.count or 0, generator)
     return _take_rows(rows, order)
 
 
 def shuffle_along_seq(data: Any, generator: torch.Generator | None = None) -> Any:
-    """Put the steps in one random order, the same for every row and leaf."""
+    """Put the steps of `data` in one random order, the same for every row and leaf.
+
+    The order is drawn from `generator`, or else from torch's global one.
+
+    Examples:
+        >>> x = nested.shuffle_along_seq({"x": torch.tensor([[7, 8, 9], [7, 8, 9]])})["x"]
+        >>> x[0].tolist() == x[1].tolist()
+        True
+    """
     order = None
 
     def shuffle(leaf: Any, path: Path) -> Any:

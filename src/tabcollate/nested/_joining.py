@@ -26,9 +26,17 @@ _row_count: Callable[[Any], int] = getattr(Tensor.__base__, "__len__", len)
 
 
 def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
-    """Join the rows of batches, padding other axes with `pad_value` (one, or one per key).
+    """Join the rows of batches. The offsets and batch indices of chained values are renumbered.
 
-    The offsets and batch indices of chained values are renumbered.
+    Args:
+        data: The batches, which have one structure.
+        pad_value: Pads the other axes on the right: one value, or one per key. Without it, their
+            sizes must agree.
+
+    Examples:
+        >>> batches = [{"x": torch.tensor([[1, 2]])}, {"x": torch.tensor([[3]])}]
+        >>> nested.cat_along_batch(batches, pad_value=-1)["x"].tolist()
+        [[1, 2], [3, -1]]
     """
     batches = _as_list(data)
     joined = _join_flat(batches, 0)
@@ -76,7 +84,12 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
 
 
 def cat_along_seq(data: Iterable[Any]) -> Any:
-    """Join the sequences of batches that have the same rows."""
+    """Join the sequences of the batches in `data`, which have the same rows.
+
+    Examples:
+        >>> nested.cat_along_seq([{"x": torch.tensor([[1, 2]])}, {"x": torch.tensor([[3]])}])
+        {'x': tensor([[1, 2, 3]])}
+    """
     batches = _as_list(data)
     if (joined := _join_flat(batches, 1)) is not None:
         return joined
@@ -90,7 +103,15 @@ def cat_along_seq(data: Iterable[Any]) -> Any:
 
 
 def stack_along_batch(data: Iterable[Any]) -> Any:
-    """Stack batches on a new axis 0. Lists, and other leaves that differ, become a list."""
+    """Stack the batches in `data` on a new axis 0.
+
+    Lists, and other leaves that differ, become a list with an entry per batch.
+
+    Examples:
+        >>> batches = [{"x": torch.tensor([1, 2])}, {"x": torch.tensor([3, 4])}]
+        >>> nested.stack_along_batch(batches)["x"].tolist()
+        [[1, 2], [3, 4]]
+    """
 
     def join(found: Sequence[Any], _: Path) -> Any:
         if any(isinstance(leaf, Tensor | np.ndarray) for leaf in found):
@@ -103,7 +124,13 @@ def stack_along_batch(data: Iterable[Any]) -> Any:
 
 
 def stack_along_seq(data: Iterable[Any]) -> Any:
-    """Stack batches that have the same rows on a new axis 1."""
+    """Stack the batches in `data`, which have the same rows, on a new axis 1.
+
+    Examples:
+        >>> batches = [{"x": torch.tensor([1, 2])}, {"x": torch.tensor([3, 4])}]
+        >>> nested.stack_along_seq(batches)["x"].tolist()
+        [[1, 3], [2, 4]]
+    """
 
     def join(found: Sequence[Any], _: Path) -> Any:
         if not any(map(has_rows, found)):

@@ -19,7 +19,12 @@ from tabcollate.nested._axes import has_rows, is_plain, map_seqs, row_counts
 
 
 def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:
-    """Add `pad_size` rows of `value` (one, or one per key) at the end. Lists gain None."""
+    """Add `pad_size` rows of `value` (one, or one per key) at the end of `data`. Lists gain None.
+
+    Examples:
+        >>> nested.pad_along_batch({"x": torch.tensor([7]), "name": ["a"]}, 2, value=-1)
+        {'x': tensor([ 7, -1, -1]), 'name': ['a', None, None]}
+    """
     _check_count("pad_size", pad_size)
     _chained.refuse(data, adds_rows=True)
     counts = row_counts(data)
@@ -35,13 +40,23 @@ def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:
 
 
 def pad_along_seq(data: Any, pad_size: int, value: Any = 0.0) -> Any:
-    """Add `pad_size` steps of `value` (one, or one per key) at the end of each sequence."""
+    """Add `pad_size` steps of `value` (one, or one per key) after each sequence in `data`.
+
+    Examples:
+        >>> nested.pad_along_seq({"x": torch.tensor([[7, 8]])}, 2)
+        {'x': tensor([[7, 8, 0, 0]])}
+    """
     _check_count("pad_size", pad_size)
     return map_seqs(data, lambda leaf, path: _extend(leaf, 1, pad_size, value, path))
 
 
 def repeat_along_seq(data: Any, repeats: int) -> Any:
-    """Tile each sequence, so that `a b` twice is `a b a b`."""
+    """Tile each sequence in `data`, so that it occurs `repeats` times.
+
+    Examples:
+        >>> nested.repeat_along_seq({"x": torch.tensor([[7, 8]])}, 2)
+        {'x': tensor([[7, 8, 7, 8]])}
+    """
     _check_count("repeats", repeats)
 
     def repeat(leaf: Any, _: Path) -> Any:

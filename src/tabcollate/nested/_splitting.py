@@ -22,22 +22,48 @@ Plan = Callable[[int], list[int]]
 
 
 def chunk_along_batch(data: Any, chunks: int) -> tuple[Any, ...]:
-    """Cut the rows into at most `chunks` batches, sized as by `torch.chunk`."""
+    """Cut the rows of `data` into at most `chunks` batches, sized as by `torch.chunk`.
+
+    Examples:
+        >>> nested.chunk_along_batch({"x": torch.tensor([7, 8, 9])}, 2)
+        ({'x': tensor([7, 8])}, {'x': tensor([9])})
+    """
     return _split(data, 0, lambda length: _chunk_sizes(length, chunks))
 
 
 def chunk_along_seq(data: Any, chunks: int) -> tuple[Any, ...]:
-    """Cut the sequences into at most `chunks` batches, sized as by `torch.chunk`."""
+    """Cut the sequences in `data` into at most `chunks` batches, sized as by `torch.chunk`.
+
+    Examples:
+        >>> nested.chunk_along_seq({"x": torch.tensor([[7, 8, 9]])}, 2)
+        ({'x': tensor([[7, 8]])}, {'x': tensor([[9]])})
+    """
     return _split(data, 1, lambda length: _chunk_sizes(length, chunks))
 
 
 def split_along_batch(data: Any, split_size_or_sections: int | Sequence[int]) -> tuple[Any, ...]:
-    """Cut the rows into batches of one size, or of each size listed."""
+    """Cut the rows of `data` into batches.
+
+    `split_size_or_sections` is one size, of which the last batch may fall short, or a size for each
+    batch.
+
+    Examples:
+        >>> nested.split_along_batch({"x": torch.tensor([7, 8, 9])}, 2)
+        ({'x': tensor([7, 8])}, {'x': tensor([9])})
+    """
     return _split(data, 0, lambda length: _split_sizes(length, split_size_or_sections))
 
 
 def split_along_seq(data: Any, split_size_or_sections: int | Sequence[int]) -> tuple[Any, ...]:
-    """Cut the sequences into batches of one length, or of each length listed."""
+    """Cut the sequences in `data` into batches.
+
+    `split_size_or_sections` is one length, of which the last batch may fall short, or a length for
+    each batch.
+
+    Examples:
+        >>> nested.split_along_seq({"x": torch.tensor([[7, 8, 9]])}, [1, 2])
+        ({'x': tensor([[7]])}, {'x': tensor([[8, 9]])})
+    """
     return _split(data, 1, lambda length: _split_sizes(length, split_size_or_sections))
 
 

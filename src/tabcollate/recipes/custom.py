@@ -26,6 +26,15 @@ class SequenceRecipe(RowsRecipe):
     """The base of a recipe of your own: a frozen, keyword-only dataclass that defines `layout`.
 
     Args:
+
+    Examples:
+        >>> from dataclasses import dataclass
+        >>> @dataclass(frozen=True, kw_only=True)
+        ... class Doubled(extend.SequenceRecipe):
+        ...     def layout(self, rows):
+        ...         return extend.pad(rows.with_values(rows.values * 2))
+        >>> LiteralEvalFloat32Collate(rest=Doubled())({"x": ["[1, 2]", "[3]"]})["x"].tolist()
+        [[2.0, 4.0], [6.0, 0.0]]
     """
 
     # The outputs that hold the vocabulary's codes, for which `output_spec` gives `categories`.
@@ -44,7 +53,9 @@ class SequenceRecipe(RowsRecipe):
 
     @abstractmethod
     def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[Flag, torch.Tensor]:
-        """Makes the outputs from a `Ragged` per source, which is cut, cast, filled and its own.
+        """Makes the outputs from `columns`: a `Ragged` per source, then one per aligned column.
+
+        Each is already cut and cast, a source is also filled, and the layout may change them.
 
         A mapping's key `""` is the recipe's own key, `"name"` becomes `<key>_name`, and
         `Key("name")` is just that.

@@ -48,7 +48,7 @@ def describe(
         no_header: Whether the file has no column names. They are then `f0`, `f1` and so on.
         progress: Whether a long read shows a bar, if standard error is a terminal.
 
-    Example:
+    Examples:
         >>> describe({"x": ["[1, 2]", "[3]"]}).columns
         {'x': Pad(dtype=torch.int64, ndim=1, mask=True)}
     """

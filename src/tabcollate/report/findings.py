@@ -11,7 +11,18 @@ from tabcollate.recipes import Drop, Recipe
 
 @dataclass(frozen=True)
 class Lengths:
-    """Of the lists on one axis. Missing rows don't count. `p99` is a length that occurs."""
+    """The lengths of the lists on one axis. Missing rows don't count.
+
+    Attributes:
+        min: The shortest.
+        median: The median, which may lie between two lengths.
+        p99: The 99th percentile, as a length that occurs.
+        max: The longest.
+
+    Examples:
+        >>> describe({"x": [[1], [1, 2], None, [1, 2, 3, 4]]})["x"].lengths
+        (Lengths(min=1, median=2.0, p99=4, max=4),)
+    """
 
     min: int
     median: float
@@ -23,9 +34,18 @@ class Lengths:
 
 @dataclass(frozen=True)
 class BadCell:
-    """The first cell that can't be read. `row` counts from 0, and `cell` is a short quote.
+    """The first cell of a column that can't be read.
 
-    For a folder or a dataset of files, `file` and `row_in_file` say where it is stored.
+    Attributes:
+        row: Its row, from 0. None if the fault is not in one row.
+        cell: A short quote of it, or None.
+        problem: What is wrong with it.
+        file: For a folder or a pyarrow dataset of files, the file that holds it.
+        row_in_file: Its row in that file, from 0.
+
+    Examples:
+        >>> describe({"price": ["1.5", "2", "ask"]})["price"].bad_cell
+        BadCell(row=2, cell="'ask'", problem="'ask' is not a number.")
     """
 
     row: int | None
@@ -44,7 +64,23 @@ def place_of(cell: BadCell) -> str:
 class ColumnReport:
     """One column, or one field of it. What doesn't apply, or can't be known, is None.
 
-    `missing` is a share of the rows, and `padding` one of the tensor that all rows would make.
+    Attributes:
+        name: The key to route it by, which is "column.field" for a field.
+        type: Its Arrow, NumPy or Python type, as text.
+        spelling: How its text is written, such as "number", "list" or "time".
+        rank: The number of axes of one row.
+        lengths: A `Lengths` for each of those axes.
+        missing: The share of the rows that are missing. An empty list is not missing.
+        padding: The share of the tensor that is padding, if all rows are one batch.
+        loss: What float32 would do to it: "inexact" for integers and times, or "overflow".
+        bad_cell: The first cell that can't be read.
+        recipe: The suggested recipe.
+        notes: What to know about the column and the suggestion.
+
+    Examples:
+        >>> column = describe({"x": ["[1, 2]", None]})["x"]
+        >>> column.type, column.spelling, column.rank, column.missing
+        ('str', 'list', 1, 0.5)
     """
 
     name: Any

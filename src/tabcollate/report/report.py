@@ -21,11 +21,21 @@ _FEATURES = "For a routing that a model can take, use describe(data, features=Tr
 class Report(Mapping[Any, ColumnReport]):
     """What `describe` found, by the name of a column or field. It prints as a table.
 
+    `describe` makes it, and passes a `ColumnReport` for each column as `columns`. The property of
+    that name gives the routing that they suggest.
+
     Attributes:
         rows: How many rows were looked at.
         sampled: Whether there are more.
         notes: What had to be done to read the file.
         data: Those rows, as a batch.
+
+    Examples:
+        >>> report = describe({"x": ["[1, 2]", "[3]"]})
+        >>> report.rows, report["x"].rank
+        (2, 1)
+        >>> LiteralEvalFloat32Collate(columns=report.columns)(report.data)["x"].tolist()
+        [[1, 2], [3, 0]]
     """
 
     _has_unnamed = False  # whether a file has a column without a name
