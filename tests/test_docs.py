@@ -71,9 +71,6 @@ IMPORTED = {
     "np": np,
     "torch": torch,
 }
-NO_EXAMPLE_YET = ("extend.Key", "extend.jagged")
-LACKING = pytest.mark.xfail(reason="the docstring has no example", strict=True)
-NAMES = [pytest.param(name, marks=LACKING) if name in NO_EXAMPLE_YET else name for name in PUBLIC]
 
 
 def parameters(member):
@@ -87,7 +84,7 @@ def explained(member):
     return {*re.findall(r"^ +(\w+): ", text, re.MULTILINE), *re.findall(r"`(\w+)`", text)}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PUBLIC)
 def test_a_docstring_has_every_option_and_an_example_that_runs(name):
     member = PUBLIC[name]
     if "." in name:

@@ -166,3 +166,12 @@ def test_help_gives_every_option_and_an_example_that_holds(cls):
         0,
         1,
     )
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float16", "int32", "uint8", "uint64"])
+def test_rows_that_a_user_makes_have_the_dtype_of_their_values(dtype):
+    rows = extend.Ragged(np.array([7, 8, 9], dtype), (np.int64([0, 2, 3]),))
+    padded = extend.pad(rows, 5)
+    assert padded.tolist() == [[7, 8], [9, 5]]
+    made = padded, extend.chain(rows), extend.jagged(rows)
+    assert {each.dtype for each in made} == {getattr(torch, dtype)}

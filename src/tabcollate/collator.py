@@ -88,7 +88,7 @@ class LiteralEvalFloat32Collate(_Base):
     in call order, are `__call__`, `collate_batch`, `collate_value_to_tensor` and
     `collate_value_to_numpy`.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate()({"age": [31, 45], "clicks": ["[7, 8]", "[4]"]})
         {'age': tensor([[31.], [45.]]), 'clicks': tensor([[7., 8.], [4., nan]])}
     """
@@ -203,7 +203,7 @@ class LiteralEvalFloat32Collate(_Base):
         - A recipe with `ndim`, or `Scalar`, gives every block the same type, also one that a CSV
           reader took for nulls, or for single numbers.
 
-        Example:
+        Examples:
             >>> collate = LiteralEvalFloat32Collate(rest=Pad(dtype=torch.int64, ndim=1))
             >>> collate.parse({"x": ["[1, 2]", ""]}).to_pydict()
             {'x': [[1, 2], []]}
@@ -231,7 +231,7 @@ class LiteralEvalFloat32Collate(_Base):
             extend: Keeps every code, statistic and pin, and appends new labels to what was learnt.
             progress: Shows a bar on standard error.
 
-        Example:
+        Examples:
             >>> collate = LiteralEvalFloat32Collate(rest=Scalar(vocabulary=Vocabulary()))
             >>> collate.fit({"x": ["a", "b", "b"]}).columns["x"].vocabulary.labels
             ['b', 'a']
@@ -404,6 +404,7 @@ class LiteralEvalFloat32Collate(_Base):
             self.lossy,
             self.max_padding_bytes,
             warned=cached.engine.options.warned if cached else {},
+            is_fitted=self.__pins is not None,
         )
         override = self.recipe_for if self.__overrides("recipe_for") else None
         added = self.__pins["added"] if self.__pins else ()

@@ -30,7 +30,7 @@ class CollateError(ValueError):
         row: Counted from 0 in the batch, or None.
         identity: That row's values in the collator's `identify` columns.
 
-    Example:
+    Examples:
         >>> try:
         ...     LiteralEvalFloat32Collate()({"x": [1, "?"]})
         ... except CollateError as error:
@@ -75,7 +75,7 @@ class CollateError(ValueError):
 class CollateWarning(UserWarning):
     """Values were changed or may have been misread, or parsing runs without the kernel.
 
-    Example:
+    Examples:
         >>> import warnings
         >>> warnings.simplefilter("error", CollateWarning)  # doctest: +SKIP
     """
@@ -138,13 +138,20 @@ def name_column(error: CollateError, column: Hashable | None) -> None:
         error.column = column
 
 
-@contextlib.contextmanager
-def in_column(column: Hashable | None) -> Iterator[None]:
-    try:
-        yield
-    except CollateError as error:
-        name_column(error, column)
-        raise
+class in_column:
+    """Names the column in errors from its block. A generator would cost several times as much."""
+
+    __slots__ = ("_column",)
+
+    def __init__(self, column: Hashable | None) -> None:
+        self._column = column
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CollateError):
+            name_column(error, self._column)
 
 
 def check_choice(name: str, value: object, choices: Sequence[object]) -> None:

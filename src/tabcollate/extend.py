@@ -8,7 +8,7 @@ from typing import Literal
 import torch
 
 from tabcollate.core.marks import WHOLE_BATCH, mark
-from tabcollate.core.ragged import Ragged
+from tabcollate.core.ragged import Ragged, typed
 from tabcollate.core.reshape import with_levels
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
@@ -41,6 +41,7 @@ def pad(
         [[7.0, 8.0], [-1.0, 9.0]]
     """
     check_choice("side", side, ("right", "left"))
+    rows = typed(rows)
     if len(multiples := per_axis(multiple, "multiple", 1)) > rows.rank:
         raise CollateError(
             f"multiple has more entries than the rows' {rows.rank} axes. Give fewer."
@@ -63,7 +64,7 @@ def chain(rows: Ragged) -> torch.Tensor:
         >>> extend.chain(rows)
         tensor([7., 8., 9.])
     """
-    return _chained(rows.dtype.tensor(layouts.chain(rows)), rows)
+    return _chained(typed(rows).dtype.tensor(layouts.chain(rows)), rows)
 
 
 def batch_index(rows: Ragged) -> torch.Tensor:

@@ -31,7 +31,7 @@ def uncollate(
         masks: By key, a mask over the first axes, whose padding is left out. `(N,)` gives nulls.
         offsets: By key, the `(N + 1,)` offsets of chained values.
 
-    Example:
+    Examples:
         >>> scores, mask = torch.tensor([[1.0, 2.0], [3.0, 0.0]]), torch.tensor([[1, 1], [1, 0]])
         >>> uncollate({"id": ["a", "b"], "score": scores}, masks={"score": mask}).to_pylist()
         [{'id': 'a', 'score': [1.0, 2.0]}, {'id': 'b', 'score': [3.0]}]

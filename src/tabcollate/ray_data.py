@@ -52,7 +52,7 @@ def collate_dataset(
         length_column: Has lists, their text, or integers that are the lengths. The rows of each
             block are grouped by it. `max_tokens` needs it.
 
-    Example:
+    Examples:
         packed = collate_dataset(ds, collate, max_tokens=4096, length_column="input_ids")
         for batch in packed.iter_torch_batches(batch_size=1, collate_fn=Unpack()):
             ...
@@ -86,7 +86,7 @@ class Unpack(_Base):
 
     The tensors are copies, so they may be changed in place.
 
-    Example:
+    Examples:
         shard.iter_torch_batches(batch_size=1, collate_fn=Unpack())
     """
 

@@ -245,3 +245,24 @@ def test_known_labels_that_another_split_would_find(cell, labels):
 def test_characters_of_a_cell_that_a_reader_made_a_number(column):
     same(one(column, Chain(separator="")), [3, 4, 5])
     same(one(column, Chain(separator="", vocabulary=Vocabulary([5, 4, 3]))), [5, 4, 3])
+
+
+@pytest.mark.parametrize("separator", ["|", " ", " | "])
+def test_labels_between_separators_keep_bytes_that_are_not_utf8(separator):
+    labels, coding = [b"caf\xe8", b"caf\xe9"], Hash(2**20)
+    alone = Collate(rest=Scalar(vocabulary=coding))({"x": labels})["x"]
+    recipe = Pad(vocabulary=coding, separator=separator)
+    together = Collate(rest=recipe)({"x": [separator.encode().join(labels)]})["x"]
+    assert together.tolist() == [alone.tolist()]
+    assert alone[0] != alone[1]
+
+
+@pytest.mark.parametrize("write", [json.dumps, repr])
+@pytest.mark.parametrize("vocabulary", [Hash(99), ["a", "b]", "7", "it's"]], ids=repr)
+@pytest.mark.parametrize("odd", [[["a"]], [], [[]], ["a"], [[["a"]]], [["it's", None]], None])
+def test_nested_lists_of_labels_as_text_give_what_the_lists_do(write, vocabulary, odd):
+    rows = [[["a", "b]"], [], [7]], odd] * 5
+    collate = Collate(rest=Pad(vocabulary=vocabulary, value=-1, fill=-2, dtype=torch.int64))
+    for part in (rows, rows[1:], rows[:2]):
+        texts = [row if row is None else write(row) for row in part]
+        assert collate(pa.table({"x": texts}))["x"].tolist() == collate({"x": part})["x"].tolist()

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tabcollate import CollateError, LiteralEvalFloat32Collate, describe
-from tabcollate.files.stream import pieces_of, rows_in
+from tabcollate.files.stream import batch_length, pieces_of
 
 IDS = [2**53 + 1 + n for n in range(10)]
 TABLE = pa.table({"id": IDS, "x": [str([0.5] * (n % 3)) for n in range(10)]})
@@ -83,7 +83,7 @@ def test_each_row_comes_once_and_knows_its_place(tmp_path, kind):
     for piece in pieces:
         before = 6 if (piece.file or "").startswith(str(tmp_path / "1.")) else 0
         assert ids_of(piece.data)[0] == IDS[before + piece.first_row]
-        assert rows_in(piece.data) <= 4 or kind not in STORED
+        assert batch_length(piece.data) <= 4 or kind not in STORED
 
 
 @pytest.mark.parametrize("kind", ALL)
@@ -195,9 +195,9 @@ def test_progress_shows_on_request(tmp_path, capsys, kind):
 
 PEAK = """
 import re, sys
-from tabcollate.files.stream import pieces_of, rows_in
+from tabcollate.files.stream import pieces_of, batch_length
 for path in sys.argv[1:]:
-    rows = sum(rows_in(piece.data) for piece in pieces_of(path, rows=500))
+    rows = sum(batch_length(piece.data) for piece in pieces_of(path, rows=500))
     print(rows, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 

@@ -371,3 +371,23 @@ def test_output_spec_says_no_more_than_it_knows():
     assert collate.output_spec()["x"].categories == 51
     with pytest.raises(CollateError, match="wrapper"):
         Collate().fit({"x": Pad(mask=True)([[1]])}).output_spec()
+
+
+@pytest.mark.parametrize(
+    "columns", [{}, {"t": Scalar(dtype=torch.int64)}, {"x": Stack(["t"], dtype=torch.int64)}]
+)
+def test_times_are_warned_about_where_fit_saw_numbers(columns):
+    collate, times = Collate(columns=columns), {"t": pa.array([5000], pa.timestamp("ms"))}
+    collate(times)
+    collate.fit({"t": [5]})
+    with pytest.warns(CollateWarning, match=r"column 't': it has times.*time_unit="):
+        collate(times)
+    refitted = Collate(columns=columns).fit({"t": [5]}).fit({"t": pa.array([5], pa.timestamp("s"))})
+    assert [each.item() for each in refitted(times).values()] == [5]
+
+
+def test_fit_notices_an_identify_column_that_the_data_lacks():
+    data = {"id": [1], "user": [{"id": 2}]}
+    Collate(identify=["id", "user.id"]).fit(data)
+    with pytest.warns(CollateWarning, match="column 'idd': identify= names it"):
+        Collate(identify=["idd"]).fit(data)

@@ -1,5 +1,6 @@
 """Compares the backends' codes for `Vocabulary` and `Hash`, and their splitting of lists."""
 
+import json
 import random
 from itertools import pairwise
 
@@ -12,11 +13,22 @@ from tests.kernels.fuzz_labels import WORDS, make_cell
 from tests.kernels.fuzz_text import as_arrow
 
 LABELS = [*WORDS, "TRUE", "False", "-0.0", "70.00", "1.10", str(-(2**63)), "2024-01-05 00:00:00"]
+SEPARATORS = ["", " ", ",", "|", "\t", ", ", "ab", "\u3000", "é"]
+# Every white space character and its neighbours, and bytes that are not UTF-8.
+SPACES = [n for n in range(0x3001) if chr(n).isspace()]
+PIECES = [b"a", b"b", b"\0", b"\xff", b",", b"|", b"\xe2", b"\x80", b" ", b"\t", b"\xc2"] * 6
+PIECES += [chr(n).encode() for n in {0xFEFF, 0xE9} | {n + i for n in SPACES for i in (-1, 0, 1)}]
+
+
+def as_list(texts):
+    return [texts[1][a:b] for a, b in pairwise(texts[0].tolist())]
 
 
 def items_of(found, row):
-    bounds = found.item_offsets[found.offsets[row] : found.offsets[row + 1] + 1].tolist()
-    return found.states[row], [found.text[a:b] for a, b in pairwise(bounds)]
+    items = as_list(found.texts)
+    for offsets in reversed(found.offsets):
+        items = [items[a:b] for a, b in pairwise(offsets.tolist())]
+    return found.states[row], items[row]
 
 
 def check(seed):
@@ -40,8 +52,47 @@ def check(seed):
     assert actual.tolist() == expected.tolist()
     assert native.rewritten_labels(given) == reference.rewritten_labels(given), cells
 
-    found, defined = native.split_lists(given), reference.split_lists(given)
+    check_counting(rng, kind)
+    check_separators(rng, kind)
+    for rank in (2, 3):
+        check_lists([nested_cell(rng, known, rank) for _ in range(8)], kind, rank)
+    return check_lists(cells, kind, 1), len(cells)
+
+
+def given_as(cells, kind):
+    return cells if kind is None else as_arrow(cells, kind)
+
+
+def check_lists(cells, kind, rank):
+    found, defined = (each.split_lists(given_as(cells, kind), rank) for each in (native, reference))
     decided = np.flatnonzero(found.states != LEFT)
     for row in decided:
         assert items_of(found, row) == items_of(defined, row), cells[row]
-    return len(decided), len(cells)
+    return len(decided)
+
+
+def nested_cell(rng, known, rank):
+    if rank == 1 or rng.random() < 0.05:
+        items = rng.choices([*known, 7, None, "a]", "it's", "\\"], k=rng.randrange(4))
+        return rng.choice([repr(items), json.dumps(items), make_cell(rng, known) or ""])
+    inner = (nested_cell(rng, known, rank - 1) for _ in range(rng.randrange(4)))
+    return "[" + rng.choice([",", ", ", " ,\n", ", ", " "]).join(inner) + rng.choice("]]]]]],")
+
+
+def check_separators(rng, kind):
+    cells = [b"".join(rng.choices(PIECES, k=rng.randrange(9))) for _ in range(12)]
+    given, separator = given_as(cells, kind), rng.choice(SEPARATORS).encode()
+    found, defined = (each.split_at(given, separator) for each in (native, reference))
+    assert found[0].tolist() == defined[0].tolist(), (cells, separator)
+    assert as_list(found[1]) == as_list(defined[1]), (cells, separator)
+
+
+def check_counting(rng, kind):
+    prefix, count = rng.choice([b"", b"a", b"a long shared start "]), rng.choice([0, 9, 400])
+    cells = [prefix + b"".join(rng.choices(PIECES[:8], k=rng.randrange(12))) for _ in range(count)]
+    cells += rng.choices(cells, k=count)
+    found, defined = (each.distinct_texts(given_as(cells, kind)) for each in (native, reference))
+    assert found[0].tolist() == defined[0].tolist()
+    assert as_list(found[1]) == as_list(defined[1])
+    given, counts = given_as(as_list(found[1]), kind), np.bincount(found[0])
+    assert native.rank_texts(given, counts).tolist() == reference.rank_texts(given, counts).tolist()

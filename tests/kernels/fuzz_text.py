@@ -106,7 +106,7 @@ def make_column(rng):
 
 def as_arrow(cells, kind):
     """In buffers of their exact size, so that a sanitizer sees a read past the end."""
-    raw = [cell and cell.encode("utf-8", "surrogatepass") for cell in ["1", *cells]]
+    raw = [c.encode("utf-8", "surrogatepass") if isinstance(c, str) else c for c in ["1", *cells]]
     array = pa.array(raw, kind).slice(1)
     buffers = [buffer and np.frombuffer(buffer, np.uint8).copy() for buffer in array.buffers()]
     return len(array), array.offset, TEXT_WIDTHS[kind.id], buffers

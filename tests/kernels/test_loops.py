@@ -173,3 +173,17 @@ def test_plain_lists_with_corrupt_offsets_are_left_to_the_general_reader(numbers
     buffer[:] = numbers
     read = native.read_plain((export, [0], bytes([16 + 3])), (3,), 1, FLOAT32.format, limit)
     assert (read is not None) == (sorted([0, *numbers, 9]) == [0, *numbers, 9])
+
+
+@given(
+    seeds,
+    st.sampled_from(SOURCES),
+    st.sampled_from(["float32", "float16", "int8", "int64"]),
+    st.sampled_from([2, 9, 300]),
+    st.sampled_from([2, 8, 19]),
+)
+def test_a_matrix_that_lies_column_by_column_is_cast_alike(rng, source, target, rows, width):
+    matrix, target = rng.integers(0, 2**17, (rows, width)).astype(source), dtype_of(target).format
+    turned, plain = (native.cast(each, target) for each in (np.asfortranarray(matrix), matrix))
+    np.testing.assert_array_equal(turned[0], plain[0])
+    np.testing.assert_array_equal(turned[1], plain[1])

@@ -12,7 +12,7 @@ import torch
 from helpers import naive_pad, nan, objects, one, outputs, refusal, same
 from ray.data import extensions as ray_types
 
-from tabcollate import Chain, CollateWarning, Keep, LiteralEvalFloat32Collate, Pad, Scalar
+from tabcollate import Chain, CollateWarning, Hash, Keep, LiteralEvalFloat32Collate, Pad, Scalar
 
 int64 = torch.int64
 
@@ -211,6 +211,20 @@ def test_corrupt_offsets_are_refused(offsets, recipe):
         error = refusal(column, recipe)
         assert "corrupt" in str(error)
         assert error.row in (1, None)
+
+
+@pytest.mark.parametrize("rows", [3, 99])
+@pytest.mark.parametrize("wrong", [-5, 2**31 - 1])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"separator": "|"}, {"time_unit": "s"}, {"vocabulary": Hash(5)}, {"vocabulary": ["1"]}],
+    ids=repr,
+)
+def test_corrupt_text_is_refused_in_the_rows_that_are_sampled(rows, wrong, options):
+    offsets = [0, wrong, *range(2, rows + 1)]
+    column = raw_list(offsets, b"1" * rows, None, pa.binary())
+    for each in (column, pa.chunked_array([column, column])):
+        assert "corrupt" in str(refusal(each, Pad(**options)))
 
 
 def test_a_corrupt_dictionary_index_is_refused():

@@ -1,5 +1,7 @@
 """Structs, dicts and maps."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,6 +10,7 @@ import pytest
 import torch
 from helpers import nan, objects, outputs, same
 
+import tabcollate as tc
 from tabcollate import CollateError, Drop, Keep, LiteralEvalFloat32Collate, Pad, Scalar, Stack
 
 USERS = [
@@ -119,3 +122,38 @@ def test_a_stacked_dict_has_one_order_of_features():
         same(collate({"s": [cell]})["m"], [[1, 2]])
     with pytest.raises(CollateError, match="no fields"):
         collate({"s": [{}]})
+
+
+WIDE = [{f"f{n}": row * 100 + n for n in range(20)} | {"list": [row] * 2} for row in range(4)]
+WIDE[2] = None
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {},
+        {"x": tc.Stack(["s.f3", "s.f1", "s.list"], fill=-1)},
+        {"x": tc.Stack(["n", "s.f1"]), "s.f2": tc.Scalar(dtype=torch.int64, fill=0)},
+        {"x": tc.Stack(["s.f1", "s.gone"], fill=-1), "s": tc.Drop()},
+        {"x": tc.Stack(["s"], fill=-1)},
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("cuts", [[0, 4], [1, 4], [0, 1, 4]])
+def test_a_wide_struct_gives_what_its_dicts_do(columns, cuts):
+    collate, whole = tc.LiteralEvalFloat32Collate(columns=columns), pa.array(WIDE)
+    column = pa.chunked_array(whole[a:b] for a, b in itertools.pairwise(cuts))
+    table = pa.table({"s": column, "n": range(len(column))})
+    expected = collate(table.to_pydict())
+    assert expected
+    torch.testing.assert_close(collate(table), expected, equal_nan=True)
+
+
+def test_a_bad_field_of_a_wide_struct_is_named_or_passed():
+    table = pa.table({"s": pa.array(WIDE)})
+    routing = {"columns": {"x": tc.Stack(["s.f1", "s.f2"], dtype=torch.uint8)}, "rest": tc.Drop()}
+    with pytest.raises(tc.CollateError) as caught:
+        tc.LiteralEvalFloat32Collate(**routing)(table)
+    assert (caught.value.column, caught.value.row) == ("s.f1", 2)
+    skipping = tc.LiteralEvalFloat32Collate(**routing, errors="skip", on_error=id)
+    assert skipping(table)["x"].tolist() == [[1, 2], [101, 102]]

@@ -16,6 +16,7 @@ class Decoding:
     expects_lists: bool = False  # the recipe says that rows are lists, which settles ambiguities
     most_faults: int = 1  # a codec may stop looking once it has found so many
     separator: str | None = None  # how a cell's text splits into items, with nothing guessed
+    is_fitted: bool = False  # so any times that were expected have a time_unit
 
     @property
     def splits_numbers(self) -> bool:

@@ -24,7 +24,7 @@ from tabcollate.core.dtypes import DType
 from tabcollate.core.faults import HasFields, not_a_number
 from tabcollate.core.ragged import Ragged, refused
 from tabcollate.errors import CollateTypeError
-from tabcollate.kernels.contract import FRACTION, MIXED_UNITS, Array, add_flag
+from tabcollate.kernels.contract import FRACTION, MIXED_UNITS, UNPINNED_TIME, Array, add_flag
 from tabcollate.kernels.reference.grammar import NUMBER
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
@@ -105,7 +105,8 @@ class Codec(Decoding):
 
     def times(self, times: Times, is_mixed: bool = False) -> Ragged:
         rows = self.numbers(times.counts, times.missing)
-        return with_doubt(rows, MIXED_UNITS) if is_mixed else rows
+        doubts = MIXED_UNITS * is_mixed | UNPINNED_TIME * self.is_fitted
+        return with_doubt(rows, doubts) if doubts else rows
 
     def objects(self, items: pa.Array | list[Any]) -> Ragged:
         if not isinstance(items, list):

@@ -14,7 +14,7 @@ from tabcollate import kernels
 from tabcollate.codecs.labels import BaseLabelCodec
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.own_codes import LabelTable, label_key
-from tabcollate.codecs.separators import split_items, split_text
+from tabcollate.codecs.separators import split_items, split_quoted, split_text
 from tabcollate.codecs.text import has_dicts, some_cells
 from tabcollate.codecs.text_errors import explain
 from tabcollate.core.faults import no_order
@@ -34,7 +34,7 @@ from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.labels import find, find_each, labels_in
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
-from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import Level, Records, Text, Times
 
@@ -103,10 +103,8 @@ class LabelCodec(BaseLabelCodec):
 
     def text(self, text: Text, depth: int) -> Decoded:
         split = self._split(depth)
-        is_nested = (
-            split is Split.IF_POSSIBLE and (lists := read_quoted_lists(text, "[[")) is not None
-        )
-        if is_nested and not self.table.has_brackets:
+        may_nest = split is Split.IF_POSSIBLE and not self.table.has_brackets
+        if may_nest and (lists := split_quoted(text, "[[")) is not None:
             return lists
         found = kernels.find_labels(self.table.for_kernels, text.for_kernels(), self.unknown, split)
         if split is not Split.NEVER and (

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabcollate.kernels.contract import Array
+from tabcollate import kernels
+from tabcollate.kernels.contract import BLANK, LEFT, MAX_DEPTH, Array
+from tabcollate.kernels.reference.codes import as_bytes
 from tabcollate.sources import buffers
 from tabcollate.sources.levels import Lists, Text
 
@@ -23,31 +25,48 @@ _SIGNS = {
 }
 ONE_WORD, LIST_LIKE = "word", "list"
 _LIST_START = r"""^\s*(?:[\[{]|[\w.]*\(\s*[\[('"])"""
+# A blank cell, or lists of quoted text, integers and nulls.
+_QUOTED = r"""^(?:\[(?:[\[\], ]|"(?:[^"\\]|\\.)*"|'[^'\\]*'|(?:-?\d+|null|None)[,\]])*)?$"""
+_SAMPLED = 4  # cells
 _LEAST_SHARE = 0.05  # of the cells that show any; below it a mark is part of a label
 
 
 def split_text(text: Text, separator: str) -> Lists:
     """A blank cell is a missing row. Items are stripped, unless they are characters."""
-    cells = buffers.as_strings(text).fill_null("")
-    stripped = pc.utf8_trim(pc.utf8_trim_whitespace(cells), "\ufeff")
-    blank = np.asarray(pc.binary_length(stripped)) == 0
-    if not separator:
-        cells = pc.if_else(blank, "", cells).cast(buffers.LARGE_STRING)
-        bounds, start = buffers.checked_offsets(cells, 8, 2**62)
-        data = np.frombuffer(cells.buffers()[2] or b"", np.uint8)[start : start + bounds[-1]]
-        starts = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))
-        items = Text(buffers.from_bytes(starts, data))
-        return Lists(np.searchsorted(starts, bounds), items, 0, blank)
-    if separator == " ":
-        lists = pc.utf8_split_whitespace(pc.if_else(blank, None, stripped))
-    else:  # a tab at either end is a separator too
-        lists = pc.split_pattern(
-            pc.if_else(blank, None, cells if separator.isspace() else stripped), separator
-        )
-    offsets, words = buffers.list_parts(lists)
-    return Lists(
-        offsets, Text(words if separator == " " else pc.utf8_trim_whitespace(words)), 0, blank
-    )
+    offsets, items = kernels.split_at(text.for_kernels(), as_bytes(separator))
+    blank = offsets[1:] == offsets[:-1]
+    return Lists(offsets, Text(buffers.from_bytes(*items)), 0, blank if blank.any() else None)
+
+
+def split_lists(text: Text) -> tuple[Lists, list[int]]:
+    """By the grammar of labels, at the rank that a few cells show. Also the rows that are left."""
+    starts = (text.at(row)[:MAX_DEPTH] for row in _sampled(text))
+    rank = max([1, *(len(start) - len(start.lstrip("[")) for start in starts)])
+    found = kernels.split_lists(text.for_kernels(), rank)
+    items: Text | Lists = Text(buffers.from_bytes(*found.texts))
+    for offsets in found.offsets[:0:-1]:
+        items = Lists(offsets, items)
+    blank = found.states == BLANK
+    lists = Lists(found.offsets[0], items, 0, blank if blank.any() else None)
+    return lists, np.flatnonzero(found.states == LEFT).tolist()
+
+
+def split_quoted(text: Text, start: str) -> Lists | None:
+    """The quick way for lists of one rank that split alike whichever labels are known.
+
+    None unless the cells are all that, and some of them begin with `start`.
+    """
+    if not any(text.at(row).startswith(start) for row in _sampled(text)):
+        return None
+    cells = buffers.as_strings(text, pa.large_binary())
+    if not pc.all(pc.match_substring_regex(cells, _QUOTED)).as_py():
+        return None
+    lists, left = split_lists(Text(cells))
+    return None if left else lists
+
+
+def _sampled(text: Text) -> range:
+    return range(0, len(text), len(text) // _SAMPLED + 1)
 
 
 def split_items(cell: str | bytes, separator: str) -> list[str]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec, Decoded
+from tabcollate.codecs.separators import split_quoted
 from tabcollate.codecs.text import matches, some_cells, with_doubt
 from tabcollate.codecs.time_objects import INT64_MAX, SECONDS
 from tabcollate.core.ragged import Ragged, moved, refused
@@ -25,7 +26,7 @@ from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.label_grammar import split_labels
 from tabcollate.kernels.reference.times import nanoseconds
 from tabcollate.sources.column import Column
-from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import Leaves, Numbers, Text, Times, in_parts
 from tabcollate.sources.numpy import open_times
@@ -79,13 +80,13 @@ class TimeCodec(Codec):
 
     def text(self, text: Text, depth: int) -> Decoded:
         """Text that is no time is read as a list of times, or else as counts."""
+        may_split = self.parse_lists and self.separator is None and not depth
+        if may_split and (quoted := split_quoted(text, "[")) is not None:
+            return quoted
         times, others = kernels.parse_times(text.for_kernels())
         rows = self.times(open_times(times))
         if not others:
             return rows
-        may_split = self.parse_lists and self.separator is None and not depth
-        if may_split and (quoted := read_quoted_lists(text, "[")) is not None:
-            return quoted
         rest = some_cells(text, others)
         if lists := self._lists(rest, others):
             cells = [None if row in lists else text.at(row) for row in range(len(text))]

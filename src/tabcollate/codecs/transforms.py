@@ -22,7 +22,7 @@ Step: TypeAlias = Callable[[Array], Any]
 class Log1p:
     """Gives `log(1 + |x|)`, with the sign of `x`.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Scalar(transform=Log1p()))({"x": [0, -9]})
         {'x': tensor([ 0.0000, -2.3026])}
     """
@@ -40,7 +40,7 @@ class Standardize:
         mean: A number, or one for each column of a `Stack` or each entry of the rows' last axis.
         std: Likewise. `fit` learns the population deviation. 0 counts as 1.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Scalar(transform=Standardize(2, 4)))({"x": [0, 6]})
         {'x': tensor([-0.5000,  1.0000])}
     """

@@ -19,7 +19,7 @@ from tabcollate import kernels
 from tabcollate.codecs.label_text import LABELS, texts_of
 from tabcollate.codecs.own_codes import copy_vocabulary
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import FIRST_BUCKET
+from tabcollate.kernels.contract import FIRST_BUCKET, Array
 from tabcollate.sources import buffers
 from tabcollate.sources.column import as_column
 from tabcollate.sources.levels import Text
@@ -79,7 +79,7 @@ class Hash(Coding):
         buckets: The number of codes that labels share.
         seed: That of MurmurHash3.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Scalar(vocabulary=Hash(1000)))({"x": ["foo", None]})
         {'x': tensor([514,   1])}
     """
@@ -118,7 +118,7 @@ class Vocabulary(Coding):
         min_count: `fit` leaves out labels that are rarer.
         unknown_buckets: The number of codes that all other labels are hashed to.
 
-    Example:
+    Examples:
         >>> recipe = Scalar(vocabulary=Vocabulary(["a", "b"]))
         >>> LiteralEvalFloat32Collate(rest=recipe)({"x": ["b", "z", None]})
         {'x': tensor([4, 2, 1])}
@@ -239,17 +239,19 @@ def without_labels(vocabulary: Vocabulary) -> Vocabulary:
     return Vocabulary(**vocabulary._options())
 
 
-def with_counted(vocabulary: Vocabulary, labels: pa.Array, counts: pa.Array) -> Vocabulary:
+def with_counted(vocabulary: Vocabulary, labels: pa.Array, counts: Array) -> Vocabulary:
     """Appends those of the distinct `labels` that it lacks and that its options let in."""
     known = pa.array([], LABELS) if vocabulary._texts is None else vocabulary._texts
-    wanted = pc.greater_equal(counts, vocabulary.min_count)
-    wanted = pc.and_not(wanted, pc.is_in(labels, known)) if len(known) else wanted
-    table = pa.table({"label": labels, "count": counts}).filter(wanted)
-    new = table.sort_by([("count", "descending"), ("label", "ascending")])["label"]
+    wanted = counts >= vocabulary.min_count
+    if len(known):
+        wanted &= ~np.asarray(pc.is_in(labels, known))
+    if not wanted.all():
+        labels, counts = labels.filter(wanted), counts[wanted]
+    order = kernels.rank_texts(Text(labels).for_kernels(), counts)
     if vocabulary.max_size is not None:
-        new = new[: max(vocabulary.max_size - len(known), 0)]
+        order = order[: max(vocabulary.max_size - len(known), 0)]
     learnt = without_labels(vocabulary)
-    vars(learnt)["_texts"] = pa.concat_arrays([known, *new.chunks])
+    vars(learnt)["_texts"] = pa.concat_arrays([known, labels.take(order)])
     return learnt
 
 

@@ -15,7 +15,7 @@ from tabcollate import kernels
 from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.labels import BaseLabelCodec
 from tabcollate.codecs.numbers import Codec, Decoded
-from tabcollate.codecs.separators import split_text
+from tabcollate.codecs.separators import split_lists, split_text
 from tabcollate.codecs.text import has_dicts
 from tabcollate.codecs.text_errors import explain
 from tabcollate.codecs.vocabulary import Coding, Vocabulary, table_for
@@ -23,9 +23,7 @@ from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged, refused, rows_of
 from tabcollate.errors import CollateError, first_of
 from tabcollate.kernels.contract import (
-    BLANK,
     FIRST_BUCKET,
-    LEFT,
     MISSING,
     MISSING_CODE,
     SEPARATOR,
@@ -38,7 +36,7 @@ from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.label_grammar import is_in_doubt, knows_nothing, split_labels
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
-from tabcollate.sources.dict_text import is_dict_text, read_quoted_lists
+from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import (
     TEXT_WIDTHS,
@@ -113,7 +111,7 @@ class TextLabelCodec(BaseLabelCodec):
     def text(self, text: Text, depth: int) -> Decoded:
         may_be_list = not depth and self.parse_lists
         if may_be_list and self.expects_lists:
-            return read_quoted_lists(text, "[[") or self.labels_of(text)
+            return self.labels_of(text)
         codes = np.empty(len(text), np.int64)
         has_missing, has_left = self.code_texts(text, Role.ITEMS if depth else Role.CELLS, codes)
         if has_left:
@@ -130,13 +128,8 @@ class TextLabelCodec(BaseLabelCodec):
     def labels_of(self, text: Text) -> Column | Level:
         if self.separator is not None:
             return split_text(text, self.separator)
-        found = kernels.split_lists(text.for_kernels())
-        items, blank = (
-            Text(buffers.from_bytes(found.item_offsets, found.text)),
-            found.states == BLANK,
-        )
-        lists = Lists(found.offsets, items, 0, blank if blank.any() else None)
-        if not (left := np.flatnonzero(found.states == LEFT).tolist()):
+        lists, left = split_lists(text)
+        if not left:
             return lists
         cells = {row: text.at(row, "surrogateescape") for row in left}
         if any(map(is_dict_text, cells.values())) and has_dicts(text):

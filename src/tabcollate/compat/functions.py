@@ -37,7 +37,7 @@ def row_is_list_of_nested_cells(flat0: Iterable[Any]) -> bool:
     Args:
         flat0: The cells.
 
-    Example:
+    Examples:
         >>> row_is_list_of_nested_cells([1, [2]])
         True
     """
@@ -54,7 +54,7 @@ def pad_ragged_lists(
         pad_value: What is padded with.
         numpy_dtype: The dtype, if not float32.
 
-    Example:
+    Examples:
         >>> pad_ragged_lists([[1, 2], [3]], 0).tolist()
         [[1.0, 2.0], [3.0, 0.0]]
     """
@@ -77,7 +77,7 @@ def collate_value_to_float32_numpy(
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype, if not float32.
 
-    Example:
+    Examples:
         >>> collate_value_to_float32_numpy(["[1, 2]"])
         array([[1., 2.]], dtype=float32)
     """
@@ -102,7 +102,7 @@ def collate_value_to_float32_tensor(
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype, if not float32.
 
-    Example:
+    Examples:
         >>> collate_value_to_float32_tensor(["[1, 2]"])
         tensor([[1., 2.]])
     """
@@ -127,7 +127,7 @@ def collate_batch_to_float32_tensors(
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype, if not float32.
 
-    Example:
+    Examples:
         >>> collate_batch_to_float32_tensors({"x": ["[1, 2]"]})
         {'x': tensor([[1., 2.]])}
     """
@@ -141,7 +141,7 @@ def literal_eval_data_collate_function(batch_data: Any) -> dict[str, torch.Tenso
     Args:
         batch_data: An Arrow table, a frame, a mapping of columns or a list of rows.
 
-    Example:
+    Examples:
         >>> literal_eval_data_collate_function({"x": ["[1, 2]"]})
         {'x': tensor([[1., 2.]])}
     """

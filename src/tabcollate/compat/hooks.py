@@ -12,11 +12,13 @@ import pyarrow as pa
 
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import in_column
-from tabcollate.sources.batch import Batch, RowsBatch, TableBatch, as_batch
+from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import ARROW
+from tabcollate.sources.containers import RowsBatch, as_batch
 from tabcollate.sources.export import object_array, to_numpy
 from tabcollate.sources.lazy import LazyColumns
 from tabcollate.sources.metadata import is_pandas_index
+from tabcollate.sources.table_batch import TableBatch
 
 F = TypeVar("F", bound=Callable[..., None])
 _CLASS_OPTIONS = (

@@ -49,6 +49,7 @@ class Options:
     layouts: dict[Hashable, Any] = field(default_factory=dict, compare=False)
     quiet: bool = False  # nothing is warned about
     fitting: bool = False  # what is still to be learnt gives stand-in values
+    is_fitted: bool = False
 
     def __post_init__(self) -> None:
         check_choice("lossy", self.lossy, ("warn", "raise", "allow"))

@@ -20,8 +20,7 @@ MAX_PADDING_BYTES = 2 << 30
 class Ragged:
     """A column as flat values, and offsets for each level of lists.
 
-    A recipe's `layout` gets these. To make one yourself, as in a test, give it float32 values, and
-    use `with_values` for any other dtype.
+    A recipe's `layout` gets these. You can also make one yourself, as in a test.
 
     Attributes:
         values: A NumPy array in the recipe's dtype, or in float32 for bfloat16 and float8. Inner
@@ -85,8 +84,13 @@ class Ragged:
         """The same rows with other `values`, one for each item."""
         if len(values) != len(self.values):
             raise CollateError(f"expected {len(self.values)} values, not {len(values)}. Give each.")
-        dtype = self.dtype if values.dtype == self.dtype.storage else dtype_of(values.dtype)
-        return replace(self, values=values, flags=None, fresh=False, dtype=dtype)
+        return typed(replace(self, values=values, flags=None, fresh=False))
+
+
+def typed(rows: Ragged) -> Ragged:
+    """With the dtype of their values, which rows that a user has made or changed may lack."""
+    is_right = rows.values.dtype == rows.dtype.storage
+    return rows if is_right else replace(rows, dtype=dtype_of(rows.values.dtype))
 
 
 def like(rows: Ragged, model: Ragged) -> Ragged:

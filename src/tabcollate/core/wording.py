@@ -72,6 +72,11 @@ WORDING = {
         "times of different units, such as dates beside datetimes, all count the finest",
         "Give a recipe with time_unit=, so that the unit does not depend on the batch.",
     ),
+    flags.UNPINNED_TIME: Wording(
+        "",
+        "it has times, for which fit() pinned no unit, so they count whichever they come in",
+        "Give a recipe with time_unit=, or pass numbers if it was fitted on numbers.",
+    ),
     flags.COMPACT_DATE: Wording(
         "",
         "numbers such as 20240105 were read as counts of time_unit, but look like dates",

@@ -15,7 +15,6 @@ from tabcollate.engine import ties
 from tabcollate.engine.fields import Blanks, Fields, with_blanks
 from tabcollate.engine.plan import Plan, read_by
 from tabcollate.engine.routes import Routes
-from tabcollate.engine.run import Hook
 from tabcollate.engine.survey import BadCells, Survey, sift
 from tabcollate.engine.walk import Use
 from tabcollate.errors import CollateError, check_choice, is_of_row, quote
@@ -39,6 +38,7 @@ class BadRows:
     errors: Errors = "raise"
     on_error: Callable[[CollateError], object] | None = None
     identify: tuple[Hashable, ...] = ()
+    may_all_be_bad: bool = False
 
     def __post_init__(self) -> None:
         check_choice("errors", self.errors, get_args(Errors))
@@ -87,15 +87,14 @@ class Sieve:
         routes: Routes,
         options: Options,
         policy: BadRows,
-        hook: Hook | None = None,
+        is_hooked: bool,
         adapt: Callable[[Use], Reading] | None = None,
     ) -> None:
         self._batch, self._policy, self._options = batch, policy, options
         self._quiet = replace(options, quiet=True)
         self._read = read_by(plan, batch)
-        self._count, self._is_hooked = batch.row_count(plan.used), hook is not None
-        survey = Survey(batch, plan, routes, self._quiet, hook and (lambda name, value: None))
-        survey.adapt = adapt
+        self._count, self._is_hooked = batch.row_count(plan.used), is_hooked
+        survey = Survey(batch, plan, routes, self._quiet, is_hooked, adapt)
         self._found: BadCells = survey.survey()
         self._tied = survey.tied
 
@@ -108,10 +107,10 @@ class Sieve:
         bad = [row for _, row in self._found] if self._policy.errors == "skip" else []
         return np.delete(np.arange(self._count), bad)
 
-    def run(self, attempt: Attempt[T], may_all_be_bad: bool = False) -> T:
+    def run(self, attempt: Attempt[T]) -> T:
         """Layouts and hooks may find more bad cells than the survey did."""
         while True:
-            if not may_all_be_bad:
+            if not self._policy.may_all_be_bad:
                 self.refuse_all_bad()
             rows, blanks = self.good_rows(), self.blanks()
             try:
@@ -124,9 +123,8 @@ class Sieve:
                     for each in sift(partial(self._trial, attempt, blanks), rows):
                         self._found.setdefault((each.column, each.row or 0), each)
                 if len(self._found) == known:
-                    if (first := self._found.get((error.column, error.row or 0))) and is_of_row(
-                        error
-                    ):
+                    first = self._found.get((error.column, error.row or 0))
+                    if first and is_of_row(error):
                         error.args = (
                             f"{first.args[0]} It can't be read as missing: {error.args[0]}",
                         )

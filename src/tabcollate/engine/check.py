@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate.core.policy import Options
-from tabcollate.engine.bad_rows import Sieve, cells_at
+from tabcollate.engine.bad_rows import cells_at
 from tabcollate.engine.core import Engine
 from tabcollate.engine.fields import Blanks, Fields
 from tabcollate.engine.run import Hook, Run
-from tabcollate.errors import CollateError, is_of_row
+from tabcollate.errors import CollateError
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import as_column
 from tabcollate.sources.fields import parents_of
@@ -30,17 +29,7 @@ def check_batch(data: Any, engine: Engine, hook: Hook | None) -> pa.Table:
     def attempt(rows: Batch, blanks: Blanks, options: Options) -> None:
         Run(rows, plan, engine.routes, options, hook, blanks).collate()
 
-    errors: list[CollateError] = []
-    try:
-        attempt(batch, {}, engine.quiet)
-    except CollateError as error:
-        if not is_of_row(error):
-            raise
-        sieve = Sieve(
-            batch, plan, engine.routes, engine.quiet, replace(engine.bad_rows, errors="skip"), hook
-        )
-        sieve.run(attempt, may_all_be_bad=True)
-        errors = sieve.bad_cells()
+    errors = engine.checking.run(attempt, batch, plan, hook is not None)[1]
     rows = np.array([error.row for error in errors], np.int64)
     table = {
         "row": rows,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
@@ -15,7 +15,7 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
 from tabcollate.engine import stages
 from tabcollate.engine.blocks import prepare_blocks
-from tabcollate.engine.fields import Blanks, Fields
+from tabcollate.engine.fields import Blanks, Fields, Wanted
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, in_column, name_column
 from tabcollate.recipes.base import Flag, Outputs, Recipe
@@ -43,7 +43,7 @@ class ColumnReader:
     def __init__(
         self,
         options: Options,
-        wanted: Collection[Hashable] = (),
+        wanted: Wanted = (),
         shared: Container[Hashable] = (),
         blanks: Blanks | None = None,
     ) -> None:
@@ -76,8 +76,7 @@ class ColumnReader:
     ) -> Outputs:
         """`indices` are those of `names`, if all are known to be columns of the batch."""
         if indices is None:
-            batch = Batch(names, [self.fields.find(name, batch) for name in names])
-            indices = list(range(len(names)))
+            batch, indices = self.fields.gather(names, batch)
         if recipe.reads == "cells":
             return self._cells(recipe, as_column(batch.value(indices[0])))
         if recipe.reads_alike():

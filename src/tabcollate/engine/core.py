@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,20 +15,24 @@ from tabcollate.config.recipes import recipe_from_text
 from tabcollate.core.policy import Options, warn_once
 from tabcollate.core.ragged import offsets_of
 from tabcollate.engine import stages, ties
-from tabcollate.engine.bad_rows import RAISE, BadRows, Sieve, identify
+from tabcollate.engine.bad_rows import RAISE, Attempt, BadRows, Sieve, identify
 from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Blanks
 from tabcollate.engine.names import check_lengths
 from tabcollate.engine.plan import Plan, make_plan, read_by
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.engine.run import Hook, Run
+from tabcollate.engine.walk import Use
 from tabcollate.errors import CollateError, CollateKeyError, is_of_row, name_column, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes.base import output_key
-from tabcollate.sources.batch import Batch, Names, as_batch
+from tabcollate.recipes.reading import Reading
+from tabcollate.sources.batch import Batch, Names
+from tabcollate.sources.containers import as_batch
 from tabcollate.sources.to_arrow import list_array
 from tabcollate.wrapped import Wrapped
 
+T = TypeVar("T")
 _PLANS_KEPT = 64
 
 
@@ -97,24 +101,44 @@ class Engine:
 
     def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
         batch, plan = self.open(data, hook is not None)
+
+        def attempt(rows: Batch, blanks: Blanks, options: Options) -> dict[Any, Any]:
+            is_lone = len(plan.steps) == 1 and hook is None
+            made = self._lone(rows, plan, options) if is_lone else None
+            return (
+                made or Run(rows, plan, self.routes, options, hook, blanks, self.device).collate()
+            )
+
+        outputs, bad_cells = self.run(attempt, batch, plan, hook is not None)
+        if bad_cells:
+            self.bad_rows.report(bad_cells, self.options)
+        return outputs
+
+    def run(
+        self,
+        attempt: Attempt[T],
+        batch: Batch,
+        plan: Plan,
+        is_hooked: bool,
+        adapt: Callable[[Use], Reading] | None = None,
+    ) -> tuple[T, list[CollateError]]:
+        """Does some work as `errors` says. Also gives the bad cells that it went past."""
         try:
-            if len(plan.steps) == 1 and hook is None and (made := self._lone(batch, plan)):
-                return made
-            return Run(batch, plan, self.routes, self.options, hook, None, self.device).collate()
+            return attempt(batch, {}, self.options), []
         except CollateError as error:
             if self.bad_rows.errors == "raise" or not is_of_row(error):
                 identify([error], batch, self.bad_rows.identify)
                 raise
+        sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, is_hooked, adapt)
+        return sieve.run(attempt), sieve.bad_cells()
 
-        def attempt(rows: Batch, blanks: Blanks, options: Options) -> dict[Any, Any]:
-            return Run(rows, plan, self.routes, options, hook, blanks, self.device).collate()
+    @cached_property
+    def checking(self) -> Engine:
+        """One that goes past every bad cell, and says nothing."""
+        policy = replace(self.bad_rows, errors="skip", may_all_be_bad=True)
+        return Engine(self.quiet, self.routes, None, policy)
 
-        sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, hook)
-        outputs = sieve.run(attempt)
-        self.bad_rows.report(sieve.bad_cells(), self.options)
-        return outputs
-
-    def _lone(self, batch: Batch, plan: Plan) -> dict[Any, Any] | None:
+    def _lone(self, batch: Batch, plan: Plan, options: Options) -> dict[Any, Any] | None:
         """For one ordinary column, setting up a `Run` would cost as much as a short batch does."""
         (name, index, _, inputs, _), group = plan.steps[0], plan.groups and plan.groups[0]
         if not group or not group.together or group.is_tied or inputs or self.device is not None:
@@ -123,9 +147,9 @@ class Engine:
         if type(column) is not pa.ChunkedArray and not (type(column) is np.ndarray and column.ndim):
             return None
         try:
-            if (rows := stages.prepare(name, column, group.readings[0], self.options)) is None:
+            if (rows := stages.prepare(name, column, group.readings[0], options)) is None:
                 return None
-            made = group.recipes[0].lay_out([rows], 1, self.options)
+            made = group.recipes[0].lay_out([rows], 1, options)
         except CollateError as error:
             name_column(error, name)
             raise

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import functools
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,7 +19,7 @@ from tabcollate.engine.names import no_such_column
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, in_column
 from tabcollate.kernels.contract import NOT_PLAIN
-from tabcollate.sources.batch import Batch
+from tabcollate.sources.batch import Batch, Names
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.dicts import DictFields
 from tabcollate.sources.fields import (
@@ -30,9 +30,11 @@ from tabcollate.sources.fields import (
     with_dicts_read,
 )
 from tabcollate.sources.select import with_missing_items
+from tabcollate.sources.table_batch import TableBatch
 
 # The cells to read as missing: by column and row, how many missing items stand in for each.
 Blanks: TypeAlias = Mapping[Hashable, Mapping[int, int]]
+Wanted: TypeAlias = frozenset[Hashable] | Names
 _MOST_AT_ONCE = 1 << 22  # entries of all fields
 _SPARK_MATRIX = frozenset(["numRows", "numCols", "values", "isTransposed"])
 _DIGITS = re.compile(r"\d+")
@@ -50,6 +52,8 @@ def with_blanks(batch: Batch, blanks: Blanks) -> Batch:
 class _SparseBatch(Batch):
     """The fields of dicts with so many keys that each is made only while it is read."""
 
+    may_have_wrappers = False
+
     def __init__(self, names: tuple[Hashable, ...], keys: list[Any], fields: DictFields) -> None:
         super().__init__(names, keys)
         self.fields = fields
@@ -58,9 +62,6 @@ class _SparseBatch(Batch):
         if type(key := Batch.value(self, index)) is list:
             return key  # it has been replaced
         return self.fields[key] if key in self.fields.counts else self.fields.blank
-
-    def is_wrapped(self, index: int) -> bool:
-        return False
 
     def forms(self, indices: list[int]) -> bytes:
         return bytes([NOT_PLAIN]) * len(indices)
@@ -74,7 +75,7 @@ class Fields:
 
     def __init__(
         self,
-        wanted: Collection[Hashable] = (),
+        wanted: Wanted = (),
         options: Options | None = None,
         blanks: Blanks | None = None,
     ) -> None:
@@ -102,6 +103,15 @@ class Fields:
                     return self.find(name, fields)
         raise no_such_column(name, batch.names)
 
+    def gather(self, names: Names, batch: Batch) -> tuple[Batch, list[int]]:
+        """A batch that has these columns or fields, and their indices in it."""
+        self.find(names[0], batch)  # which splits its parent
+        owner = self._split.get(self.parents[names[0]]) if names[0] in self.parents else None
+        is_owned = type(owner) is TableBatch and owner.indices.keys() >= set(names)
+        if owner and is_owned and batch.indices.keys().isdisjoint(names):
+            return owner, list(map(owner.indices.__getitem__, names))
+        return Batch(names, [self.find(name, batch) for name in names]), list(range(len(names)))
+
     def check_padding(self, parent: Hashable, indices: Iterable[int], options: Options) -> None:
         """Where a dict lacks a key, that field is padded. `indices` are of those to read."""
         if (dicts := self._dicts.get(parent)) is None:
@@ -117,6 +127,13 @@ class Fields:
             )
 
     def split(self, parent: Hashable, given: Column) -> Batch:
+        if (table := TableBatch.of_fields(parent, given)) is not None:
+            absent = self._note(parent, given, table.names)
+            if not absent:
+                return table
+            return Batch(table.names, table.table.columns).with_columns(
+                dict.fromkeys(absent, absent_field(given))
+            )
         column = with_dicts_read(given)
         fields = split_fields(column)
         names = tuple(field_name(parent, key) for key in fields)
@@ -126,9 +143,7 @@ class Fields:
                 "stored ones. Write them as lists with toArray().tolist()."
             )
             warn_once(parent, {"matrix": text}, self._options)
-        absent = self._absent(parent, column, names) if self._wanted else ()
-        self.parents |= dict.fromkeys(names + absent, parent)
-        self.present += names
+        absent = self._note(parent, column, names)
         if isinstance(fields, DictFields):
             self._dicts[parent] = fields
             if fields.places * len(fields) > _MOST_AT_ONCE:
@@ -136,27 +151,33 @@ class Fields:
         blank = [getattr(fields, "blank", None) or absent_field(column)] if absent else []
         return Batch(names + absent, [*fields.values(), *blank * len(absent)])
 
-    @cached_property
-    def _wanted_by_parent(self) -> dict[str, list[str]]:
-        by_parent: dict[str, list[str]] = {}
-        for name in self._wanted:
-            for parent in parents_of(name):
-                by_parent.setdefault(parent, []).append(str(name))
-        return by_parent
+    def _note(self, parent: Hashable, column: Column, names: Names) -> Names:
+        """Gives the wanted fields that are absent."""
+        absent = self._absent(parent, column, names) if self._wanted else ()
+        self.parents |= dict.fromkeys(names + absent, parent)
+        self.present += names
+        return absent
 
-    def _absent(self, parent: Hashable, column: Column, names: tuple[str, ...]) -> tuple[str, ...]:
+    def _absent(self, parent: Hashable, column: Column, names: Names) -> Names:
         prefix, present = f"{parent}.", set(names)
-        inside = self._wanted_by_parent.get(str(parent), [])
-        absent = sorted(
-            name for name in inside if name not in present and present.isdisjoint(parents_of(name))
-        )
+        lacking = _by_parent(self._wanted).get(str(parent), set()) - present
+        absent = sorted(name for name in lacking if present.isdisjoint(parents_of(name)))
         if not absent or not _may_lack_fields(column, bool(names)):
             return ()
-        unwanted = [name.removeprefix(prefix) for name in names if name not in self._wanted]
+        unwanted = [str(name).removeprefix(prefix) for name in names if name not in self._wanted]
         for name in absent:
             if _is_misspelt(name.removeprefix(prefix), unwanted[:1000]):
                 raise no_such_column(name, names)
         return tuple(absent)
+
+
+@functools.lru_cache(maxsize=64)
+def _by_parent(names: Wanted) -> dict[str, set[str]]:
+    by_parent: dict[str, set[str]] = {}
+    for name in names:
+        for parent in parents_of(name):
+            by_parent.setdefault(parent, set()).add(str(name))
+    return by_parent
 
 
 def _may_lack_fields(column: Column, has_some: bool) -> bool:

@@ -17,12 +17,14 @@ from tabcollate.engine.plan import Plan
 from tabcollate.engine.routes import is_dropped
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe
-from tabcollate.sources.batch import Batch, TableBatch, as_batch
+from tabcollate.sources.batch import Batch
 from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.column import Column, SingleValue, as_column
+from tabcollate.sources.containers import as_batch
 from tabcollate.sources.export import to_list
 from tabcollate.sources.metadata import RECIPE, field_named, with_types_changed
 from tabcollate.sources.select import take_rows
+from tabcollate.sources.table_batch import TableBatch
 from tabcollate.sources.to_arrow import as_text, to_arrow
 from tabcollate.wrapped import unwrap
 
@@ -48,8 +50,7 @@ def _without_bad_cells(
     batch: Batch, plan: Plan, engine: Engine, unrouted: bool
 ) -> tuple[Batch, list[CollateError]]:
     """What only a layout can find is left for collating, as is a field to read as missing."""
-    hook = None if unrouted else lambda name, value: None
-    sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, hook)
+    sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, not unrouted)
     sieve.refuse_all_bad()
     if not (errors := sieve.bad_cells()):
         return batch, []

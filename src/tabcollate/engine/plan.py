@@ -20,6 +20,8 @@ from tabcollate.sources.batch import Batch, Names
 from tabcollate.sources.fields import parents_of
 from tabcollate.sources.metadata import is_pandas_index
 
+_PARENTS_KEPT = 256
+
 
 class Step(NamedTuple):
     name: Hashable  # its key
@@ -45,6 +47,12 @@ class Group:
     places: list[int] = field(default_factory=list)  # among all steps
 
 
+class FieldPlan(NamedTuple):
+    groups: list[Group]
+    dropped: list[Group]
+    unknown: list[int]  # the fields that `fit` did not see
+
+
 class Plan(NamedTuple):
     steps: list[Step]
     groups: list[Group]
@@ -59,6 +67,7 @@ class Plan(NamedTuple):
     holders: frozenset[Hashable]  # those, and what sources are fields of
     wanted: frozenset[Hashable]  # the fields that are missing if no row has them
     shared: frozenset[Hashable]  # the columns that are read more than once
+    of_fields: dict[Hashable, tuple[Names, Recipe | None, FieldPlan]]  # the last, by parent
 
 
 def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
@@ -139,14 +148,49 @@ def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
         holders=holders,
         wanted=fields | sources,
         shared=frozenset(name for name, count in Counter(uses).items() if count > 1),
+        of_fields={},
     )
 
 
 def read_by(plan: Plan, batch: Batch) -> list[int]:
     """The columns that are used, and those that are dropped but have a wrapper."""
-    return plan.used + [
-        each.indices[0] for each in plan.dropped if batch.is_wrapped(each.indices[0])
-    ]
+    return plan.used + [each.indices[0] for each in wrapped_among(plan.dropped, batch)]
+
+
+def wrapped_among(dropped: list[Group], batch: Batch) -> list[Group]:
+    if not batch.may_have_wrappers:
+        return []
+    return [each for each in dropped if batch.is_wrapped(each.indices[0])]
+
+
+def plan_fields(
+    parent: Hashable,
+    names: Names,
+    recipe: Recipe | None,
+    plan: Plan,
+    routes: Routes,
+    options: Options,
+) -> FieldPlan:
+    """`recipe` is the parent's, which its fields take unless they have their own."""
+    known = plan.of_fields.get(parent)
+    if known and known[0] == names and known[1] is recipe and routes.override is None:
+        return known[2]
+    steps, unknown = [], []
+    for index, name in enumerate(names):
+        inherited = DROP if name in plan.sources else recipe
+        own = routes.recipe(name, inherited)
+        if own is not None and own.inputs(name):  # the key of other columns' outputs
+            own = inherited
+        # Only the fields of a name that is a string can be routed, and so pinned.
+        if not isinstance(parent, str) or is_dropped(own) or is_known(name, routes, plan.holders):
+            steps.append(Step(name, index, own))
+        else:
+            unknown.append(index)
+    made = FieldPlan(*group_steps(steps, routes, plan.parents, plan.holders, options), unknown)
+    if len(plan.of_fields) >= _PARENTS_KEPT:  # keys of dicts may be each batch's own
+        plan.of_fields.clear()
+    plan.of_fields[parent] = names, recipe, made
+    return made
 
 
 def _if_absent(recipe: Recipe | None) -> str:

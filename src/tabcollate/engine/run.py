@@ -20,11 +20,11 @@ from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Blanks
 from tabcollate.engine.names import no_such_column, not_fitted_on
 from tabcollate.engine.outputs import Collector
-from tabcollate.engine.plan import Group, Plan, Step, group_steps, is_known
+from tabcollate.engine.plan import Group, Plan, plan_fields, wrapped_among
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.engine.stages import default_array
 from tabcollate.errors import CollateError, first_of, name_column, siblings_of
-from tabcollate.recipes.base import DROP, MAIN, Outputs, Recipe
+from tabcollate.recipes.base import MAIN, Outputs, Recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import SingleValue, as_column
@@ -47,20 +47,15 @@ class Run(ColumnReader):
         device: torch.device | None = None,
     ) -> None:
         ColumnReader.__init__(self, options, plan.wanted, plan.shared, blanks)
-        self.batch, self.plan, self.routes, self.hook, self.device = (
-            batch,
-            plan,
-            routes,
-            hook,
-            device,
-        )
+        self.batch, self.plan, self.routes = batch, plan, routes
+        self.hook, self.device = hook, device
         self.fields_seen: list[Hashable] = []
         self._pairs: list[tuple[Hashable, Hashable]] = []  # of a key and the key that it is like
 
     def collate(self) -> dict[Any, Any]:
         batch, plan, groups = self.batch, self.plan, self.plan.groups
         if plan.dropped:
-            groups = groups + [each for each in plan.dropped if batch.is_wrapped(each.indices[0])]
+            groups = groups + wrapped_among(plan.dropped, batch)
         batch.will_read(plan.used)
         collected = self._groups(batch, groups)
         if (
@@ -186,26 +181,16 @@ class Run(ColumnReader):
     def of_fields(
         self, name: Hashable, value: Any, recipe: Recipe | None, is_wrapper: bool
     ) -> Collector:
-        fields, steps, plan, routes = self.fields.of(name, value), [], self.plan, self.routes
+        fields = self.fields.of(name, value)
         self.fields_seen += fields.names
-        for index, child in enumerate(fields.names):
-            own = routes.recipe(child, DROP if child in plan.sources else recipe)
-            if own is not None and own.inputs(child):  # the key of other columns' outputs
-                own = DROP if child in plan.sources else recipe
-            # Only the fields of a name that is a string can be routed, and so pinned.
-            if (
-                isinstance(name, str)
-                and not is_dropped(own)
-                and not is_known(child, routes, plan.holders)
-            ):
-                if rows := rows_with_values(as_column(fields.value(index))):
-                    self.refuse(first_of(not_fitted_on(child, row) for row in rows))
-                continue
-            steps.append(Step(child, index, own))
-        groups, dropped = group_steps(steps, routes, plan.parents, plan.holders, self.options)
-        self.fields.check_padding(name, [i for each in groups for i in each.indices], self.options)
-        wrapped = [group for group in dropped if fields.is_wrapped(group.indices[0])]
-        return self._groups(fields, groups + wrapped)
+        groups, dropped, unknown = plan_fields(
+            name, fields.names, recipe, self.plan, self.routes, self.options
+        )
+        for index in unknown:
+            if rows := rows_with_values(as_column(fields.value(index))):
+                self.refuse(first_of(not_fitted_on(fields.names[index], row) for row in rows))
+        self.fields.check_padding(name, (i for each in groups for i in each.indices), self.options)
+        return self._groups(fields, groups + wrapped_among(dropped, fields))
 
 
 def _with_siblings(errors: Iterable[CollateError]) -> Iterator[CollateError]:

@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from tabcollate.core.policy import Options
 from tabcollate.engine import stages, ties
 from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Fields
+from tabcollate.engine.plan import Plan
+from tabcollate.engine.routes import Routes
 from tabcollate.engine.walk import Use, Walk
 from tabcollate.errors import CollateError, CollateKeyError, all_of, is_of_row, name_column
 from tabcollate.kernels.contract import Array
@@ -54,13 +57,27 @@ def sift(attempt: Callable[[Array], object], rows: Array) -> list[CollateError]:
 class Survey(Walk):
     """Notes errors in `found` and goes on. It does not see what only a layout would."""
 
-    found: BadCells
-    tied: list[tuple[ties.Tie, Array, Array]]  # with some rows, and the leader's lengths there
-    adapt: Callable[[Use], Reading] | None = None
+    def __init__(
+        self,
+        batch: Batch,
+        plan: Plan,
+        routes: Routes,
+        options: Options,
+        is_hooked: bool,
+        adapt: Callable[[Use], Reading] | None,
+    ) -> None:
+        """What a hook would get is passed over. `adapt` gives another way to read a column."""
+        super().__init__(
+            batch, plan, routes, options, (lambda name, value: None) if is_hooked else None
+        )
+        self._adapt = adapt
+        self.found: BadCells = {}
+        # Each with some rows, and the leader's lengths there.
+        self.tied: list[tuple[ties.Tie, Array, Array]] = []
+        self._ties: list[ties.Tie] = []
+        self._bad_rows: dict[Hashable, list[int]] = {}
 
     def survey(self) -> BadCells:
-        self.found, self.tied, self._ties = {}, [], list[ties.Tie]()
-        self._bad_rows: dict[Hashable, list[int]] = {}
         for index in self.plan.used:
             try:
                 self.batch.value(index)
@@ -96,7 +113,7 @@ class Survey(Walk):
     def visit(self, use: Use) -> bool:
         if use.recipe.reads == "cells" or isinstance(use.column, SingleValue):
             return True
-        reading = use.reading if self.adapt is None else self.adapt(use)
+        reading = use.reading if self._adapt is None else self._adapt(use)
         reading = replace(reading, codec=replace(reading.codec, most_faults=sys.maxsize))
         count, has_fields = rows_in(use.column) or 0, False
 

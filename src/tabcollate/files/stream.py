@@ -56,7 +56,7 @@ def read_pieces(data: Any, request: Request) -> Generator[Piece, None, None]:
     with contextlib.closing(parts):
         for batch, file in parts:
             first_row = rows_before if file == last_file else 0
-            count = rows_in(batch)
+            count = batch_length(batch)
             rows_before, last_file = first_row + count, file
             request.rows_left -= count
             yield Piece(batch, file, first_row)
@@ -66,11 +66,11 @@ def is_ray_dataset(data: Any) -> bool:
     return _is(data, "ray.data", "Dataset")
 
 
-def rows_in(batch: Any) -> int:
+def batch_length(batch: Any) -> int:
     if isinstance(batch, Wrapped):
-        return rows_in(batch.obj)
+        return batch_length(batch.obj)
     if isinstance(batch, Mapping):
-        return max(map(rows_in, batch.values()), default=0)
+        return max(map(batch_length, batch.values()), default=0)
     return len(batch) if _has_rows(batch) else 0
 
 
@@ -122,7 +122,7 @@ def _read_object(data: Any, request: Request) -> Generator[tuple[Any, str | None
     with request.bar(total) as bar:
         for part in parts:
             yield part
-            bar.update(rows_in(part[0]))
+            bar.update(batch_length(part[0]))
             if request.rows_left <= 0:
                 break
 

@@ -26,6 +26,11 @@ _MOST_CELLS = 20_000  # distinct ones that wait for their separator
 _ANY_CODES = Hash(1)
 
 
+def _distinct(text: Text) -> tuple[Array, pa.Array]:
+    places, texts = kernels.distinct_texts(text.for_kernels())
+    return places, buffers.from_bytes(*texts)
+
+
 class Tally:
     """How often each text was seen."""
 
@@ -51,12 +56,11 @@ class Tally:
     def totals(self) -> tuple[pa.Array, Array]:
         if len(self._parts) == 1 and self._distinct == self._size:
             return self._parts[0][0], self._parts[0][1].astype(np.int64, copy=False)
-        encoded = pa.concat_arrays(
-            [pa.array([], LABELS), *(t for t, _ in self._parts)]
-        ).dictionary_encode()
+        texts = pa.concat_arrays([pa.array([], LABELS), *(texts for texts, _ in self._parts)])
+        places, distinct = _distinct(Text(texts))
         weights = np.concatenate([np.zeros(0), *(counts for _, counts in self._parts)])
-        counts = np.bincount(encoded.indices.to_numpy(), weights, len(encoded.dictionary))
-        self._parts = [(encoded.dictionary, counts.astype(np.int64))]
+        counts = np.bincount(places, weights, len(distinct))
+        self._parts = [(distinct, counts.astype(np.int64))]
         self._size = self._distinct = len(counts)
         return self._parts[0]
 
@@ -68,15 +72,11 @@ class CountingCodec(TextLabelCodec):
     seen: list[pa.Array] = field(default_factory=list)
 
     def code_texts(self, text: Text, role: Role, out: Array) -> tuple[bool, bool]:
-        encoded = buffers.as_strings(text, LABELS).fill_null(b"").dictionary_encode()
-        codes = np.empty(len(encoded.dictionary), np.int64)
-        found = kernels.code_texts(
-            table_for(_ANY_CODES), Text(encoded.dictionary).for_kernels(), role, codes
-        )
-        codes = np.where(
-            (codes == MISSING_CODE) | (codes == UNDECIDED), codes, self._number(encoded.dictionary)
-        )
-        np.take(codes, encoded.indices.to_numpy(), out=out)
+        places, distinct = _distinct(text)
+        codes = np.empty(len(distinct), np.int64)
+        found = kernels.code_texts(table_for(_ANY_CODES), Text(distinct).for_kernels(), role, codes)
+        is_label = (codes != MISSING_CODE) & (codes != UNDECIDED)
+        np.where(is_label, self._number(distinct), codes).take(places, out=out, mode="clip")
         return found
 
     def code_integers(self, labels: Array, out: Array) -> None:

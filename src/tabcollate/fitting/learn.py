@@ -7,7 +7,6 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from tabcollate.codecs.separators import is_doubtful, pick_separator
 from tabcollate.codecs.time_objects import SECONDS
@@ -218,8 +217,7 @@ def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Find
     for splitting in splittings:
         with in_column(name := splitting[0]):
             tally.merge(found.counts[splitting].totals(pick_separator(found.votes[name])))
-    labels, counts = tally.totals()
-    return with_counted(vocabulary, labels, pa.array(counts))
+    return with_counted(vocabulary, *tally.totals())
 
 
 def _check_seen(

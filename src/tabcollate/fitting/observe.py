@@ -20,14 +20,15 @@ from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine import stages
-from tabcollate.engine.bad_rows import BadRows, Sieve, identify
+from tabcollate.engine.bad_rows import BadRows
 from tabcollate.engine.core import Engine
 from tabcollate.engine.fields import Blanks
 from tabcollate.engine.outputs import Collector
+from tabcollate.engine.plan import Plan
 from tabcollate.engine.read import read_column
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.walk import Use, Walk
-from tabcollate.errors import CollateError, is_of_row
+from tabcollate.errors import CollateError
 from tabcollate.fitting.counts import CountingCodec, LabelCounts
 from tabcollate.fitting.findings import Facts, Findings
 from tabcollate.fitting.moments import Moments
@@ -62,18 +63,9 @@ class Observer:
         )
 
         def attempt(rows: Batch, blanks: Blanks, options: Options) -> Findings:
-            walk = _Observation(rows, plan, self.routes, options, None, blanks)
-            return walk.findings(self.growing, self.is_hooked)
+            return _Observation(rows, plan, self, options, blanks).findings()
 
-        try:
-            return attempt(batch, {}, self.options), []
-        except CollateError as error:
-            if self.bad_rows.errors == "raise" or not is_of_row(error):
-                identify([error], batch, self.bad_rows.identify)
-                raise
-        hook = (lambda name, value: None) if self.is_hooked else None
-        sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, hook, _as_fitted)
-        return sieve.run(attempt), sieve.bad_cells()
+        return self._engine.run(attempt, batch, plan, self.is_hooked, _as_fitted)
 
 
 def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
@@ -114,10 +106,16 @@ class _UnitCodec(Codec):
 
 
 class _Observation(Walk):
-    def findings(self, growing: list[Vocabulary], is_hooked: bool) -> Findings:
-        self._growing = growing
-        self._found = found = Findings(self.batch.row_count(self.plan.used))
-        self.hook = self._hooked if is_hooked else None
+    def __init__(
+        self, batch: Batch, plan: Plan, observer: Observer, options: Options, blanks: Blanks
+    ) -> None:
+        hook = self._hooked if observer.is_hooked else None
+        super().__init__(batch, plan, observer.routes, options, hook, blanks)
+        self._growing = observer.growing
+        self._found = Findings(batch.row_count(plan.used))
+
+    def findings(self) -> Findings:
+        found = self._found
         self.walk()
         found.names |= dict.fromkeys(
             name for name in self.batch.names if name not in self.plan.added

@@ -43,7 +43,9 @@ def fit(
     routes = Routes(columns, rest, engine.routes.override, added, pinned_recipes(pins), True)
     if routes.override is not None and not extend and current.pins is not None:
         routes = replace(routes, override=_Refitted(engine.routes, current, columns, rest))
-    options = replace(engine.options, warned=None, layouts={}, quiet=True, fitting=True)
+    options = replace(
+        engine.options, warned=None, layouts={}, quiet=True, fitting=True, is_fitted=False
+    )
     policy = replace(engine.bad_rows, on_error=None)
     observer = Observer(options, routes, policy, pins["learnt"] if pins else [], is_hooked, prepare)
     found = Findings()
@@ -56,7 +58,12 @@ def fit(
         for findings, bad_cells in seen:
             found.merge(findings)
             engine.bad_rows.report(bad_cells, engine.options)
-    return learn(found, routes, pins, engine.options, closes=prepare is None)
+    fitted = learn(found, routes, pins, engine.options, closes=prepare is None)
+    for name in policy.identify:
+        if found.names.keys().isdisjoint([name, *parents_of(name)]):
+            text = "identify= names it, but the data has no such column. Check its spelling."
+            warn_once(name, {"identify": text}, engine.options)
+    return fitted
 
 
 class _Refitted:

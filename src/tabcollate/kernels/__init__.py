@@ -41,12 +41,13 @@ make_label_table, find_integers = _active.make_label_table, _active.find_integer
 find_labels, split_lists = _active.find_labels, _active.split_lists
 make_code_table, rewritten_labels = _active.make_code_table, _active.rewritten_labels
 code_texts, code_integers = _active.code_texts, _active.code_integers
+split_at, distinct_texts, rank_texts = _active.split_at, _active.distinct_texts, _active.rank_texts
 
 
 def backend() -> Literal["native", "python"]:
     """Which kernels are in use: the compiled ones, or their reference implementations.
 
-    Example:
+    Examples:
         >>> backend() in ("native", "python")
         True
     """

@@ -18,6 +18,7 @@ NumpyType: TypeAlias = np.dtype[Any]
 # is that of an offset, or VIEW_WIDTH.
 Cells: TypeAlias = list[Any] | tuple[int, int, int, list[Any]]
 VIEW_WIDTH = 16
+Texts: TypeAlias = tuple[Array, bytes]  # their offsets, and all their bytes
 
 # Plain columns hold numbers, or flat lists of them. They are given as Python lists and NumPy
 # arrays, or as (exported table, indices, a code per column of that table).
@@ -46,6 +47,7 @@ MIXED_UNITS = 1 << 10
 COMPACT_DATE = 1 << 11
 SEPARATOR = 1 << 12
 NPY_HEADER = 1 << 13
+UNPINNED_TIME = 1 << 14
 
 # What a look-up gives in place of a label's position.
 UNKNOWN_LABEL, MISSING_LABEL, UNDECIDED = -1, -2, -3
@@ -105,12 +107,11 @@ class Parsed(NamedTuple):
 
 
 class Items(NamedTuple):
-    """Text cells as flat lists. A null item is an empty one."""
+    """Text cells as lists of one rank. A null item is an empty one."""
 
-    offsets: Array
+    offsets: list[Array]  # of each level
     states: Array  # per row: BLANK, LISTED, or LEFT to `split_labels`, which has no items here
-    item_offsets: Array
-    text: bytes
+    texts: Texts
 
 
 BLANK, LISTED, LEFT = range(3)

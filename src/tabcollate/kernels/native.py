@@ -20,6 +20,7 @@ from tabcollate.kernels.contract import (
     PlainColumns,
     Role,
     Split,
+    Texts,
     corrupt,
     label_flags,
 )
@@ -49,7 +50,9 @@ def cast(values: Array, target: Format) -> tuple[Array, Array | None]:
     if code is None or values.dtype == np.float16:
         return reference.cast(values, target)
     out = None if values.dtype == target.storage else np.empty(values.shape, target.storage)
-    flags = _bytes(_native.cast(np.ascontiguousarray(values), code, target, out))
+    is_turned = out is not None and values.ndim == 2 and values.flags.fnc and values.size
+    given, width = (values.T, values.shape[1]) if is_turned else (np.ascontiguousarray(values), 0)
+    flags = _bytes(_native.cast(given, code, target, out, width))
     return values if out is None else out, None if flags is None else flags.reshape(values.shape)
 
 
@@ -111,7 +114,7 @@ def parse_text(cells: Cells, dtype: NumpyType, precision: int) -> Parsed:
     return Parsed(values, tuple(offsets), marks, ranks if uneven else None, faults, bare > 0)
 
 
-def take_text(cells: Cells, rows: Array) -> tuple[Array, bytes]:
+def take_text(cells: Cells, rows: Array) -> Texts:
     offsets = np.empty(len(rows) + 1, np.int64)
     text = _native.take_text(cells, rows, offsets)
     if isinstance(text, int):
@@ -185,12 +188,32 @@ def _found(positions: Array, outcomes: int, *offsets: Array) -> Parsed:
     return Parsed(positions, offsets, label_flags(positions), undecided=rows.tolist())
 
 
-def split_lists(cells: Cells) -> Items:
-    offsets, states = np.empty(_rows(cells) + 1, np.int64), np.empty(_rows(cells), np.uint8)
-    corrupt_row, item_offsets, text = _native.split_lists(cells, offsets, states)
+def split_lists(cells: Cells, rank: int) -> Items:
+    states = np.empty(_rows(cells), np.uint8)
+    levels, items = _native.split_lists(cells, rank, states)
+    return Items([np.frombuffer(each, np.int64) for each in levels], states, _texts(*items))
+
+
+def split_at(cells: Cells, separator: bytes) -> tuple[Array, Texts]:
+    offsets = np.empty(_rows(cells) + 1, np.int64)
+    return offsets, _texts(*_native.split_at(cells, separator, offsets))
+
+
+def distinct_texts(cells: Cells) -> tuple[Array, Texts]:
+    places = np.empty(_rows(cells), np.int64)
+    return places, _texts(*_native.distinct_texts(cells, places))
+
+
+def _texts(corrupt_row: int, offsets: bytes, text: bytes) -> Texts:
     if corrupt_row >= 0:
         raise corrupt(corrupt_row)
-    return Items(offsets, states, np.frombuffer(item_offsets, np.int64), text)
+    return np.frombuffer(offsets, np.int64), text
+
+
+def rank_texts(cells: Cells, counts: Array) -> Array:
+    order = np.empty(len(counts), np.int64)
+    _native.rank_texts(cells, np.ascontiguousarray(counts, np.int64), order)
+    return order
 
 
 def code_texts(table: object, cells: Cells, role: Role, out: Array) -> tuple[bool, bool]:

@@ -13,7 +13,7 @@ from torch.utils.data import Dataset, StackDataset, Subset, default_collate
 
 from tabcollate.errors import CollateTypeError
 from tabcollate.loading.store import Store
-from tabcollate.sources.batch import as_batch
+from tabcollate.sources.containers import as_batch
 from tabcollate.sources.export import to_list
 from tabcollate.sources.table_rows import table_row, unread_rows
 
@@ -29,7 +29,7 @@ class TableDataset(Dataset[dict[str, Any]]):
         rows: Whether a batch is a list of row dicts, as `StackDataset`, `default_collate` and
             Hugging Face's `Trainer` need. The collator still reads it from the table.
 
-    Example:
+    Examples:
         >>> TableDataset({"x": ["[1, 2]", "[3]"]})[1]
         {'x': '[3]'}
     """

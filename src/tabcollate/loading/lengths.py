@@ -18,9 +18,9 @@ from tabcollate.engine.fields import Fields
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, CollateTypeError, in_column
 from tabcollate.kernels.contract import LEFT, Array
-from tabcollate.sources.batch import as_batch
 from tabcollate.sources.buffers import chunks_of, decoded
 from tabcollate.sources.column import ARROW, as_column
+from tabcollate.sources.containers import as_batch
 from tabcollate.sources.levels import Text
 from tabcollate.sources.opening import open_level
 from tabcollate.sources.select import take_rows
@@ -96,8 +96,8 @@ def _has_labels(piece: Any) -> bool:
 
 
 def _split(piece: Any, text: Text) -> Iterator[Array]:
-    found = kernels.split_lists(text.for_kernels())
-    lengths = np.diff(found.offsets)
+    found = kernels.split_lists(text.for_kernels(), 1)
+    lengths = np.diff(found.offsets[0])
     if len(left := np.flatnonzero(found.states == LEFT)):
         lengths[left] = np.concatenate(list(_read(take_rows(piece, left))))
     yield lengths

@@ -36,7 +36,7 @@ class LengthBatchSampler(Sampler[list[int]]):
         rank: This process's number. By default torch.distributed's, or 0 without that.
         world_size: The number of ranks. By default torch.distributed's, or 1 without that.
 
-    Example:
+    Examples:
         >>> dataset = TableDataset({"x": [[1], [1, 2, 3], [4], [4, 5, 6]]})
         >>> list(LengthBatchSampler(dataset, "x", max_tokens=6, shuffle=False))
         [[1, 3], [0, 2]]

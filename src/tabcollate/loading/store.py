@@ -14,8 +14,8 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.kernels.contract import Array
 from tabcollate.loading.chunks import Chunks, is_mapped, joined
 from tabcollate.loading.long_lists import LongLists
-from tabcollate.sources.batch import as_batch
 from tabcollate.sources.column import as_column, package_of
+from tabcollate.sources.containers import as_batch
 from tabcollate.sources.export import object_array, to_list, to_numpy
 from tabcollate.sources.table_rows import Columns, table_like
 from tabcollate.sources.to_arrow import to_arrow

@@ -30,7 +30,7 @@ class CausalLM(extend.SequenceRecipe):
         multiple: Rounds the padded length up.
         side: Whether the padding goes on the "right" or the "left".
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=CausalLM())({"x": [[5, 6], [7]]})["labels"].tolist()
         [[5, 6], [7, -100]]
     """

@@ -21,7 +21,7 @@ class KeyedJagged(extend.SequenceRecipe):
     Args:
         names: The columns or fields, of ids or lists of ids. `vocabulary` may map each to its own.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(columns={"x": KeyedJagged(["a", "b"])})(
         ...     {"a": [[1, 2], [3]], "b": [None, 4]}
         ... )

@@ -21,7 +21,7 @@ class MultiHot(extend.SequenceRecipe):
     Args:
         size: The number of codes. A vocabulary gives it.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=MultiHot(3))({"x": ["[0, 2]", "1"]})["x"].tolist()
         [[1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
     """

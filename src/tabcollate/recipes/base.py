@@ -26,7 +26,15 @@ Absent: TypeAlias = Literal["raise", "skip", "missing"]
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    """An output's whole key, where a string would be appended to the recipe's key."""
+    """An output's whole key, `name`, where a string would be appended to the recipe's key.
+
+    Examples:
+        >>> class Sized(extend.SequenceRecipe):
+        ...     def layout(self, rows):
+        ...         return {extend.Key("size"): torch.tensor(rows.lengths())}
+        >>> LiteralEvalFloat32Collate(rest=Sized())({"x": ["[1, 2]", "[3]"]})
+        {'size': tensor([2, 1])}
+    """
 
     name: str
 
@@ -46,7 +54,7 @@ class Recipe(ABC):
 
     To write one, see `tabcollate.extend`. The members here, but for calling it, are the engine's.
 
-    Example:
+    Examples:
         >>> isinstance(Pad(), Recipe)
         True
     """
@@ -158,7 +166,7 @@ class Drop(Recipe):
     Args:
         absent: Whether a batch that lacks the column is an error: "raise", or else "skip".
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(columns={"note": Drop()})({"note": ["a"], "x": [1]})
         {'x': tensor([[1.]])}
     """
@@ -185,7 +193,7 @@ class Keep(Recipe):
         source: The column to read, if not the key's.
         absent: If the batch lacks the column: "raise", "skip" for no output, or "missing".
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Keep())({"note": ["a"]})
         {'note': ['a']}
     """

@@ -13,7 +13,7 @@ from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.marks import WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged
+from tabcollate.core.ragged import Ragged, typed
 from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError, CollateTypeError, check_choice
 from tabcollate.kernels.contract import Array
@@ -35,7 +35,7 @@ class Chain(RowsRecipe):
         batch_index: Adds `<key>_batch_index`: each value's row.
         positions: Adds `<key>_positions`: each value's place in its row, after the cut.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Chain(offsets=True))({"x": ["[1, 2]", "[3]"]})
         {'x': tensor([1., 2., 3.]), 'x_offsets': tensor([0, 2, 3])}
     """
@@ -99,7 +99,7 @@ class Jagged(RowsRecipe):
 
     Args:
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Jagged())({"x": ["[1, 2]", "[3]"]})["x"].unbind()
         (tensor([1., 2.]), tensor([3.]))
     """
@@ -111,5 +111,12 @@ class Jagged(RowsRecipe):
 
 
 def jagged(rows: Ragged) -> torch.Tensor:
-    """The rows as a nested tensor in torch's jagged layout."""
-    return jagged_tensor(rows.dtype.tensor(layouts.chain(rows)), torch.tensor(rows.offsets[0]))
+    """The `rows` as a nested tensor in torch's jagged layout.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> extend.jagged(rows).unbind()
+        (tensor([7., 8.]), tensor([9.]))
+    """
+    values = typed(rows).dtype.tensor(layouts.chain(rows))
+    return jagged_tensor(values, torch.tensor(rows.offsets[0]))

@@ -9,6 +9,7 @@ from typing import Any
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.times import TimeCodec
+from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, padded_widths
 from tabcollate.kernels.contract import Array
@@ -28,9 +29,8 @@ class Default(Recipe):
     time_unit: str | None = None
 
     def reading(self, options: Options, source: Hashable = None) -> Reading:
-        return _reading(
-            self.ndim, self.time_unit, options.dtype, options.max_padding_bytes, options.parse_lists
-        )
+        settings = options.max_padding_bytes, options.parse_lists, options.is_fitted
+        return _reading(self.ndim, self.time_unit, options.dtype, *settings)
 
     def option(self, name: str, source: Hashable = None) -> Any:
         return getattr(self, name, None)
@@ -44,8 +44,11 @@ DEFAULT = Default()
 
 
 @functools.lru_cache(maxsize=64)
-def _reading(ndim: int | None, unit: str | None, *settings: Any) -> Reading:
-    codec = Codec(*settings) if unit is None else TimeCodec(*settings, unit=unit)
+def _reading(
+    ndim: int | None, unit: str | None, dtype: DType, most: int, parses: bool, is_fitted: bool
+) -> Reading:
+    numbers = Codec(dtype, most, parses, is_fitted=is_fitted)
+    codec = numbers if unit is None else TimeCodec(**vars(numbers), unit=unit)
     return Reading(codec, ndim=ndim)
 
 

@@ -33,7 +33,7 @@ class Scalar(TensorRecipe):
         take: The column has lists, and this is the index of the item. Too short a row is missing.
         valid: Adds `<key>_valid`, or this key: bool `(N,)`, False where the value is missing.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Scalar(dtype=torch.int64, fill=0))({"x": ["7", ""]})
         {'x': tensor([7, 0])}
     """
@@ -78,7 +78,7 @@ class Stack(TensorRecipe):
         names: The columns or fields, in order. A struct gives all its fields, sorted by name.
         widths: A mapping from source to its width, for batches in which no row shows it.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(columns={"x": Stack(["a", "b"])})({"a": [1], "b": ["[2, 3]"]})
         {'x': tensor([[1., 2., 3.]])}
     """

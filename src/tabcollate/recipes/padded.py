@@ -33,7 +33,7 @@ class Pad(RowsRecipe):
         lengths: Adds `<key>_lengths`: int64 `(N,)`, after the cut.
         valid: Adds `<key>_valid`: False at padding and at missing values.
 
-    Example:
+    Examples:
         >>> LiteralEvalFloat32Collate(rest=Pad(dtype=torch.int64))({"x": ["[1, 2]", "[3]"]})
         {'x': tensor([[1, 2], [3, 0]])}
     """

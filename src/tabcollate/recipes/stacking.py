@@ -154,7 +154,7 @@ def check_layout(
     blocks: list[Array],
     options: Options,
 ) -> None:
-    names = tuple(chain.from_iterable([rows.names for rows in columns]))
+    names = tuple(chain(*[rows.names for rows in columns]) if columns[1:] else columns[0].names)
     if widths and names != sources:
         _check_structs(widths, widths_of(columns, blocks))
     if options.warned is None or options.quiet:  # there is no collator, and so no earlier batch

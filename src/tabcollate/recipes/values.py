@@ -215,7 +215,8 @@ class TensorRecipe(Recipe):
                 for name in self._by_source
             )
         own = "aligned" if source is not None and source in self.aligned() else own
-        key = self.dtype or options.dtype, options.max_padding_bytes, options.parse_lists, own
+        settings = options.max_padding_bytes, options.parse_lists, options.is_fitted
+        key = self.dtype or options.dtype, settings, own
         if key not in self._readings:
             self._readings[key] = self._reading(options, source, own == "aligned")
         return self._readings[key]
@@ -231,6 +232,7 @@ class TensorRecipe(Recipe):
             options.max_padding_bytes,
             options.parse_lists,
             self._expects_lists,
+            is_fitted=options.is_fitted,
         )
         if is_aligned:
             return Reading(codec, **self._rows())

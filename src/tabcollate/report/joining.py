@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError
-from tabcollate.files.stream import rows_in
+from tabcollate.files.stream import batch_length
 from tabcollate.report.cells import cells_of
-from tabcollate.sources.batch import as_batch
 from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.column import ARROW, SingleValue, as_column
+from tabcollate.sources.containers import as_batch
 from tabcollate.wrapped import Wrapped, unwrap
 
 
@@ -30,7 +30,7 @@ def join(batches: list[Any]) -> Any:
     for batch in opened:
         check_lengths(batch)
     named = [{name: batch.value(i) for name, i in batch.indices.items()} for batch in opened]
-    return _join_columns(named, list(map(rows_in, batches)))
+    return _join_columns(named, list(map(batch_length, batches)))
 
 
 def _join_columns(parts: list[Any], counts: list[int]) -> dict[Any, Any]:

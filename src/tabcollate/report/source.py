@@ -17,11 +17,12 @@ import pyarrow as pa
 from tabcollate.engine.names import check_lengths
 from tabcollate.files.options import TextOptions, check_count
 from tabcollate.files.request import Request
-from tabcollate.files.stream import is_ray_dataset, read_pieces, rows_in
+from tabcollate.files.stream import batch_length, is_ray_dataset, read_pieces
 from tabcollate.report.findings import BadCell
 from tabcollate.report.joining import join
-from tabcollate.sources.batch import RowsBatch, TableBatch, as_batch
 from tabcollate.sources.column import Column, SingleValue, as_column
+from tabcollate.sources.containers import RowsBatch, as_batch
+from tabcollate.sources.table_batch import TableBatch
 from tabcollate.wrapped import Wrapped
 
 _RAY_ROWS = 10_000
@@ -62,7 +63,7 @@ def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> S
         source.data, source.sampled = _head(source.data, rows)
     source.is_file = isinstance(data, str | os.PathLike)
     if not source.is_file or os.path.isdir(os.path.expanduser(data)):
-        starts = accumulate((rows_in(piece.data) for piece in pieces), initial=0)
+        starts = accumulate((batch_length(piece.data) for piece in pieces), initial=0)
         source.files = [
             (start, piece.file)
             for start, piece in zip(starts, pieces, strict=False)

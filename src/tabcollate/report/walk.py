@@ -23,8 +23,8 @@ from tabcollate.report.cells import cells_of, spread, take
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import type_name
 from tabcollate.report.survey import survey
-from tabcollate.sources.batch import as_batch
 from tabcollate.sources.column import ARROW, TEXT, Column, Series, SingleValue, as_column
+from tabcollate.sources.containers import as_batch
 from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.fields import holds_text, with_dicts_read
 from tabcollate.sources.kinds import is_missing as is_null

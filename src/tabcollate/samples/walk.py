@@ -45,7 +45,7 @@ def collate(batch: Sequence[Any]) -> Any:
     Args:
         batch: The samples, which may nest in any way.
 
-    Example:
+    Examples:
         >>> collate([{"x": pad([1, 2]), "y": 0}, {"x": pad([3]), "y": 1}])
         {'x': tensor([[1, 2], [3, 0]]), 'y': tensor([0, 1])}
     """

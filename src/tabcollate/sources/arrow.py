@@ -13,14 +13,15 @@ from tabcollate.sources.column import Column
 from tabcollate.sources.levels import SPARK_FIELDS, TEXT_WIDTHS, Level, Lists, Numbers, Parts
 
 _DATE_UNITS = {pa.date32().id: "D", pa.date64().id: "ms"}
-_SHORT_CHUNK = 64  # rows; below it, joining chunks costs less than visiting them
+# Below either, joining chunks costs less than visiting them.
+_SHORT_CHUNK, _SMALL_CHUNK = 64, 1 << 16  # rows, bytes
 
 
 def open_arrow(array: pa.Array | pa.ChunkedArray, max_bytes: int) -> Level | Column:
     if type(array) is pa.ChunkedArray:
-        if (count := array.num_chunks) > 2 and len(array) < _SHORT_CHUNK * count:
-            with contextlib.suppress(pa.ArrowException):  # too large, or of a rare type
-                array = array.combine_chunks()
+        if (count := array.num_chunks) > 1:
+            with contextlib.suppress(pa.ArrowException):  # too large, corrupt, or of a rare type
+                array = array.combine_chunks() if _has_small_chunks(array, count) else array
         chunks = [array.chunk(0)] if count == 1 else buffers.chunks_of(array)
         if len(chunks) > 1:
             return Parts(chunks)
@@ -45,6 +46,15 @@ def open_arrow(array: pa.Array | pa.ChunkedArray, max_bytes: int) -> Level | Col
     if isinstance(kind, pa.BaseExtensionType):
         return _open_extension(array, max_bytes)
     return _other_leaves(array)
+
+
+def _has_small_chunks(array: pa.ChunkedArray, count: int) -> bool:
+    if count > 2 and len(array) < _SHORT_CHUNK * count:
+        return True
+    if array.type.id in buffers.NUMBER_DTYPES:
+        return bool(len(array) * array.type.byte_width < _SMALL_CHUNK * count)
+    array.validate()  # since measuring follows the outer offsets
+    return bool(array.nbytes < _SMALL_CHUNK * count)
 
 
 def _dense_vectors(array: pa.StructArray) -> Level | None:

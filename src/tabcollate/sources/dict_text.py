@@ -57,23 +57,6 @@ def read_dicts(text: Text) -> Series:
     return objects
 
 
-def read_quoted_lists(text: Text, start: str) -> pa.Array | None:
-    """Many lists of strings or integers, which are far quicker for Arrow than for our Python.
-
-    None unless the cells are all that, and some of them begin with `start`.
-    """
-    if len(text) <= 2 * _SAMPLED or not any(text.at(row).startswith(start) for row in (0, 1, -1)):
-        return None
-    cells = buffers.as_strings(text, pa.large_binary())
-    are_lists = pc.or_(pc.starts_with(cells, "["), pc.equal(pc.binary_length(cells), 0))
-    if not pc.all(are_lists).as_py() or (lists := _through_arrow(Text(cells))) is None:
-        return None
-    kind = lists.type
-    while pa.types.is_list(kind):
-        kind = kind.value_type
-    return lists if kind in (pa.string(), pa.int64()) else None
-
-
 def load(cell: str | bytes | None, row: int) -> Any:
     text = cell if isinstance(cell, str) else str(cell or b"", "utf-8", "replace")
     text = text.strip().removeprefix("\ufeff")

@@ -55,8 +55,9 @@ def with_dicts_read(column: Column) -> Column:
     ):
         return column
     cells = column if isinstance(column, list) else to_list(column)
-    if kernels.types_of(cells) <= {str, float, type(None)} and any(map(is_dict_text, cells)):
-        texts = [None if is_missing(cell) else str(cell) for cell in cells]
+    types = kernels.types_of(cells)
+    if types <= {str, float, type(None)} and any(map(is_dict_text, cells)):
+        texts = [None if is_missing(c) else str(c) for c in cells] if float in types else cells
         return read_dicts(Text(texts))
     return cells
 
@@ -91,10 +92,10 @@ def _split_alike(cells: list[Any], depth: int) -> dict[Any, list[Any]] | None:
     types = kernels.types_of(cells)
     if not cells or not types <= {list, np.ndarray} or depth > _MOST_LISTS:
         return None
-    if np.ndarray in types and any(
-        type(c) is not list and (c.ndim, c.dtype) != (1, object) for c in cells
-    ):
-        return None
+    if np.ndarray in types:
+        if {(c.ndim, c.dtype.kind) for c in cells if type(c) is not list} != {(1, "O")}:
+            return None
+        cells = [c if type(c) is list else c.tolist() for c in cells]  # quicker to go through
     fields = _split_alike(list(chain.from_iterable(cells)), depth + 1)
     bounds = list(pairwise(accumulate(map(len, cells), initial=0)))
     return fields and {key: [own[a:b] for a, b in bounds] for key, own in fields.items()}

@@ -76,7 +76,7 @@ def is_missing(cell: object) -> bool:
 def cell_is_nested_subsequence(cell: Any) -> bool:
     """Whether a cell is a list, a tuple, or an array or tensor of one or more axes.
 
-    Example:
+    Examples:
         >>> cell_is_nested_subsequence([1]), cell_is_nested_subsequence("[1]")
         (True, False)
     """

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from tabcollate import kernels
 from tabcollate.core.faults import too_many_lists
 from tabcollate.core.ragged import offsets_of
 from tabcollate.kernels.contract import VIEW_WIDTH, Array, Cells, NumpyType
@@ -93,9 +94,10 @@ class Text:
 
     def at(self, row: int, errors: str = "replace") -> str:
         """A null is blank."""
-        cell = self.cells[row]
-        if not isinstance(self.cells, list):
-            cell = cell.as_buffer().to_pybytes() if cell.is_valid else None
+        if isinstance(self.cells, list):
+            cell = self.cells[row]
+        else:  # Arrow's own indexing would trust the offsets
+            cell = kernels.take_text(self.for_kernels(), np.array([range(len(self))[row]]))[1]
         return cell if isinstance(cell, str) else str(cell or b"", "utf-8", errors)
 
 

@@ -117,7 +117,11 @@ def list_lengths(column: Column) -> Array | None:
     """Each row's length, where Arrow's type shows it. A null is empty."""
     if not is_arrow_lists(column):
         return None
-    return np.asarray(pc.list_value_length(column).fill_null(0), np.int64)
+    chunks = buffers.chunks_of(column)
+    if len(chunks) > 1 or chunks[0].null_count:
+        return np.asarray(pc.list_value_length(column).fill_null(0), np.int64)
+    bounds = np.asarray(chunks[0].offsets, np.int64) if len(chunks[0]) else np.zeros(1, np.int64)
+    return np.asarray(bounds[1:] - bounds[:-1])
 
 
 def _validated(column: Any) -> Any:

@@ -1,23 +1,10 @@
 // Splits text into items without a vocabulary. reference/label_grammar.py defines it.
+#include "items.h"
+
 #include "label_lists.h"
 
 namespace tabcollate {
 namespace {
-
-// A null item is an empty one.
-struct Items {
-  std::string text;
-  std::vector<int64_t> offsets{0};
-
-  void put(const char* begin, const char* end, const char* = nullptr) {
-    text.append(begin, end);
-    put_null();
-  }
-  void put_now(const char* begin, const char* end) { put(begin, end); }
-  void put_null() { offsets.push_back(int64_t(text.size())); }
-  bool knows(const char*, const char*) const { return false; }
-  bool tells_none() const { return true; }
-};
 
 int split_bare(const Cell& cell, Items& out) {
   const auto put = [&](const char* begin, const char* end) { return out.put(begin, end), true; };
@@ -31,44 +18,96 @@ int split_bare(const Cell& cell, Items& out) {
   return all_words(cell.begin, cell.end, is_space, put);
 }
 
+// The end of the flat list that starts at `p`, or null.
+const char* end_of_flat(const char* p, const char* end) {
+  for (char quote = 0; p < end; ++p) {
+    if (quote && *p == '\\' && end - p > 1) ++p;
+    else if (quote) quote = *p == quote ? 0 : quote;
+    else if (*p == '"' || *p == '\'') quote = *p;
+    else if (*p == ']') return p + 1;
+  }
+  return nullptr;
+}
+
+// Lists of lists in square brackets, with commas between them.
+class NestedSplitter {
+ public:
+  std::vector<std::vector<int64_t>> levels;  // the offsets of each, the rows' first
+
+  NestedSplitter(Items& items, size_t rank) : levels(rank, {0}), items_(items), flat_(items) {}
+
+  // False if the cell is left, and then nothing of it is kept.
+  bool add_row(const Cell& cell, const char* begin, const char* end) {
+    bool is_split = true;
+    if (levels.size() > 1) is_split = begin == end || items_of(0, begin, end) == end;
+    else if (may_open_list(begin, end)) is_split = flat_.split(begin, end, cell.limit) != kGiveUp;
+    else if (begin < end) is_split = split_bare(cell, items_) != kGiveUp;
+    if (!is_split) rewind();
+    close(0);
+    return is_split;
+  }
+
+ private:
+  Items& items_;
+  ListSplitter<Items> flat_;
+
+  std::vector<int64_t>& below(size_t level) {
+    return level + 1 < levels.size() ? levels[level + 1] : items_.offsets;
+  }
+  void close(size_t level) { levels[level].push_back(int64_t(below(level).size()) - 1); }
+
+  void rewind() {
+    for (size_t level = 0; level < levels.size(); ++level) {
+      below(level).resize(size_t(levels[level].back()) + 1);
+    }
+  }
+
+  // Gives the end of the list, or null.
+  const char* items_of(size_t level, const char* p, const char* end) {
+    if (p == end || *p != '[') return nullptr;
+    if (level + 1 == levels.size()) {
+      const char* stop = end_of_flat(p, end);
+      return stop && flat_.split(p, stop, end) != kGiveUp ? stop : nullptr;
+    }
+    p = std::find_if_not(p + 1, end, is_space);
+    if (p < end && *p == ']') return p + 1;
+    while ((p = items_of(level + 1, p, end))) {
+      close(level + 1);
+      p = std::find_if_not(p, end, is_space);
+      if (p == end || *p != ',') return p < end && *p == ']' ? p + 1 : nullptr;
+      p = std::find_if_not(p + 1, end, is_space);
+    }
+    return nullptr;
+  }
+};
+
 }  // namespace
 
-// Fills each row's offset and state, and gives the first corrupt row or -1, and the items' offsets
-// and text. The states are 0 for a blank cell, 1 for a list, and 2 for a cell that is left.
+// Fills each row's state: 0 for a blank cell, 1 for a list of this rank, and 2 for a cell that is
+// left. Gives the offsets of each level, and the items.
 PyObject* split_lists(PyObject* args) {
-  PyObject *source, *offset_object, *state_object;
-  checked(PyArg_ParseTuple(args, "OOO", &source, &offset_object, &state_object));
+  PyObject *source, *state_object;
+  int rank;
+  checked(PyArg_ParseTuple(args, "OiO", &source, &rank, &state_object));
   const Cells cells(source);
-  const Buffer offset_buffer(offset_object, Buffer::kWritable),
-      states(state_object, Buffer::kWritable);
-  require(offset_buffer.count<int64_t>() == cells.rows + 1 && states.bytes() == cells.rows,
-          "sizes differ");
-  int64_t* offsets = offset_buffer.aligned<int64_t>();
-  Items items;
+  const Buffer states(state_object, Buffer::kWritable);
+  require(states.bytes() == cells.rows && rank > 0 && rank < 100, "sizes differ");
+  Items items(cells.corrupt_row < 0 ? cells.bytes : 0);
+  NestedSplitter lists(items, size_t(rank));
   if (cells.corrupt_row < 0) {
     const WithoutGil unlocked(cells.bytes > WithoutGil::kTextBytes);
-    ListSplitter<Items> lists(items);
-    items.text.reserve(size_t(cells.bytes));
-    offsets[0] = 0;
     for (int64_t row = 0; row < cells.rows; ++row) {
       const Cell cell = cells[row];
       const char *begin = cell.begin, *end = cell.end;
       strip(begin, end);
-      const int rank = begin == end                ? 0
-                       : may_open_list(begin, end) ? lists.split(begin, end, end)
-                                                   : split_bare(cell, items);
-      if (rank == kGiveUp) {
-        items.offsets.resize(size_t(offsets[row]) + 1);
-        items.text.resize(size_t(items.offsets.back()));
-      }
-      states.data()[row] = char(rank == kGiveUp ? 2 : rank);
-      offsets[row + 1] = int64_t(items.offsets.size()) - 1;
+      states.data()[row] = char(lists.add_row(cell, begin, end) ? begin < end : 2);
     }
   }
-  const Object item_offsets(PyBytes_FromStringAndSize(
-      reinterpret_cast<const char*>(items.offsets.data()), Py_ssize_t(items.offsets.size() * 8)));
-  const Object text(PyBytes_FromStringAndSize(items.text.data(), Py_ssize_t(items.text.size())));
-  return Py_BuildValue("LOO", (long long)cells.corrupt_row, item_offsets.get(), text.get());
+  const Object levels(PyList_New(0));
+  for (const auto& offsets : lists.levels) {
+    checked(PyList_Append(levels.get(), as_bytes(offsets).get()) == 0);
+  }
+  return PyTuple_Pack(2, levels.get(), Object(items.for_python(cells.corrupt_row)).get());
 }
 
 }  // namespace tabcollate

@@ -47,16 +47,26 @@ inline constexpr double kMargin = 0x1p-49;
 
 TC_INLINE bool is_digit(char c) { return static_cast<unsigned char>(c - '0') < 10; }
 
-TC_INLINE const char* scan_digits(const char* p, const char* end, uint64_t& digits) {
 #if !defined(__BYTE_ORDER__) || __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-  for (; end - p >= 8; p += 8) {
-    uint64_t eight = load<uint64_t>(p) ^ 0x3030303030303030;
-    if ((eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) break;
-    eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
-    eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
-    digits = digits * 100000000 + ((eight * 10000 + (eight >> 32)) & 0xFFFFFFFF);
-  }
+#define TC_READS_EIGHT 1
+#else
+#define TC_READS_EIGHT 0
 #endif
+
+// The value of the first `count` of eight bytes, from 1 to all. False unless they are digits.
+TC_INLINE bool read_digits(const char* p, int64_t count, uint64_t& value) {
+  uint64_t eight = (load<uint64_t>(p) ^ 0x3030303030303030) << 8 * (8 - count);
+  if ((eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) return false;
+  eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
+  eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
+  value = (eight * 10000 + (eight >> 32)) & 0xFFFFFFFF;
+  return true;
+}
+
+TC_INLINE const char* scan_digits(const char* p, const char* end, uint64_t& digits) {
+  for (uint64_t eight; TC_READS_EIGHT && end - p >= 8 && read_digits(p, 8, eight); p += 8) {
+    digits = digits * 100000000 + eight;
+  }
   for (; p < end && is_digit(*p); ++p) digits = digits * 10 + uint64_t(*p - '0');
   return p;
 }
@@ -94,6 +104,16 @@ TC_INLINE bool scan_number(const char* p, const char* end, Number& n) {
   }
   n.end = p;
   return true;
+}
+
+// Whether the text is one number and nothing else. Memory may be read up to `limit`.
+TC_INLINE bool scan_whole(const char* p, const char* end, const char* limit, Number& n) {
+  if (p == end) return false;
+  if (TC_READS_EIGHT && end - p <= 8 && limit - p >= 8 && read_digits(p, end - p, n.digits)) {
+    n = {p, end, n.digits, 0, true, false, true};
+    return true;
+  }
+  return scan_number(p, end, n) && n.end == end;
 }
 
 // The correctly rounded magnitude, by the standard library.

@@ -86,6 +86,18 @@ bool read_side_by_side(Columns& columns, int64_t bytes, Caster& caster, Reader& 
   return true;
 }
 
+// A column among others in one buffer.
+struct Stretch {
+  const Numbers& numbers;
+  int64_t next, length;
+
+  int64_t rows() const { return length; }
+  bool read_scalars(int64_t count, Caster& out) {
+    out.put(numbers, std::exchange(next, next + count), count);
+    return true;
+  }
+};
+
 // Arrow's buffers go straight to the caster, and need no GIL. Python's objects are staged first.
 template <class Columns, class Read>
 PyObject* cast_columns(const Columns& columns, Caster& caster, bool bools, int64_t bytes,
@@ -200,12 +212,14 @@ PyObject* read_lists(PyObject* args) {
   });
 }
 
-// Without an output it only checks.
+// Without an output it only checks. With a width, the values are so many columns, one after
+// another, and are written side by side.
 PyObject* cast(PyObject* args) {
   PyObject *values_object, *format_object, *out_object;
   int code;
-  checked(PyArg_ParseTuple(args, "OiO!O", &values_object, &code, &PyTuple_Type, &format_object,
-                           &out_object));
+  long long width;
+  checked(PyArg_ParseTuple(args, "OiO!OL", &values_object, &code, &PyTuple_Type, &format_object,
+                           &out_object, &width));
   const Format format(format_object);
   const Buffer values(values_object), buffer(out_object, Buffer::kWritable);
   const Numbers numbers{source_type(code), values.data(), kTypeBytes[code], nullptr, 0};
@@ -213,7 +227,14 @@ PyObject* cast(PyObject* args) {
   const int64_t count = values.bytes() / numbers.stride;
   char* out = out_object == Py_None ? nullptr : output_for(buffer, format, count);
   Caster caster(format, count);
-  {
+  if (width > 0) {
+    require(out && count % width == 0, "no such matrix");
+    const WithoutGil unlocked(count * format.bytes() > WithoutGil::kCopiedBytes);
+    std::vector<Stretch> columns;
+    for (int64_t i = 0; i < width; ++i)
+      columns.push_back({numbers, count / width * i, count / width});
+    read_side_by_side(columns, format.bytes(), caster, caster, out);
+  } else {
     const WithoutGil unlocked(count * format.bytes() > WithoutGil::kCopiedBytes);
     alignas(32) char scratch[Caster::kBlock * 8];
     for (int64_t first = 0; first < count; first += Caster::kBlock) {

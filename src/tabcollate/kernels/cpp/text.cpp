@@ -37,7 +37,11 @@ PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, cons
     Parser<T> parser(writer);
     for (int64_t row = 0; row < cells.rows; ++row) {
       const Cell cell = cells[row];
-      if (parser.cell(cell.begin, cell.end, cell.limit)) {
+      Number number;  // a lone one needs none of the grammar
+      if (!writer.rank && scan_whole(cell.begin, cell.end, cell.limit, number)) {
+        writer.set(writer.count[0]++, convert<T>(number, precision));
+        parser.depth = 0;
+      } else if (parser.cell(cell.begin, cell.end, cell.limit)) {
         bare |= parser.bare;
       } else {
         parser.depth = 0;

@@ -8,10 +8,12 @@ from tabcollate.kernels.reference.codes import (
     make_code_table,
     rewritten_labels,
 )
+from tabcollate.kernels.reference.counting import distinct_texts, rank_texts
 from tabcollate.kernels.reference.label_grammar import split_lists
 from tabcollate.kernels.reference.labels import find_integers, find_labels, make_label_table
 from tabcollate.kernels.reference.objects import split_rows, types_of
 from tabcollate.kernels.reference.plain import export_table, plain_ranks, read_plain
+from tabcollate.kernels.reference.separated import split_at
 from tabcollate.kernels.reference.text import parse_text, take_text
 from tabcollate.kernels.reference.times import parse_times
 
@@ -20,6 +22,7 @@ __all__ = [
     "cast",
     "code_integers",
     "code_texts",
+    "distinct_texts",
     "export_table",
     "find_integers",
     "find_labels",
@@ -30,9 +33,11 @@ __all__ = [
     "parse_text",
     "parse_times",
     "plain_ranks",
+    "rank_texts",
     "read_plain",
     "rebase",
     "rewritten_labels",
+    "split_at",
     "split_lists",
     "split_rows",
     "take_text",

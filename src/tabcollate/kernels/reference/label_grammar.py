@@ -14,7 +14,7 @@ import numpy as np
 from tabcollate.kernels.contract import BLANK, LEFT, LISTED, MAX_NESTING, Cells, Items, Problem
 from tabcollate.kernels.reference.codes import as_bytes
 from tabcollate.kernels.reference.grammar import CLOSERS, NUMBER, WORD, Parser, Refused
-from tabcollate.kernels.reference.text import bytes_of
+from tabcollate.kernels.reference.text import bytes_of, joined
 from tabcollate.kernels.words import Word, classify
 
 # A pattern takes memory for each repeat of a group, so these are bounded, and `_end_of` goes on.
@@ -202,18 +202,25 @@ def knows_nothing(label: str) -> bool:
     return False
 
 
-def split_lists(cells: Cells) -> Items:
-    """Splits each cell without a vocabulary. It leaves what is nested, broken or in doubt."""
-    rows, states = [], []
+def _has_rank(labels: Any, rank: int) -> bool:
+    if not isinstance(labels, list):
+        return not rank
+    return rank > 0 and all(_has_rank(each, rank - 1) for each in labels)
+
+
+def split_lists(cells: Cells, rank: int) -> Items:
+    """Splits each cell without a vocabulary. It leaves those of other ranks, broken or in doubt."""
+    items: list[Any] = []
+    states, offsets = [], []
     for cell in bytes_of(cells):
         text, labels = cell.decode("utf-8", "surrogateescape"), None
         with contextlib.suppress(Refused):
             labels = split_labels(text, knows_nothing, True) if cell.strip() else []
             labels = [text] if labels is None and text.split() == [text] else labels
-        if not isinstance(labels, list) or any(isinstance(each, list) for each in labels):
-            labels = None
-        states.append(LEFT if labels is None else LISTED if cell.strip() else BLANK)
-        rows.append([as_bytes(label or "") for label in labels or ()])
-    items = [item for row in rows for item in row]
-    offsets = (np.cumsum([0, *map(len, each)], dtype=np.int64) for each in (rows, items))
-    return Items(next(offsets), np.array(states, np.uint8), next(offsets), b"".join(items))
+        is_listed = _has_rank(labels, rank)
+        states.append(LEFT if not is_listed else LISTED if cell.strip() else BLANK)
+        items.append(labels if is_listed else [])
+    for _ in range(rank):
+        offsets.append(np.cumsum([0, *map(len, items)], dtype=np.int64))
+        items = [item for each in items for item in each]
+    return Items(offsets, np.array(states, np.uint8), joined([as_bytes(i or "") for i in items]))

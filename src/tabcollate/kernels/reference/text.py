@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from tabcollate.kernels.contract import (
     Fault,
     NumpyType,
     Parsed,
+    Texts,
     corrupt,
 )
 from tabcollate.kernels.reference.grammar import Parser, Refused
@@ -191,14 +192,18 @@ def bytes_of(cells: Cells) -> Iterator[bytes]:
         yield cell.encode("utf-8", "surrogatepass") if isinstance(cell, str) else bytes(cell or b"")
 
 
-def take_text(cells: Cells, rows: Array) -> tuple[Array, bytes]:
+def joined(texts: Sequence[bytes | memoryview]) -> Texts:
+    return np.cumsum([0, *map(len, texts)], dtype=np.int64), b"".join(texts)
+
+
+def take_text(cells: Cells, rows: Array) -> Texts:
     """The offsets and the bytes of some rows of an Arrow array. Only those rows are checked."""
     assert isinstance(cells, tuple)
     try:
         texts = [cell or b"" for cell in _arrow_cells(*cells, rows.tolist())]
     except CollateError:
         raise corrupt(None) from None
-    return np.cumsum([0, *map(len, texts)], dtype=np.int64), b"".join(texts)
+    return joined(texts)
 
 
 def _arrow_cells(

@@ -1,0 +1,21 @@
+"""Tells texts apart and ranks them, for `fit`."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tabcollate.kernels.contract import Array, Cells, Texts
+from tabcollate.kernels.reference.text import bytes_of, joined
+
+
+def distinct_texts(cells: Cells) -> tuple[Array, Texts]:
+    """Each row's place among the distinct texts, and those in the order of their first rows."""
+    numbers: dict[bytes, int] = {}
+    places = [numbers.setdefault(text, len(numbers)) for text in bytes_of(cells)]
+    return np.array(places, np.int64), joined(list(numbers))
+
+
+def rank_texts(cells: Cells, counts: Array) -> Array:
+    """The rows of distinct texts: the most frequent first, and ties in the order of their bytes."""
+    keys = list(zip((-counts).tolist(), bytes_of(cells), strict=True))
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
