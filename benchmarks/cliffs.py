@@ -71,6 +71,12 @@ def cases():
     hooked, plain = (partial(cls(columns=routing), table) for cls in (Overriding, Collate))
     yield "`collate_batch` overridden, a list column dropped", hooked, "no override", plain
 
+    rng = np.random.default_rng(0)
+    ids = [rng.integers(0, 50_000, rng.integers(1, 40)) for _ in range(ROWS)]
+    bars = pa.table({"x": ["|".join(map(str, row)) for row in ids]})
+    given, guessed = (Collate(rest=Pad(dtype=torch.int64, separator=each)) for each in ("|", None))
+    yield "1-39 ids with `separator=`", partial(given, bars), "without", partial(guessed, bars)
+
     last = Collate(rest=Pad(dtype=torch.int64, vocabulary=labels, max_length=5, keep="last"))
     long, short = (pa.table({"x": [row] * 256}) for row in (["?"] * 1000 + labels[:5], labels[:5]))
     yield "the last 5 of 1,005 labels", partial(last, long), "those 5 alone", partial(last, short)

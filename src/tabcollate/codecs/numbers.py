@@ -25,7 +25,7 @@ from tabcollate.core.faults import HasFields, not_a_number
 from tabcollate.core.ragged import Ragged, refused
 from tabcollate.errors import CollateTypeError
 from tabcollate.kernels.contract import FRACTION, MIXED_UNITS, UNPINNED_TIME, Array, add_flag
-from tabcollate.kernels.reference.grammar import NUMBER
+from tabcollate.kernels.words import NUMBER
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tabcollate.codecs.literals import implied_items, respell_literal
 from tabcollate.core.faults import bad_sparse
 from tabcollate.kernels.contract import Fault, Problem
-from tabcollate.kernels.reference.grammar import NUMBER
+from tabcollate.kernels.words import NUMBER
 
 _LOOKALIKES = {"\u2212": "-"} | dict.fromkeys(
     map(chr, [0xFEFF, 0xA0, *range(0x2000, 0x200C), 0x202F, 0x3000]), " "

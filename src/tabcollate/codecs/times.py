@@ -20,8 +20,15 @@ from tabcollate.codecs.time_objects import INT64_MAX, SECONDS
 from tabcollate.core.ragged import Ragged, moved, refused
 from tabcollate.core.reshape import replace_rows
 from tabcollate.errors import CollateError, CollateTypeError
-from tabcollate.kernels.contract import COMPACT_DATE, FRACTION, INEXACT, RANGE, Array, add_flag
-from tabcollate.kernels.reference.cast import holds
+from tabcollate.kernels.contract import (
+    COMPACT_DATE,
+    FRACTION,
+    INEXACT,
+    RANGE,
+    Array,
+    add_flag,
+    holds,
+)
 from tabcollate.kernels.reference.grammar import Refused
 from tabcollate.kernels.reference.label_grammar import split_labels
 from tabcollate.kernels.reference.times import nanoseconds

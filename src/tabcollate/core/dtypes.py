@@ -14,8 +14,7 @@ import torch
 
 from tabcollate import kernels
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import TYPE_CODES, Array, Format, NumpyType
-from tabcollate.kernels.reference.cast import mark_missing
+from tabcollate.kernels.contract import TYPE_CODES, Array, Format, NumpyType, mark_missing
 
 DEFAULT_COLLATE_NUMPY_DTYPE = np.dtype(np.float32)
 DEFAULT_COLLATE_TORCH_DTYPE = torch.float32

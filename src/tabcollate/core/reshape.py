@@ -11,8 +11,7 @@ import numpy as np
 
 from tabcollate import kernels
 from tabcollate.core.ragged import Ragged, offsets_of
-from tabcollate.kernels.contract import Array
-from tabcollate.kernels.reference.cast import mark_missing
+from tabcollate.kernels.contract import Array, mark_missing
 
 
 def reshaped(rows: Ragged, *shape: int) -> Ragged:

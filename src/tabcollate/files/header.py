@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tabcollate.errors import CollateError
 from tabcollate.files.options import TextOptions
 from tabcollate.files.text import COMMENT_MARKS
-from tabcollate.kernels.reference.grammar import NUMBER
+from tabcollate.kernels.words import NUMBER
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLES, _ROWS_COMPARED = 30, 20

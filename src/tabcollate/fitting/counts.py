@@ -21,7 +21,7 @@ from tabcollate.kernels.contract import FIRST_BUCKET, MISSING_CODE, UNDECIDED, A
 from tabcollate.sources import buffers
 from tabcollate.sources.levels import Text
 
-_FEW = 1 << 17  # entries, which are not worth joining
+_FEW = 1 << 14  # entries, which are not worth joining
 _MOST_CELLS = 20_000  # distinct ones that wait for their separator
 _ANY_CODES = Hash(1)
 

@@ -124,6 +124,21 @@ def add_flag(where: Array, flag: int, flags: Array | None = None) -> Array | Non
     return marks if flags is None else marks | flags
 
 
+def mark_missing(values: Array, flags: Array | None, missing: Array) -> tuple[Array, Array | None]:
+    """Whatever stood at the missing places is not judged."""
+    if values.dtype.kind == "f":
+        values = np.where(missing, values.dtype.type(np.nan), values)
+        return values, None if flags is None else flags * ~missing
+    return values, np.where(missing, np.uint8(MISSING), np.uint8(0) if flags is None else flags)
+
+
+def holds(integers: Array, precision: int) -> Array:
+    """Which integers a float with this many significant bits holds exactly."""
+    size = integers.astype(np.uint64)
+    size = np.where(integers < 0, -size, size)
+    return np.asarray((size >> np.uint64(precision) < size & -size) | (size == 0))
+
+
 def label_flags(positions: Array) -> Array | None:
     """Flags the labels that have no position, and gives them position 0."""
     flags = add_flag(positions == UNKNOWN_LABEL, UNKNOWN)

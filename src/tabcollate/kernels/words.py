@@ -1,8 +1,11 @@
-"""The words of the grammar, in any case. cpp/words.h has the same table."""
+"""The numbers and the words of the grammar, in any case. cpp/words.h has the same table."""
 
 from __future__ import annotations
 
+import re
 from enum import Enum, auto
+
+NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
 class Word(Enum):

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.kernels.reference.grammar import NUMBER
+from tabcollate.kernels.words import NUMBER
 from tabcollate.report.cells import as_text, is_missing
 from tabcollate.sources.column import ARROW, Column, SingleValue
 from tabcollate.sources.kinds import Kind, kind_of, scalars_in

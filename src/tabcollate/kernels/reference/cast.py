@@ -14,6 +14,7 @@ from tabcollate.kernels.contract import (
     Array,
     Format,
     add_flag,
+    holds,
 )
 
 
@@ -21,21 +22,6 @@ def cast(values: Array, target: Format) -> tuple[Array, Array | None]:
     """The values in the storage dtype (themselves, if they are), and their flags, if any."""
     with np.errstate(all="ignore"):
         return (_to_float if target.storage.kind == "f" else _to_integer)(values, target)
-
-
-def mark_missing(values: Array, flags: Array | None, missing: Array) -> tuple[Array, Array | None]:
-    """Whatever stood at the missing places is not judged."""
-    if values.dtype.kind == "f":
-        values = np.where(missing, values.dtype.type(np.nan), values)
-        return values, None if flags is None else flags * ~missing
-    return values, np.where(missing, np.uint8(MISSING), np.uint8(0) if flags is None else flags)
-
-
-def holds(integers: Array, precision: int) -> Array:
-    """Which integers a float with this many significant bits holds exactly."""
-    size = integers.astype(np.uint64)
-    size = np.where(integers < 0, -size, size)
-    return np.asarray((size >> np.uint64(precision) < size & -size) | (size == 0))
 
 
 def _to_float(values: Array, target: Format) -> tuple[Array, Array | None]:

@@ -12,10 +12,9 @@ import re
 from typing import Protocol
 
 from tabcollate.kernels.contract import MAX_DEPTH, MAX_NESTING, Fault, Problem
-from tabcollate.kernels.words import Word, classify
+from tabcollate.kernels.words import NUMBER, Word, classify
 
 END = ""  # closes a bare list
-NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 WORD = re.compile(r"[A-Za-z0-9_.+\-/<>\\#]*")
 CLOSERS = {"[": "]", "{": "}", "(": ")"}
 _SEPARATORS = (",", ";", "|")

@@ -13,9 +13,9 @@ import numpy as np
 
 from tabcollate.kernels.contract import BLANK, LEFT, LISTED, MAX_NESTING, Cells, Items, Problem
 from tabcollate.kernels.reference.codes import as_bytes
-from tabcollate.kernels.reference.grammar import CLOSERS, NUMBER, WORD, Parser, Refused
+from tabcollate.kernels.reference.grammar import CLOSERS, WORD, Parser, Refused
 from tabcollate.kernels.reference.text import bytes_of, joined
-from tabcollate.kernels.words import Word, classify
+from tabcollate.kernels.words import NUMBER, Word, classify
 
 # A pattern takes memory for each repeat of a group, so these are bounded, and `_end_of` goes on.
 _IN_QUOTES = {mark: re.compile(rf"(?:[^{mark}\\]+|\\.){{1,500}}", re.DOTALL) for mark in "'\""}

@@ -10,8 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabcollate.kernels.contract import NOT_PLAIN, TYPE_CODES, Array, Format, Parsed, PlainColumns
-from tabcollate.kernels.reference.cast import cast, mark_missing
+from tabcollate.kernels.contract import (
+    NOT_PLAIN,
+    TYPE_CODES,
+    Array,
+    Format,
+    Parsed,
+    PlainColumns,
+    mark_missing,
+)
+from tabcollate.kernels.reference.cast import cast
 
 _NUMBERS = {dtype.type: dtype for dtype in TYPE_CODES if dtype != np.float16}
 _NUMBERS |= {cls: np.dtype(cls) for cls in (bool, float, np.int64, np.uint64)} | {
