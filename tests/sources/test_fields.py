@@ -157,3 +157,22 @@ def test_a_bad_field_of_a_wide_struct_is_named_or_passed():
     assert (caught.value.column, caught.value.row) == ("s.f1", 2)
     skipping = tc.LiteralEvalFloat32Collate(**routing, errors="skip", on_error=id)
     assert skipping(table)["x"].tolist() == [[1, 2], [101, 102]]
+
+
+def test_a_hook_gets_the_fields_of_dicts_in_lists_as_lists():
+    seen = []
+
+    class Hooked(tc.LiteralEvalFloat32Collate):
+        def collate_value_to_tensor(self, value):
+            seen.append(value)
+            return super().collate_value_to_tensor(value)
+
+    assert Hooked()({"e": [[{"a": 1}, {"a": 2}], [{"a": 3}, {"a": 4}]]})["e.a"].shape == (2, 2)
+    assert [type(seen[-1]), seen[-1]] == [list, [[1, 2], [3, 4]]]
+
+
+@pytest.mark.parametrize("value", [7, 2**63, 2**70, 0.1, "7", "\ud800", True])
+def test_a_field_of_dicts_in_lists_keeps_its_values(value):
+    collate = tc.LiteralEvalFloat32Collate(columns={"e.a": tc.Keep()})
+    kept = collate({"e": [[[{"a": value}], []], []]})["e.a"]
+    assert repr(kept) == repr([[[value], []], []])

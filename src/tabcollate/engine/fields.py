@@ -49,6 +49,14 @@ def with_blanks(batch: Batch, blanks: Blanks) -> Batch:
     return batch.with_columns(changed) if changed else batch
 
 
+class _ObjectBatch(Batch):
+    """The fields of Python's dicts. A hook gets them as lists, though some are held in Arrow."""
+
+    def given(self, index: int) -> Any:
+        value = self.value(index)
+        return value.to_pylist() if isinstance(value, pa.Array) else value
+
+
 class _SparseBatch(Batch):
     """The fields of dicts with so many keys that each is made only while it is read."""
 
@@ -149,7 +157,8 @@ class Fields:
             if fields.places * len(fields) > _MOST_AT_ONCE:
                 return _SparseBatch(names + absent, [*fields, *[fields] * len(absent)], fields)
         blank = [getattr(fields, "blank", None) or absent_field(column)] if absent else []
-        return Batch(names + absent, [*fields.values(), *blank * len(absent)])
+        cls = _ObjectBatch if isinstance(column, list | np.ndarray) else Batch
+        return cls(names + absent, [*fields.values(), *blank * len(absent)])
 
     def _note(self, parent: Hashable, column: Column, names: Names) -> Names:
         """Gives the wanted fields that are absent."""

@@ -21,7 +21,7 @@ from tabcollate.kernels.contract import MAX_DEPTH, NOT_PLAIN, PlainColumns
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import LEAVES, Extension, Level, Lists, Numbers, Parts, SparkVectors
-from tabcollate.sources.opening import may_hold_lists, open_level, take_stretches
+from tabcollate.sources.opening import ends_in_a_record, may_hold_lists, open_level, take_stretches
 
 
 def read_column(
@@ -93,6 +93,8 @@ class _Reader:
                 rows = read_plain([items], (len(items),), rank, self.codec, limit, self.last)
                 if rows is not None:
                     return rows
+            elif not depth and ends_in_a_record(items, self.last):
+                return None
         limit = None if limit is None else max(limit, 1)
         try:
             level = open_level(items, depth, self.codec.max_bytes)

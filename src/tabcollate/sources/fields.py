@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Hashable, Mapping
-from itertools import accumulate, chain, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabcollate import kernels
+from tabcollate.core.ragged import offsets_of
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import MAX_DEPTH
+from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.sources import buffers, extensions
 from tabcollate.sources.column import ARROW, Column, Series, SingleValue
 from tabcollate.sources.dict_text import DICT_START, is_dict_text, read_dicts
@@ -20,8 +22,10 @@ from tabcollate.sources.dicts import DictFields
 from tabcollate.sources.export import to_list
 from tabcollate.sources.kinds import is_missing
 from tabcollate.sources.levels import TEXT_WIDTHS, Text
+from tabcollate.sources.to_arrow import list_array
 
 _MOST_LISTS = 2  # around dicts that are split the quick way
+_PLAIN = {int: pa.int64(), float: pa.float64(), str: pa.large_string()}
 
 
 def field_name(parent: Hashable, child: Hashable) -> str:
@@ -82,23 +86,37 @@ def split_fields(column: Column) -> Mapping[Any, Column]:
         return {n: pa.chunked_array([p[n] for p in parts]) for n in first} if others else first
     if isinstance(column, SingleValue) or getattr(column, "dtype", object) != np.dtype(object):
         return {}
-    return _split_alike(list(column), 0) or DictFields(list(column))
+    return _split_alike(list(column)) or DictFields(list(column))
 
 
-def _split_alike(cells: list[Any], depth: int) -> dict[Any, list[Any]] | None:
+def _split_alike(cells: list[Any]) -> dict[Any, Series] | None:
     """The quick way, for dicts that all have the same keys, also inside lists."""
-    if split := kernels.split_rows(cells):
-        return dict(zip(*split, strict=True))
-    types = kernels.types_of(cells)
-    if not cells or not types <= {list, np.ndarray} or depth > _MOST_LISTS:
-        return None
-    if np.ndarray in types:
-        if {(c.ndim, c.dtype.kind) for c in cells if type(c) is not list} != {(1, "O")}:
+    levels: list[Array] = []
+    while not (split := kernels.split_rows(cells)):
+        types = kernels.types_of(cells)
+        if not cells or not types <= {list, np.ndarray} or len(levels) > _MOST_LISTS:
             return None
-        cells = [c if type(c) is list else c.tolist() for c in cells]  # quicker to go through
-    fields = _split_alike(list(chain.from_iterable(cells)), depth + 1)
-    bounds = list(pairwise(accumulate(map(len, cells), initial=0)))
-    return fields and {key: [own[a:b] for a, b in bounds] for key, own in fields.items()}
+        if np.ndarray in types:
+            if {(c.ndim, c.dtype.kind) for c in cells if type(c) is not list} != {(1, "O")}:
+                return None
+            cells = [c if type(c) is list else c.tolist() for c in cells]  # quicker to go through
+        levels.append(offsets_of(list(map(len, cells))))
+        cells = list(chain.from_iterable(cells))
+    return {key: _in_lists(values, levels) for key, values in zip(*split, strict=True)}
+
+
+def _in_lists(values: list[Any], levels: list[Array]) -> Series:
+    """In Arrow if they are plain, which spares making the lists and taking them apart again."""
+    types = kernels.types_of(values)
+    if levels and len(types) == 1 and (kind := _PLAIN.get(types.pop())):
+        with contextlib.suppress(OverflowError, UnicodeError):
+            array = pa.array(values, kind)
+            for offsets in reversed(levels):
+                array = list_array(offsets, array)
+            return array
+    for offsets in reversed(levels):
+        values = [values[start:stop] for start, stop in pairwise(offsets.tolist())]
+    return values
 
 
 def absent_field(column: Series) -> Series:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -51,6 +51,16 @@ def leaves_in(
             yield from leaves_in(part, max_bytes, depth)
     elif isinstance(level, LEAVES):
         yield level, depth
+
+
+def ends_in_a_record(cells: Any, last: bool) -> bool:
+    """Whether the first or last item of the first cell is a dict, so that none need be opened."""
+    for depth in range(MAX_DEPTH):
+        is_list = type(cells) is list or (type(cells) is np.ndarray and cells.ndim == 1)
+        if not is_list or not len(cells):
+            break
+        cells = cells[-1 if last and depth else 0]
+    return type(cells) is dict and "values" not in cells  # which Spark's vectors have
 
 
 def may_hold_lists(items: Column | Level) -> bool:
