@@ -11,9 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from tabcollate import kernels
 from tabcollate.core import tree
+from tabcollate.core.containers import ATOMS
 from tabcollate.core.dtypes import INT64, dtype_of
 from tabcollate.core.jagged import jagged_tensor
+from tabcollate.core.marks import keep_mark
 from tabcollate.core.policy import Options
 from tabcollate.engine.columns import collate_column
 from tabcollate.errors import CollateTypeError, quote
@@ -29,6 +32,22 @@ def needs_torch(items: list[Any]) -> bool:
         leaf for leaf, _ in tree.leaves(items, tree.only_atoms) if isinstance(leaf, torch.Tensor)
     )
     return any(tensor.requires_grad or not tensor.is_cpu for tensor in tensors)
+
+
+def beside(items: list[Any], outputs: dict[Flag, Any]) -> dict[Flag, Any]:
+    """Moves what was worked out on the CPU, such as a mask or codes, to the samples' device."""
+    types = kernels.types_of(items) - ATOMS - {np.ndarray}
+    if not types:
+        return outputs
+    is_flat = types == {torch.Tensor}
+    for leaf in items if is_flat else (leaf for leaf, _ in tree.leaves(items, tree.only_atoms)):
+        if isinstance(leaf, torch.Tensor) and not leaf.is_cpu:
+            return _moved(outputs, leaf.device)
+    return outputs
+
+
+def _moved(outputs: dict[Flag, Any], device: torch.device) -> dict[Flag, Any]:
+    return {flag: keep_mark(output, output.to(device)) for flag, output in outputs.items()}
 
 
 def collate_by_index(
@@ -70,11 +89,10 @@ def collate_by_index(
     index = outputs.pop(MAIN)
     if index.is_nested:
         return {MAIN: jagged_tensor(torch.cat(source)[index.values().to(device)], index.offsets())}
-    index = index.to(device)
-    outputs = {flag: output.to(device) for flag, output in outputs.items()}
+    index, outputs = keep_mark(index, index.to(device)), _moved(outputs, device)
     if recipe.option("valid"):
         outputs[flag_of(recipe, "valid")] = torch.cat(present)[index]
-    return {MAIN: torch.cat(source)[index], **outputs}
+    return {MAIN: keep_mark(index, torch.cat(source)[index]), **outputs}
 
 
 class _Values:

@@ -22,7 +22,7 @@ from tabcollate.engine.fields import Fields
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.recipes import Recipe, Scalar
 from tabcollate.recipes.base import Flag
-from tabcollate.samples.by_index import collate_by_index, needs_torch
+from tabcollate.samples.by_index import beside, collate_by_index, needs_torch
 from tabcollate.samples.promote import dtypes_in, promote
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import tensor_to_numpy
@@ -35,7 +35,8 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> di
     """The outputs by flag. Without a recipe, the items are scalars."""
     recipe = recipe or _SCALAR
     if recipe.reads != "values":
-        return collate_column(recipe, path, items, _options(FLOAT32))
+        outputs = collate_column(recipe, path, items, _options(FLOAT32))
+        return beside(items, outputs) if recipe.reads == "shapes" else outputs
     types, has_labels = kernels.types_of(items), getattr(recipe, "vocabulary", None) is not None
     if types == {torch.Tensor} and not has_labels and (lists := _as_lists(items)) is not None:
         return collate_column(recipe, path, lists, _options(dtype_of(items[0].dtype)))
@@ -45,7 +46,7 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> di
         is_npy = not has_labels and isinstance(stored_as, str) and stored_as == NPY
         made_in = INT64 if has_labels else FLOAT32 if is_npy else dtype_of(stored_as)
         made_in = FLOAT32 if recipe.option("reads_as") else made_in
-        return collate_column(recipe, path, items, _options(made_in))
+        return beside(items, collate_column(recipe, path, items, _options(made_in)))
     if names := recipe.sources():
         fields, finder = split_fields(items), Fields(names)
         batch = Batch(tuple(fields), list(fields.values()))
