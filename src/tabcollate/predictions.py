@@ -12,7 +12,7 @@ import torch
 from tabcollate.core.ragged import offsets_of
 from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, in_column, quote
 from tabcollate.kernels.contract import Array
-from tabcollate.sources.buffers import chunks_of
+from tabcollate.sources.buffers import chunks_of, concat
 from tabcollate.sources.column import SingleValue, as_column, tensor_to_numpy
 from tabcollate.sources.to_arrow import list_array, to_arrow
 
@@ -76,7 +76,7 @@ def _column(value: Any, mask: Any, offsets: Any) -> pa.Array:
     if (array := _lists(np.asarray(column)) if is_numbers else to_arrow(column)) is None:
         raise CollateTypeError("Arrow can't hold this column. Give its cells one type.")
     if offsets is not None:
-        items = pa.concat_arrays(chunks_of(array))
+        items = concat(chunks_of(array))
         return list_array(_checked_offsets(_numbers(offsets), len(items)), items)
     return array if mask is None else array.take(_masked(np.arange(len(array)), _numbers(mask)))
 

@@ -101,15 +101,15 @@ def test_a_collator_saved_for_a_gpu_serves_without_one(tmp_path):
     check_moved(loaded(TABLE), to_fit().fit(TABLE)(TABLE), "cpu")
 
 
-@needs_gpu
+@devices
 @pytest.mark.parametrize("rows", [4, 1])
-def test_jagged_columns_that_are_alike_can_be_added(rows):
+def test_jagged_columns_that_are_alike_can_be_added(device, rows):
     columns = {"items": tc.Jagged(), **dict.fromkeys(["prices", "learn"], tc.Jagged(like="items"))}
     totals = [
         batch["items"] + batch["prices"] * batch["learn"]
-        for batch in (collator(columns, device=where)(TABLE[:rows]) for where in ("cuda", "cpu"))
+        for batch in (collator(columns, device=where)(TABLE[:rows]) for where in (device, "cpu"))
     ]
-    check_moved(*totals, "cuda")
+    check_moved(*totals, device)
 
 
 @devices
@@ -161,13 +161,13 @@ def test_a_gpu_may_be_named_in_any_way(device):
     check_moved(moved(TABLE), collator(columns)(TABLE), "cuda")
 
 
-@needs_gpu
+@devices
 @pytest.mark.parametrize("name", ROUTINGS)
-def test_torchs_default_device_does_not_split_a_batch(name):
+def test_torchs_default_device_does_not_split_a_batch(device, name):
     expected = collator(ROUTINGS[name])(TABLE)
-    with torch.device("cuda"):
-        on_cpu, moved = (collator(ROUTINGS[name], device=each)(TABLE) for each in ("cpu", "cuda"))
-    check_moved(moved, expected, "cuda")
+    with torch.device(device):
+        on_cpu, moved = (collator(ROUTINGS[name], device=each)(TABLE) for each in ("cpu", device))
+    check_moved(moved, expected, device)
     if name != "custom":  # which makes a tensor of its own
         check_moved(on_cpu, expected, "cpu")
 

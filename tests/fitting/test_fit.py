@@ -391,3 +391,13 @@ def test_fit_notices_an_identify_column_that_the_data_lacks():
     Collate(identify=["id", "user.id"]).fit(data)
     with pytest.warns(CollateWarning, match="column 'idd': identify= names it"):
         Collate(identify=["idd"]).fit(data)
+
+
+def test_times_that_a_hook_gets_or_that_are_missing_are_not_warned_about():
+    class Hooked(Collate):
+        def collate_value_to_tensor(self, value):
+            return super().collate_value_to_tensor(value)
+
+    days = {"t": np.array([5], "M8[D]")}
+    assert Hooked().fit(days)(days)["t"].item() == 5
+    assert Collate().fit({"t": [1]})(pd.DataFrame([{"t": pd.NaT}]))["t"].isnan().all()

@@ -11,7 +11,9 @@ import pytest
 import torch
 from helpers import naive_pad, nan, objects, one, outputs, refusal, same
 from ray.data import extensions as ray_types
+from torch.utils.data import DataLoader
 
+import tabcollate as tc
 from tabcollate import Chain, CollateWarning, Hash, Keep, LiteralEvalFloat32Collate, Pad, Scalar
 
 int64 = torch.int64
@@ -275,3 +277,22 @@ def test_rare_types_inside_others():
 
 def test_a_null_row_is_not_blamed_for_its_columns_type():
     assert refusal(pa.array([None, None, [1]]), Scalar()).row == 2
+
+
+@pytest.mark.parametrize("in_lists", [False, True])
+@pytest.mark.parametrize("mapped", [False, True])
+def test_chunks_with_their_own_dictionaries_of_float16_keep_their_values(in_lists, mapped):
+    parts = [pa.DictionaryArray.from_arrays([0, 1], np.float16([n, 9])) for n in range(3)]
+    column = pa.chunked_array(
+        [pa.ListArray.from_arrays([0, 1, 2], each) for each in parts] if in_lists else parts
+    )
+    table, collate = pa.table({"x": column}), tc.LiteralEvalFloat32Collate()
+    if mapped:
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+        table = pa.ipc.open_stream(sink.getvalue().to_pybytes()).read_all()
+    (loaded,) = DataLoader(tc.TableDataset(table), 6, collate_fn=collate)
+    chained = tc.uncollate({"x": table["x"]}, offsets={"x": [0, 6]})
+    for batch in (collate(table), loaded, collate(chained)):
+        assert batch["x"].flatten().tolist() == [0, 9, 1, 9, 2, 9]

@@ -105,7 +105,8 @@ class Codec(Decoding):
 
     def times(self, times: Times, is_mixed: bool = False) -> Ragged:
         rows = self.numbers(times.counts, times.missing)
-        doubts = MIXED_UNITS * is_mixed | UNPINNED_TIME * self.is_fitted
+        is_unpinned = self.is_fitted and not rows.missing().all()
+        doubts = MIXED_UNITS * is_mixed | UNPINNED_TIME * is_unpinned
         return with_doubt(rows, doubts) if doubts else rows
 
     def objects(self, items: pa.Array | list[Any]) -> Ragged:

@@ -7,7 +7,11 @@ import torch
 
 def jagged_tensor(values: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
     # Without these bounds, torch pads every row to the length of all the values.
-    low, high = map(int, offsets.diff().aminmax()) if len(offsets) > 1 else (0, 0)
+    low, high = (None, None) if offsets.is_meta else _bounds(offsets)
     return torch.nested.nested_tensor_from_jagged(
         values, offsets.to(values.device), min_seqlen=low, max_seqlen=high
     )
+
+
+def _bounds(offsets: torch.Tensor) -> list[int]:
+    return list(map(int, offsets.diff().aminmax())) if len(offsets) > 1 else [0, 0]

@@ -122,5 +122,5 @@ def share_offsets(outputs: dict[Any, Any], pairs: list[tuple[Hashable, Hashable]
             offsets = firsts.setdefault(
                 leader, (theirs if getattr(theirs, "is_nested", False) else own).offsets()
             )
-            if offsets is not own.offsets() and offsets.equal(own.offsets()):
+            if offsets is not own.offsets() and (offsets.is_meta or offsets.equal(own.offsets())):
                 outputs[key] = jagged_tensor(own.values(), offsets)

@@ -9,7 +9,14 @@ import pyarrow as pa
 
 from tabcollate.core.ragged import offsets_of
 from tabcollate.kernels.contract import Array
-from tabcollate.sources.buffers import ENCODED_TYPES, chunks_of, decoded, without_views
+from tabcollate.sources.buffers import (
+    ENCODED_TYPES,
+    can_join,
+    chunks_of,
+    concat,
+    decoded,
+    without_views,
+)
 from tabcollate.sources.table_rows import table_like
 
 _LARGE = {pa.string().id: pa.large_string(), pa.binary().id: pa.large_binary()}
@@ -37,7 +44,7 @@ def joined(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     large = _LARGE.get(chunks[0].type.id)
     if large is not None and sum(chunk.nbytes for chunk in chunks) >= 2**31 - 1:
         chunks = [chunk.cast(large) for chunk in chunks]
-    return pa.concat_arrays(chunks)
+    return concat(chunks)
 
 
 class Chunks:
@@ -45,7 +52,8 @@ class Chunks:
         self._schema = table.schema
         self._batches = [batch for batch in table.to_batches() if len(batch)]
         self._starts = offsets_of([len(batch) for batch in self._batches])
-        self._is_plain = all(
+        self._can_join = all(map(can_join, table.schema.types))
+        self._is_plain = self._can_join and all(
             joined(column.chunk(0)[:0]).type == column.type
             for column in table.columns
             if column.num_chunks
@@ -69,7 +77,7 @@ class Chunks:
         table = pa.Table.from_batches(parts, self._schema)
         # Some dictionaries can't be merged. They are decoded one by one below.
         with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            table = table.combine_chunks()
+            table = table.combine_chunks() if self._can_join else table
         if self._is_plain:
             return table
         columns = zip(table.column_names, map(joined, table.columns), strict=True)

@@ -119,4 +119,4 @@ def jagged(rows: Ragged) -> torch.Tensor:
         (tensor([7., 8.]), tensor([9.]))
     """
     values = typed(rows).dtype.tensor(layouts.chain(rows))
-    return jagged_tensor(values, torch.tensor(rows.offsets[0]))
+    return jagged_tensor(values, torch.from_numpy(rows.offsets[0].copy()))

@@ -29,7 +29,8 @@ class Default(Recipe):
     time_unit: str | None = None
 
     def reading(self, options: Options, source: Hashable = None) -> Reading:
-        settings = options.max_padding_bytes, options.parse_lists, options.is_fitted
+        is_fitted = options.is_fitted and self.ndim is not None  # `fit` pins nothing for hooks
+        settings = options.max_padding_bytes, options.parse_lists, is_fitted
         return _reading(self.ndim, self.time_unit, options.dtype, *settings)
 
     def option(self, name: str, source: Hashable = None) -> Any:

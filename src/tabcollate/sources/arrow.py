@@ -19,7 +19,7 @@ _SHORT_CHUNK, _SMALL_CHUNK = 64, 1 << 16  # rows, bytes
 
 def open_arrow(array: pa.Array | pa.ChunkedArray, max_bytes: int) -> Level | Column:
     if type(array) is pa.ChunkedArray:
-        if (count := array.num_chunks) > 1:
+        if (count := array.num_chunks) > 1 and buffers.can_join(array.type):
             with contextlib.suppress(pa.ArrowException):  # too large, corrupt, or of a rare type
                 array = array.combine_chunks() if _has_small_chunks(array, count) else array
         chunks = [array.chunk(0)] if count == 1 else buffers.chunks_of(array)

@@ -51,6 +51,20 @@ def chunks_of(column: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
     return column.chunks if count else [column.combine_chunks()]
 
 
+def can_join(kind: pa.DataType) -> bool:
+    """Where Arrow merges dictionaries of float16, it takes their bits for their values."""
+    if type(kind) is pa.DictionaryType:
+        return not pa.types.is_float16(kind.value_type)
+    kind = getattr(kind, "storage_type", kind)
+    return all(can_join(kind.field(place).type) for place in range(kind.num_fields))
+
+
+def concat(chunks: list[pa.Array]) -> pa.Array:
+    if len(chunks) == 1 or can_join(chunks[0].type):
+        return pa.concat_arrays(chunks)
+    return pa.array([cell for chunk in chunks for cell in chunk.to_pylist()])
+
+
 def fixed_width(array: pa.Array, dtype: NumpyType, buffer: int = 1) -> Array:
     """A view of the array's numbers. What stands at a null is arbitrary."""
     count = len(array)
