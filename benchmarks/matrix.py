@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -119,13 +120,15 @@ def by_hand(batch, leaf, rank, read):
     return torch.tensor(list(map(leaf.by_hand, cells)), dtype=torch.float64)
 
 
-def seconds(function, *arguments):
-    best = float("inf")
-    for _ in range(3):
-        start = time.perf_counter()
-        function(*arguments)
-        best = min(best, time.perf_counter() - start)
-        if best > 0.02:
+def seconds(*calls):
+    """The best time of each. They take turns, so that noise hits all alike."""
+    best = [float("inf")] * len(calls)
+    for round_ in range(5):
+        for place, call in enumerate(calls):
+            start = time.perf_counter()
+            call()
+            best[place] = min(best[place], time.perf_counter() - start)
+        if round_ and sum(best) > 0.01:
             break
     return best
 
@@ -150,22 +153,17 @@ def measurements():
             continue
         table, larger = (table_of(leaf, rank, write, rows) for rows in (ROWS, 4 * ROWS))
         batches = {container: make(table) for container, make in CONTAINERS.items()}
-        loops = {
-            container: seconds(by_hand, batch, leaf, rank, read)
-            for container, batch in batches.items()
-        }
         count = len(by_hand(table, leaf, rank, read))
         for recipe in (each for options in leaf.options for each in recipes(rank, options)):
             collate = Collate(columns={"x": recipe}, lossy="allow")
-            expected, growth = (
-                flat(collate(table)),
-                seconds(collate, larger) / seconds(collate, table) / 4,
-            )
+            expected, source = flat(collate(table)), "lists of " * rank + name + spelling
+            few, many = seconds(partial(collate, table), partial(collate, larger))
             for container, batch in batches.items():
                 check_equal(flat(collate(batch)), expected, container)
-                ours = seconds(collate, batch)
-                source = "lists of " * rank + name + spelling
-                yield ours / count, loops[container] / ours, growth, source, container, recipe
+                ours, loop = seconds(
+                    partial(collate, batch), partial(by_hand, batch, leaf, rank, read)
+                )
+                yield ours / count, loop / ours, many / few / 4, source, container, recipe
 
 
 def shown(recipe):
