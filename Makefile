@@ -74,6 +74,7 @@ $(SANITIZED)/.built: $(shell find src/tabcollate -name '*.py') $(KERNEL) | setup
 		'from tabcollate.kernels import _native; assert "sanitized" in _native.__file__'
 	touch $@
 
+# A test that forks must be marked slow: the child can inherit ASan's allocator locked, and hang.
 sanitize: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys -m "not slow" \
 		tests/kernels tests/sources tests/codecs tests/recipes tests/engine tests/test_collator.py

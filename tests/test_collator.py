@@ -242,6 +242,7 @@ def test_an_error_pickles_and_can_be_made_from_one_string():
     assert isinstance(plain, ValueError)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_an_error_comes_whole_from_a_dataloader_worker():
     rows = [{"it's": "[1]"}, {"it's": "[y]"}]
