@@ -31,6 +31,7 @@ nav:
       - labels.md
       - fitting.md
       - bad_rows.md
+      - language_models.md
       - sequences.md
       - ray.md
       - describe.md
