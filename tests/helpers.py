@@ -33,11 +33,18 @@ def refusal(column, recipe=None, **options):
     return caught.value
 
 
-def same(actual, expected, dtype=None):
-    """Equal in shape and in every value, NaN included."""
+def same(actual, expected, dtype=torch.float32):
+    """Equal in dtype, shape and every value, NaN included.
+
+    Plain numbers are expected in `dtype`, which may round a float but must hold an integer.
+    """
     if not isinstance(expected, torch.Tensor | dict):
-        assert dtype in (None, actual.dtype)
-        expected = torch.tensor(expected, dtype=actual.dtype)
+        written = np.array(expected, object).reshape(-1).tolist()
+        expected = torch.tensor(expected, dtype=dtype)
+        for number, held in zip(written, expected.reshape(-1).tolist(), strict=True):
+            may_round = isinstance(number, float | np.floating) and dtype.is_floating_point
+            exact = number.item() if isinstance(number, np.generic) else number
+            assert may_round or held == exact, f"{dtype} can't hold the expected {number}"
     torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
 
 

@@ -14,7 +14,7 @@ import torch
 from helpers import containers, one, outputs, refusal, same
 
 import tabcollate as tc
-from tabcollate import extend
+from tabcollate import extend, nested
 
 ROWS = [[1, 2, 3], None, [4]]
 
@@ -83,7 +83,7 @@ def test_a_layout_may_change_its_values_but_not_the_input():
 def test_the_rules_for_errors_and_limits_hold():
     assert refusal(["[1]", "[x]"], Doubled()).row == 1
     assert refusal([[1], [None]], Doubled(dtype=torch.int64)).row == 1
-    same(one([[1], [None]], Doubled(dtype=torch.int64, fill=4)), [[2], [8]])
+    same(one([[1], [None]], Doubled(dtype=torch.int64, fill=4)), [[2], [8]], torch.int64)
     assert refusal([[], [1, 2]], Doubled(), max_padding_bytes=7).row == 1
     with pytest.raises(tc.CollateError, match="max_length"):
         Doubled(max_length=-1)
@@ -112,11 +112,11 @@ class Bags(extend.SequenceRecipe):
 
 def test_nested_joins_chained_outputs_but_does_not_take_them_for_rows():
     batch = outputs([[1, 2], []], Bags())
-    same(tc.nested.cat_along_batch([batch, batch]), outputs([[1, 2], []] * 2, Bags()))
+    same(nested.cat_along_batch([batch, batch]), outputs([[1, 2], []] * 2, Bags()))
     with pytest.raises(tc.CollateError, match="chained values"):
-        tc.nested.slice_along_batch({"x": batch["x"]}, 1)
+        nested.slice_along_batch({"x": batch["x"]}, 1)
     with pytest.raises(tc.CollateError, match=r"'x_batch_index'.*whole batch"):
-        tc.nested.cat_along_batch(
+        nested.cat_along_batch(
             [{"x_batch_index": outputs([[1]], Everything())["x_batch_index"]}] * 2
         )
 

@@ -128,9 +128,11 @@ def test_a_doubt_is_one_warning(column, recipe, cause):
 
 
 def test_more_spellings_of_times_and_bools():
-    same(one(["['2024-01-05', '2024-01-06']"], Pad(dtype=I64, time_unit="D")), [[19727, 19728]])
-    same(one(["2024-01-05 10:15:00 +0200"], Scalar(dtype=I64, time_unit="s")), [1704442500])
-    same(one(["t", "f"], Scalar(dtype=torch.bool)), [True, False])
+    same(
+        one(["['2024-01-05', '2024-01-06']"], Pad(dtype=I64, time_unit="D")), [[19727, 19728]], I64
+    )
+    same(one(["2024-01-05 10:15:00 +0200"], Scalar(dtype=I64, time_unit="s")), [1704442500], I64)
+    same(one(["t", "f"], Scalar(dtype=torch.bool)), [True, False], torch.bool)
     assert refusal(objects([np.timedelta64(1, "Y"), np.timedelta64(1, "s")])).row == 1
 
 

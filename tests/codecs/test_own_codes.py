@@ -84,7 +84,11 @@ def test_any_label_survives_printing(rows):
     ids=str,
 )
 def test_numbers_as_labels(column):
-    same(one(column, Chain(vocabulary={10: 5, 30: 2**40 + 1}, dtype=int64)), [2**40 + 1, 5])
+    same(
+        one(column, Chain(vocabulary={10: 5, 30: 2**40 + 1}, dtype=int64)),
+        [2**40 + 1, 5],
+        torch.int64,
+    )
 
 
 def test_an_unseen_label_names_its_first_row():
@@ -130,9 +134,13 @@ def test_a_few_rows_of_a_large_enum_or_dictionary():
     enum = pl.Series("x", cells, dtype=pl.Enum(labels))
     lists = pl.Series("x", [[labels[499]], None, [labels[3]]], dtype=pl.List(enum.dtype))
     for column in (enum, lists, pa.DictionaryArray.from_arrays([499, None, 3], labels)):
-        same(one(column, recipe), [[499], [-1], [3]])
+        same(one(column, recipe), [[499], [-1], [3]], torch.int64)
     for column in (enum, lists):
-        same(LiteralEvalFloat32Collate(rest=recipe)(column.to_frame())["x"], [[499], [-1], [3]])
+        same(
+            LiteralEvalFloat32Collate(rest=recipe)(column.to_frame())["x"],
+            [[499], [-1], [3]],
+            torch.int64,
+        )
 
 
 def test_copies_of_a_recipe_share_one_table():

@@ -71,12 +71,12 @@ def test_a_label_is_its_text(label, cells):
         scalar, lists = Scalar(vocabulary=vocabulary), Chain(vocabulary=vocabulary)
         code = one([label], scalar).item()
         assert vocabulary is not VOCABULARY or code == 3 + LABELS.index(label)
-        same(one(cells, scalar), [code] * len(cells))
+        same(one(cells, scalar), [code] * len(cells), torch.int64)
         for cell in cells:
             for column in ([cell, None], pa.array([cell, None]), pd.Series([cell, None])):
-                same(one(column, scalar), [code, 1])
-            same(one([[cell, None]], lists), [code, 1])
-            same(one(pa.array([[cell, None]]), lists), [code, 1])
+                same(one(column, scalar), [code, 1], torch.int64)
+            same(one([[cell, None]], lists), [code, 1], torch.int64)
+            same(one(pa.array([[cell, None]]), lists), [code, 1], torch.int64)
 
 
 def test_other_labels():
@@ -94,7 +94,7 @@ def test_other_labels():
         ],
         3,
     ):
-        same(one(column, recipe), [code])
+        same(one(column, recipe), [code], torch.int64)
     assert "no label" in str(refusal([object()], recipe))
     assert "no label" in str(refusal([datetime.timedelta(1)], recipe))
     assert refusal(["a", "['a', 'b']"], recipe).row == 1
@@ -103,7 +103,7 @@ def test_other_labels():
 def test_only_null_nan_and_blank_are_missing():
     made = outputs([None, nan, "", "  ", pd.NA, "nan"], Scalar(vocabulary=VOCABULARY, valid=True))
     same(made["x"], [1, 1, 1, 1, 1, 2], torch.int64)
-    same(made["x_valid"], [False] * 5 + [True])
+    same(made["x_valid"], [False] * 5 + [True], torch.bool)
 
 
 @pytest.mark.parametrize("leaf", [pa.int64(), pa.string()])
@@ -121,10 +121,14 @@ def test_lists_in_every_container(leaf):
 
 def test_splitting_does_not_depend_on_the_labels():
     cells = ["a|b", "a, b", "['a' 'b']", "{a,b}", "[a, b]", '["a", "b"]']
-    same(one(cells, Pad(vocabulary=Vocabulary(["a", "b", "a|b"]))), [[3, 4]] * 6)
-    same(one(["[['a'], ['b', 'a']]"], Pad(vocabulary=Vocabulary(["a", "b"]))), [[[3, 0], [4, 3]]])
+    same(one(cells, Pad(vocabulary=Vocabulary(["a", "b", "a|b"]))), [[3, 4]] * 6, torch.int64)
+    same(
+        one(["[['a'], ['b', 'a']]"], Pad(vocabulary=Vocabulary(["a", "b"]))),
+        [[[3, 0], [4, 3]]],
+        torch.int64,
+    )
     with pytest.warns(CollateWarning, match="separator="):
-        same(one(["a b", "a"], Pad(vocabulary=Vocabulary(["a", "b"]))), [[2], [3]])
+        same(one(["a b", "a"], Pad(vocabulary=Vocabulary(["a", "b"]))), [[2], [3]], torch.int64)
     assert refusal(["a", "['a', 'b'"], Pad(vocabulary=Hash(5))).row == 1
 
 
@@ -151,7 +155,7 @@ def test_many_columns_each_with_its_vocabulary():
 def test_unknown_buckets_and_decode():
     vocabulary = Vocabulary(["a", 7], unknown_buckets=10)
     codes = one([["a", "foo", None], ["7"]], Pad(vocabulary=vocabulary))
-    same(codes, [[12, 2 + 156908512 % 10, 1], [13, 0, 0]])
+    same(codes, [[12, 2 + 156908512 % 10, 1], [13, 0, 0]], torch.int64)
     assert (len(vocabulary), vocabulary.labels, len(Hash(10))) == (14, ["a", "7"], 12)
     assert vocabulary.decode(codes) == [["a", None, None], ["7", None, None]]
     assert vocabulary.decode([[12], [], [13, 12]]) == [["a"], [], ["7", "a"]]
@@ -226,7 +230,7 @@ def test_float32_keeps_its_own_digits_in_every_holder():
     ):
         recipe = Scalar(vocabulary=Vocabulary(labels))
         assert recipe.vocabulary.labels == ["0.1", "0.2"]
-    same(one([numbers[1], None, 0.1], recipe), [4, 1, 3])
+    same(one([numbers[1], None, 0.1], recipe), [4, 1, 3], torch.int64)
 
 
 @pytest.mark.parametrize(
@@ -236,7 +240,7 @@ def test_float32_keeps_its_own_digits_in_every_holder():
 def test_known_labels_that_another_split_would_find(cell, labels):
     with pytest.warns(CollateWarning, match="separator="):
         one([cell], Pad(vocabulary=Vocabulary(labels)))
-    same(one(["other,new"], Pad(vocabulary=Vocabulary(labels))), [[2, 2]])
+    same(one(["other,new"], Pad(vocabulary=Vocabulary(labels))), [[2, 2]], torch.int64)
 
 
 @pytest.mark.parametrize(
@@ -244,7 +248,7 @@ def test_known_labels_that_another_split_would_find(cell, labels):
 )
 def test_characters_of_a_cell_that_a_reader_made_a_number(column):
     same(one(column, Chain(separator="")), [3, 4, 5])
-    same(one(column, Chain(separator="", vocabulary=Vocabulary([5, 4, 3]))), [5, 4, 3])
+    same(one(column, Chain(separator="", vocabulary=Vocabulary([5, 4, 3]))), [5, 4, 3], torch.int64)
 
 
 @pytest.mark.parametrize("separator", ["|", " ", " | "])

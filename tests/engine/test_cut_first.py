@@ -40,7 +40,11 @@ def test_a_label_that_is_cut_off_need_not_be_known(holder, labels):
 
 @holders
 def test_a_number_that_is_cut_off_need_not_fit(holder):
-    same(one(holder([[1, 2, 300], [3, 4, 999]]), Pad(dtype=torch.int8, length=2)), [[1, 2], [3, 4]])
+    same(
+        one(holder([[1, 2, 300], [3, 4, 999]]), Pad(dtype=torch.int8, length=2)),
+        [[1, 2], [3, 4]],
+        torch.int8,
+    )
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_damage_follows_lossy(holder, value, dtype, damaged, words):
     with pytest.warns(CollateWarning, match=f"column 'x'.*{words}") as caught:
         same(one(column, dtype=dtype), [[1], [damaged], [damaged]], dtype)
     assert len(caught) == 1
-    same(one(column, dtype=dtype, lossy="allow"), [[1], [damaged], [damaged]])
+    same(one(column, dtype=dtype, lossy="allow"), [[1], [damaged], [damaged]], dtype)
     error = refusal(column, dtype=dtype, lossy="raise")
     assert error.row == 1
     assert str(value) in str(error)
@@ -119,6 +119,6 @@ def test_a_warning_that_is_an_error_stops_every_batch():
 def test_what_lies_under_a_null_is_not_judged():
     column = pa.array(np.array([2**40 + 1, 1]), mask=np.array([True, False]))
     assert LiteralEvalFloat32Collate()(pa.table({"x": column}))["x"][1] == 1
-    same(one(column, Scalar(dtype=torch.int8, fill=0)), [0, 1])
+    same(one(column, Scalar(dtype=torch.int8, fill=0)), [0, 1], torch.int8)
     with pytest.raises(CollateError, match=r"row 0.*fill="):
         one(column, dtype=torch.int64)

@@ -161,7 +161,7 @@ def test_a_nan_is_inside_the_mask_but_not_valid():
 
 def test_what_is_cut_off_is_not_judged():
     for column in sources([[1, None, 2**24 + 1, 300]], 1):
-        same(one(column, Pad(dtype=torch.int8, max_length=1)), [[1]])
+        same(one(column, Pad(dtype=torch.int8, max_length=1)), [[1]], torch.int8)
         same(one(column, Chain(max_length=1)), [1])
 
 
@@ -191,6 +191,6 @@ def test_ready_recipes_route_a_column_or_wrap_it():
             same(one(list(map(recipe, rows))), one(column, recipe))
         same(one(tc.track_mask2d(column)), inside, torch.bool)
         same(one(tc.track_batch(column)), [0, 0, 1], torch.int64)
-    same(one([["a", "b"], ["c"]], tc.track_mask), [[True, True], [True, False]])
+    same(one([["a", "b"], ["c"]], tc.track_mask), [[True, True], [True, False]], torch.bool)
     assert refusal(["[1]", "[1, 2"], tc.track_mask).row == 1
     assert tc.pad8 == Pad(multiple=8)

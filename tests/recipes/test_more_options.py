@@ -49,13 +49,13 @@ def test_take_on_scalar(index):
     expected = [(row or [])[index:][:1] if len(row or []) >= -index else [] for row in ROWS]
     for column in containers(ROWS, 1, pa.int64()).values():
         made = outputs(column, Scalar(take=index, dtype=torch.int64, fill=-1, valid="ok"))
-        same(made["x"], [each[0] if each else -1 for each in expected])
-        same(made["ok"], list(map(bool, expected)))
+        same(made["x"], [each[0] if each else -1 for each in expected], torch.int64)
+        same(made["ok"], list(map(bool, expected)), torch.bool)
 
 
 def test_what_is_not_taken_is_not_judged():
     same(one([["?", "a"]], Scalar(take=-1, vocabulary=["a"])), [0])
-    same(one([[1, None]], Pad(take=slice(-1), dtype=torch.int64)), [[1]])
+    same(one([[1, None]], Pad(take=slice(-1), dtype=torch.int64)), [[1]], torch.int64)
 
 
 def test_source_and_named_flags():
@@ -191,7 +191,7 @@ def test_transforms_see_present_float64_values_and_fill_comes_after():
         [[1, None], [3]], Pad(transform=[doubled, Standardize(1, 0)], fill=-5, value=9, valid=True)
     )
     same(made["x"], [[1, -5], [5, 9]], torch.float32)
-    same(made["x_valid"], [[True, False], [True, False]])
+    same(made["x_valid"], [[True, False], [True, False]], torch.bool)
     assert seen == [(np.float64, [1, 3])]
     same(one(source, Pad(transform=doubled)), [[2, nan], [6, 8]])
     assert source[0, 0] == 1
@@ -221,4 +221,4 @@ def test_wrappers_take_the_options_too():
     recipe = Pad(transform=Standardize(0, 2), take=slice(1, None), mask="seen")
     made = tabcollate.collate([{"x": recipe([1, 3])}, {"x": recipe([1])}])
     same(made["x"], [[1.5], [0]])
-    same(made["seen"], [[True], [False]])
+    same(made["seen"], [[True], [False]], torch.bool)

@@ -100,14 +100,15 @@ def test_wrapped_samples_give_what_torch_brain_gives(name, data, dtype, tensors)
 
 
 def test_dtypes_are_promoted_whichever_sample_is_first():
-    for convert in (np.array, torch.tensor, list):
-        same(collate([pad(convert([1])), pad(convert([1.5, 2]))]), [[1, 0], [1.5, 2]])
+    doubles = torch.float64
+    for convert, dtype in [(np.array, doubles), (torch.tensor, torch.float32), (list, doubles)]:
+        same(collate([pad(convert([1])), pad(convert([1.5, 2]))]), [[1, 0], [1.5, 2]], dtype)
     same(collate([pad(np.array([])), pad(np.array([2**53 + 1]))]), [[0], [2**53 + 1]], torch.int64)
     same(collate([pad(torch.ones(1, dtype=torch.bfloat16))]), [[1]], torch.bfloat16)
 
 
 def test_a_trailing_axis_of_one_is_not_broadcast():
-    same(collate([pad(np.ones((1, 1))), pad(np.ones((1, 2)))]), [[[1, 0]], [[1, 1]]])
+    same(collate([pad(np.ones((1, 1))), pad(np.ones((1, 2)))]), [[[1, 0]], [[1, 1]]], torch.float64)
 
 
 def test_plain_lists_of_numbers_are_data():
@@ -127,8 +128,8 @@ def test_the_inner_recipe_wins():
 
 def test_negative_strides():
     backwards = np.arange(2)[::-1]
-    same(collate([pad(backwards)]), [[1, 0]])
-    same(collate([backwards]), [[1, 0]])
+    same(collate([pad(backwards)]), [[1, 0]], torch.int64)
+    same(collate([backwards]), [[1, 0]], torch.int64)
 
 
 def test_chain_of_text_gives_a_list():
@@ -249,7 +250,7 @@ def live(values, **options):
 
 
 def test_a_missing_scalar_stays_a_scalar():
-    same(collate([pad({"a": 1.0}), pad({"a": None})])["a"], [1, nan])
+    same(collate([pad({"a": 1.0}), pad({"a": None})])["a"], [1, nan], torch.float64)
 
 
 def test_gradients_survive_any_container_and_missing_values():
@@ -271,15 +272,21 @@ def test_promotion_beside_a_gradient_is_checked_for_loss():
 
 
 def test_the_dtype_is_found_wherever_the_values_are():
-    same(collate([tc.Stack(["a"])({"a": {"x": 1.5}})]), [[1.5]])
-    same(collate([tc.Scalar()("1.5"), tc.Scalar()(2)]), [1.5, 2])
+    same(collate([tc.Stack(["a"])({"a": {"x": 1.5}})]), [[1.5]], torch.float64)
+    same(collate([tc.Scalar()("1.5"), tc.Scalar()(2)]), [1.5, 2], torch.float64)
     same(collate([pad(np.array([2**40 + 1], object))]), [[2**40 + 1]], torch.int64)
     wide = Pad(dtype=torch.int64)
-    same(collate([wide(torch.ones(1, dtype=torch.uint16)), wide(torch.tensor([2]))]), [[1], [2]])
+    same(
+        collate([wide(torch.ones(1, dtype=torch.uint16)), wide(torch.tensor([2]))]),
+        [[1], [2]],
+        torch.int64,
+    )
 
 
 def test_a_recipe_may_be_made_anew_for_each_sample():
-    same(collate([Pad(value=float("nan"))(row) for row in ([1.0], [])]), [[1], [nan]])
+    same(
+        collate([Pad(value=float("nan"))(row) for row in ([1.0], [])]), [[1], [nan]], torch.float64
+    )
 
 
 def test_a_batch_must_be_a_list_of_samples():
@@ -291,7 +298,7 @@ def test_a_batch_must_be_a_list_of_samples():
 def test_members_are_read_as_the_recipe_says():
     seconds = tc.Scalar(time_unit="s", valid=True)({"t": np.datetime64(5000, "ms")})
     same(collate([seconds]), {"t": torch.tensor([5]), "t_valid": torch.tensor([True])})
-    same(collate([Pad(dtype=torch.int8)({"t": "[1, 2]"})])["t"], [[1, 2]])
-    same(collate([tc.track_batch({"t": ["a", "b"]})])["t"], [0, 0])
-    same(collate([Pad(vocabulary=[1, "b"])([1, "b"])]), [[0, 1]])
+    same(collate([Pad(dtype=torch.int8)({"t": "[1, 2]"})])["t"], [[1, 2]], torch.int8)
+    same(collate([tc.track_batch({"t": ["a", "b"]})])["t"], [0, 0], torch.int64)
+    same(collate([Pad(vocabulary=[1, "b"])([1, "b"])]), [[0, 1]], torch.int64)
     assert collate([Pad(value=-1)({"name": "a"})]) == {"name": ["a"]}

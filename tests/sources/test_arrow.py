@@ -88,7 +88,7 @@ def test_run_end_encoding():
 def test_decimals_are_exact(kind):
     values = [Decimal("0.07"), None, Decimal("-1234567.89"), Decimal(0)]
     for column in (pa.array(values, kind), values):
-        same(one(column, Scalar(dtype=torch.float64)), [0.07, nan, -1234567.89, 0])
+        same(one(column, Scalar(dtype=torch.float64)), [0.07, nan, -1234567.89, 0], torch.float64)
     large = [Decimal(2**53 + 1), Decimal(2**63 + 1)]
     assert one(pa.array(large[:1], kind), Scalar(dtype=int64)).tolist() == [2**53 + 1]
     assert one(pa.array(large, kind), Scalar(dtype=torch.uint64)).tolist() == large
@@ -261,7 +261,11 @@ def test_times_count_from_the_epoch(kind, value, count):
 def test_decimals_of_unusual_scale():
     with pytest.warns(CollateWarning, match="exactly"):
         one(pa.array([Decimal(167772170), None], pa.decimal128(9, -1)))
-    same(one(pa.array([Decimal("-1E-12")], pa.decimal128(3, 12)), dtype=torch.float64), [[-1e-12]])
+    same(
+        one(pa.array([Decimal("-1E-12")], pa.decimal128(3, 12)), dtype=torch.float64),
+        [[-1e-12]],
+        torch.float64,
+    )
 
 
 def test_rare_types_inside_others():

@@ -67,7 +67,11 @@ def test_a_result_owns_its_memory(recipe):
 def test_masked_entries_are_missing():
     masked = np.ma.array([[1, 2**40], [3, 4]], mask=[[0, 1], [0, 0]])
     same(one(masked), [[1, nan], [3, 4]])
-    same(one([masked[0], np.array([5])], Pad(dtype=torch.int8, fill=-1)), [[1, -1], [5, 0]])
+    same(
+        one([masked[0], np.array([5])], Pad(dtype=torch.int8, fill=-1)),
+        [[1, -1], [5, 0]],
+        torch.int8,
+    )
     same(one([list(masked[0])]), [[1, nan]])
     same(one(np.ma.array(["1", "x"], mask=[0, 1])), [[1], [nan]])
     assert refusal(masked[::-1], Pad(dtype=int64)).row == 1
@@ -92,7 +96,7 @@ def test_masked_entries_are_missing():
 def test_every_kind_of_missing(gone):
     same(one([gone, 5]), [[nan], [5]])
     same(one([gone, [5, 6]]), [[nan, nan], [5, 6]])
-    same(one([[5, 6], gone], Pad(dtype=int64)), [[5, 6], [0, 0]])
+    same(one([[5, 6], gone], Pad(dtype=int64)), [[5, 6], [0, 0]], torch.int64)
     assert one([[2**53 + 1, gone]], Pad(dtype=int64, fill=7)).tolist() == [[2**53 + 1, 7]]
     assert refusal([[1], [2, gone]], Pad(dtype=int64)).row == 1
 
@@ -170,7 +174,7 @@ def test_times_keep_their_unit_or_take_the_recipes():
         assert one(column, Scalar(dtype=int64, time_unit="us")).tolist() == [1500_000, -500_000]
         same(one(column, Scalar(time_unit="s")), [1.5, -0.5])
         with pytest.warns(CollateWarning, match="fraction"):
-            same(one(column, Scalar(dtype=int64, time_unit="s")), [1, -1])
+            same(one(column, Scalar(dtype=int64, time_unit="s")), [1, -1], torch.int64)
     same(one(np.array(["1970-02"], "M8[M]"), Scalar(time_unit="D")), [31])
     same(
         one([datetime.date(1970, 1, 2), datetime.datetime(1970, 1, 3)], Scalar(time_unit="D")),
@@ -194,7 +198,11 @@ def test_a_time_that_float32_cannot_hold_warns():
 def test_with_a_time_unit_iso_text_is_a_time():
     texts = ["1970-01-02", None, "1970-01-01 00:01:00", "1970-01-01T01:00:00+01:00", "7"]
     for column in (texts, pa.array(texts)):
-        same(one(column, Scalar(dtype=int64, time_unit="s", fill=-1)), [86400, -1, 60, 0, 7])
+        same(
+            one(column, Scalar(dtype=int64, time_unit="s", fill=-1)),
+            [86400, -1, 60, 0, 7],
+            torch.int64,
+        )
     assert (
         one(["1970-01-01T00:00:00.123456789Z"], Scalar(dtype=int64, time_unit="ns")).item()
         == 123456789
@@ -210,6 +218,7 @@ def test_raw_bytes(holder):
     same(
         one(cells, Pad(frombuffer="uint8", dtype=torch.int32, value=-1)),
         [[1, 0, 2, 0], [-1] * 4, [255, 255, -1, -1]],
+        torch.int32,
     )
     same(one(cells, Chain(frombuffer=">u2")), [256, 512, 65535])
     same(one(cells[1:], Scalar(frombuffer=torch.int16)), [nan, -1])
@@ -253,5 +262,5 @@ def test_pythons_times_are_read_alike_alone_and_among_others():
     zone = datetime.timezone(datetime.timedelta(hours=2))
     times = [datetime.datetime(1970, 1, 1, 2, tzinfo=zone), datetime.datetime(1970, 1, 1, 0, 0, 5)]
     recipe = Scalar(dtype=torch.int64, time_unit="s")
-    same(one(times, recipe), [0, 5])
-    same(one([*times, pd.Timestamp(0)], recipe), [0, 5, 0])
+    same(one(times, recipe), [0, 5], torch.int64)
+    same(one([*times, pd.Timestamp(0)], recipe), [0, 5, 0], torch.int64)
