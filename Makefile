@@ -11,8 +11,8 @@ FUZZ_SECONDS ?= 600
 
 MATRIX := $(addprefix test-,oldest newest stable-abi free-threaded clang aarch64 cross workflow)
 
-.PHONY: demo test test-ray test-core test-python lint docs bench fuzz sanitize test-release setup \
-	matrix test-install $(MATRIX)
+.PHONY: demo test test-ray test-core test-python test-loops lint docs bench fuzz sanitize \
+	test-release setup matrix test-install $(MATRIX)
 
 demo: $(VENV)/.package
 	@$(BIN)/python examples/train_with_ray.py
@@ -24,7 +24,11 @@ test-ray: setup
 	$(BIN)/python -m pytest -m ray
 
 test-core: setup
-	$(BIN)/python -m pytest -m "not ray"
+	$(BIN)/python -m pytest -m "not ray and not loops"
+
+# Every training loop. `make test` has only the quickest of each kind.
+test-loops: setup
+	$(BIN)/python -m pytest tests/loading/test_loops.py
 
 # All that runs in this process, again on the Python backend.
 test-python: setup

@@ -35,7 +35,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [oldest, newest, stable-abi, free-threaded, clang, aarch64, cross, workflow, install]
+        part: [loops, oldest, newest, stable-abi, free-threaded, clang, aarch64, cross, workflow, install]
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6

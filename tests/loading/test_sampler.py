@@ -60,6 +60,26 @@ def test_epochs_and_seeds_differ_and_repeat():
     assert epoch(sampler(shuffle=False), 0) == epoch(sampler(shuffle=False), 1)
 
 
+def test_only_a_finished_pass_moves_on_and_set_epoch_decides():
+    batches, expected = sampler(), [epoch(sampler(), number) for number in range(4)]
+    assert next(iter(batches)) == expected[0][0]
+    assert list(batches) == expected[0]
+    assert list(itertools.islice(batches, len(batches))) == expected[1]
+    assert list(batches) == epoch(batches, 2) == expected[2]
+    assert list(batches) == expected[3]
+    batches.sampler.set_epoch(0)
+    assert list(batches) == expected[0]
+
+
+def test_all_ranks_in_turn():
+    together, *ranks = (sampler(rank=rank, world_size=3) for rank in ("all", 0, 1, 2))
+    steps = list(zip(*ranks, strict=True))
+    assert list(together) == list(itertools.chain(*steps))
+    assert len(together) == 3 * len(steps)
+    together.load_state_dict(ranks[0].state_dict() | {"step": 5})
+    assert list(together) == list(itertools.chain(*steps[5:]))
+
+
 @pytest.mark.parametrize("shuffle", [True, False])
 @pytest.mark.parametrize("world_size", [2, 3, 8])
 @pytest.mark.parametrize("count", [24, 101, len(LENGTHS)])
@@ -109,27 +129,36 @@ def test_resuming_gives_the_rest_of_the_epoch(options, steps):
     resumed.load_state_dict(state)
     assert resumed.state_dict() == state
     assert done + epoch(pickle.loads(pickle.dumps(resumed)), 3) == epoch(whole, 3)
-    assert done + list(resumed) == list(whole) == list(resumed)
+    assert done + epoch(resumed, 3) == epoch(whole, 3)
+    assert list(resumed) == epoch(whole, 4)
     resumed.load_state_dict(state)
     assert epoch(resumed, 4) == epoch(whole, 4)
 
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*fork", "ignore:This DataLoader will")
-def test_resuming_a_loader_that_fetches_ahead():
-    def loader(batches):
-        collate = Collate(dtype=torch.int64)
-        options = {"num_workers": 1, "multiprocessing_context": "fork", "collate_fn": collate}
-        return (
-            each["n"].tolist() for each in DataLoader(dataset, batch_sampler=batches, **options)
-        )
+def test_a_state_from_after_an_epoch_goes_on_with_the_next():
+    stopped, resumed = sampler(), sampler()
+    list(stopped)
+    resumed.load_state_dict(stopped.state_dict())
+    assert list(resumed) == list(stopped) == epoch(sampler(), 1)
 
-    dataset = TableDataset({"n": range(20)})
-    stopped, resumed = (sampler(dataset, batch_size=2) for _ in range(2))
-    done = list(itertools.islice(loader(stopped), 3))
-    assert stopped.state_dict()["step"] > 3
-    resumed.load_state_dict({**stopped.state_dict(), "step": 3})
-    assert rows_of([*done, *loader(resumed)]) == [[row] for row in range(20)]
+
+def test_a_loaded_state_outlasts_a_peek_and_a_count_from_zero():
+    resumed = sampler()
+    resumed.load_state_dict(resumed.state_dict() | {"epoch": 3, "step": 7})
+    next(iter(resumed))
+    assert epoch(resumed, 0) == epoch(sampler(), 3)[7:]
+
+
+def test_a_state_and_a_pickle_of_format_1_still_load():
+    """Release 0.2.0 wrote both, and gave these batches. Never write them again."""
+    state = {"format": 1, "epoch": 2, "step": 3, "plan": 2579158197}
+    pickled = pickle.loads(Path(__file__).with_name("sampler_format_1.pickle").read_bytes())
+    resumed = sampler(
+        TableDataset({"n": [1 + i * i % 7 for i in range(20)]}), max_tokens=12, seed=5
+    )
+    resumed.load_state_dict(state)
+    assert list(resumed) == list(pickled) == [[1, 13, 15, 0, 7, 14], [11, 17, 8, 6], [9, 19]]
+    assert list(resumed) == list(pickled) == epoch(resumed, 3)
 
 
 @pytest.mark.parametrize(
@@ -213,6 +242,7 @@ def test_a_bad_cell_is_named_unless_it_is_left_out(cells):
         ({"max_length": True}, "max_length must"),
         ({"seed": -1}, "seed must"),
         ({"world_size": 2}, "give rank"),
+        ({"rank": "each"}, "rank must"),
         ({"rank": 2, "world_size": 2}, "world_size above"),
         ({"dataset": TensorDataset(torch.ones(1))}, "expected a TableDataset"),
         ({"dataset": TableDataset({"N": [1]})}, "Did you mean 'N'"),
@@ -232,3 +262,29 @@ def test_lengths_of_label_text_that_is_flat_nested_or_broken():
     with pytest.raises(CollateError) as caught:
         sampler(TableDataset({"n": [*cells * 1000, "['a', "]}))
     assert caught.value.row == 5000
+
+
+@pytest.mark.parametrize(
+    ("cells", "row", "lengths"),
+    [
+        (["tea", "tea jam pie", "jam pie"], 1, [1, 3, 2]),
+        (["[1, 2]"] * 5000 + ["tea jam pie"], 5000, [2] * 5000 + [3]),
+        ([None, "900", "12"], 1, [0, 900, 12]),
+        (["3^4^5", "6"], 0, [3, 1]),
+        (pa.array(["900", "12"]).dictionary_encode(), 0, [900, 12]),
+        (["900", 12], 0, [900, 12]),
+    ],
+)
+def test_text_of_unknown_length_asks_for_a_column_of_lengths(cells, row, lengths):
+    dataset = TableDataset({"text": cells, "n": lengths})
+    with pytest.raises(CollateError, match="column of integers") as caught:
+        LengthBatchSampler(dataset, "text", max_tokens=3)
+    assert (caught.value.column, caught.value.row) == ("text", row)
+    batches = list(sampler(dataset, max_tokens=3))
+    assert [row] in batches
+    assert rows_of(batches) == list(range(len(lengths)))
+
+
+@pytest.mark.parametrize("cells", [["[900]", "[12]"], ["['a b']", "c"], ["array([9])", "7"]])
+def test_lists_of_one_item_have_length_one(cells):
+    assert list(sampler(TableDataset({"n": cells}), max_tokens=2, shuffle=False)) == [[0, 1]]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import numbers
+import re
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -21,11 +23,15 @@ from tabcollate.kernels.contract import LEFT, Array
 from tabcollate.sources.buffers import chunks_of, decoded
 from tabcollate.sources.column import ARROW, as_column
 from tabcollate.sources.containers import as_batch
+from tabcollate.sources.export import to_list
 from tabcollate.sources.levels import Text
 from tabcollate.sources.opening import open_level
 from tabcollate.sources.select import take_rows
 
 UNREADABLE = -1
+# Cells that are read as one item, but may have more: a lone value, and words with spaces between.
+_LONE, _WORDS = -2, -3
+_IN_BRACKETS = re.compile(r"[\w.]*[\[({].*[\])}]", re.DOTALL)
 _PIECE_ROWS, _PIECE_BYTES = 4096, 4 << 20
 _PROBE_STEP = 61  # a prime, so that it falls in with no pattern of the rows
 _NUMBERS = Codec(FLOAT32, expects_lists=True, most_faults=1)
@@ -35,24 +41,33 @@ _REMEDY = "Name a column of lists, of their text, or of integers that are the le
 
 
 def lengths_of(data: Any, name: Hashable) -> Array:
-    """A missing row has length 0, and a bad cell UNREADABLE."""
+    """A missing row has length 0. It is negative where `check_readable` would raise."""
     column = as_column(Fields().find(name, as_batch(data)))
     with in_column(name):
         if not isinstance(column, (*ARROW, np.ndarray, list)):
             raise CollateTypeError(f"it has no lengths. {_REMEDY}")
         chunks = chunks_of(column) if isinstance(column, ARROW) else [column]
         parts = [part for chunk in chunks for part in _measured(chunk)]
-    return np.concatenate([np.empty(0, np.int64), *parts])
+    lengths = np.concatenate([np.empty(0, np.int64), *parts])
+    if lengths.max(initial=0) > 0:  # beside lists, a lone value is a list of one
+        lengths[lengths == _LONE] = 1
+    return lengths
 
 
-def check_readable(lengths: Array, name: Hashable) -> None:
-    if lengths.min(initial=0) == UNREADABLE:
-        raise CollateError(
-            "the cell is neither a list nor a length. "
-            "Fix it, or name a column of integers that are the lengths.",
-            column=name,
-            row=int(lengths.argmin()),
-        )
+def check_readable(lengths: Array, name: Hashable, allows_bad_cells: bool = False) -> None:
+    least = lengths.min(initial=0)
+    if least >= (UNREADABLE if allows_bad_cells else 0):
+        return
+    cause = {
+        UNREADABLE: "the cell is neither a list nor a length. Fix it, or name",
+        _WORDS: "the cell is words without brackets, whose length depends on the recipe. Name",
+        _LONE: "no row is a list, so a cell may be one item, several, or a length as text. Name",
+    }[least]
+    raise CollateError(
+        f"{cause} a column of integers that are the lengths.",
+        column=name,
+        row=int(lengths.argmin()),
+    )
 
 
 def _measured(chunk: Any) -> Iterator[Array]:
@@ -71,11 +86,11 @@ def _measured(chunk: Any) -> Iterator[Array]:
         yield from _in_pieces(chunk)
 
 
-def _as_lengths(numbers: Array) -> Array:
+def _as_lengths(values: Array) -> Array:
     """From floats, since pandas makes those of integers beside a blank."""
-    numbers[np.isnan(numbers)] = 0
-    is_length = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
-    return np.where(is_length, numbers, UNREADABLE).astype(np.int64)
+    values[np.isnan(values)] = 0
+    is_length = (values >= 0) & (values < 2**53) & (values == np.floor(values))
+    return np.where(is_length, values, UNREADABLE).astype(np.int64)
 
 
 def _in_pieces(chunk: Any) -> Iterator[Array]:
@@ -86,7 +101,19 @@ def _in_pieces(chunk: Any) -> Iterator[Array]:
     for start in range(0, len(chunk), step):
         piece = chunk[start : start + step]
         text = open_level(piece, 0, _CODEC.max_bytes) if _has_labels(piece) else None
-        yield from _split(piece, text) if isinstance(text, Text) else _read(piece)
+        parts = _split(piece, text) if isinstance(text, Text) else _read(piece)
+        lengths = np.concatenate(list(parts))
+        if len(ones := np.flatnonzero(lengths == 1)):
+            lengths[ones] = list(map(_length_of_one_item, to_list(take_rows(piece, ones))))
+        yield lengths
+
+
+def _length_of_one_item(cell: object) -> int:
+    if not isinstance(cell, str):
+        return _LONE if isinstance(cell, numbers.Number) else 1
+    if _IN_BRACKETS.fullmatch(cell.strip()):
+        return 1
+    return _WORDS if len(cell.split(maxsplit=1)) > 1 else _LONE
 
 
 def _has_labels(piece: Any) -> bool:

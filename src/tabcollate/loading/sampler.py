@@ -7,12 +7,11 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import torch.distributed as dist
 from torch.utils.data import ConcatDataset, Dataset, Sampler, Subset
 
 from tabcollate.errors import CollateError, CollateTypeError, quote
 from tabcollate.kernels.contract import Array
-from tabcollate.loading import planning
+from tabcollate.loading import planning, ranks
 from tabcollate.loading.dataset import TableDataset
 from tabcollate.loading.lengths import check_readable, lengths_of
 from tabcollate.loading.planning import Budget, check_count
@@ -24,6 +23,7 @@ class LengthBatchSampler(Sampler[list[int]]):
     """Batches of rows of like length, for `DataLoader(dataset, batch_sampler=...)`.
 
     Each row comes once per epoch, and every rank takes the same number of steps in every epoch.
+    A finished pass moves on to the next epoch.
 
     Args:
         dataset: A `TableDataset`, or a `Subset` or `ConcatDataset` of such.
@@ -34,6 +34,7 @@ class LengthBatchSampler(Sampler[list[int]]):
         shuffle: Whether epochs differ. Otherwise the longest rows come first.
         seed: With the epoch, it decides the batches. It must be the same on all ranks.
         rank: This process's number. By default torch.distributed's, or 0 without that.
+            `"all"` gives every rank's batches in turn, for accelerate to deal out.
         world_size: The number of ranks. By default torch.distributed's, or 1 without that.
 
     Examples:
@@ -41,6 +42,21 @@ class LengthBatchSampler(Sampler[list[int]]):
         >>> list(LengthBatchSampler(dataset, "x", max_tokens=6, shuffle=False))
         [[1, 3], [0, 2]]
     """
+
+    _plan: int | None = None
+    # Where the sampler stands.
+    _epoch = 0
+    _step = 0  # steps handed out
+    _is_over = False  # all of them were, so the next pass is of the next epoch
+    _moves_on = False  # a state with no steps left is to resume in the next epoch
+    # What the next pass was told.
+    _first_step: int | None = 0  # None after a state that lacks it
+    _is_loaded = False
+    _asked_epoch: int | None = None
+    # What is known of the loop.
+    _awaits_group = False
+    _is_drawn_ahead = False
+    _epochs_before_accelerate = 0  # which counts from 0 again after a restart
 
     def __init__(
         self,
@@ -52,12 +68,13 @@ class LengthBatchSampler(Sampler[list[int]]):
         max_length: int | None = None,
         shuffle: bool = True,
         seed: int = 0,
-        rank: int | None = None,
+        rank: ranks.Rank | None = None,
         world_size: int | None = None,
     ) -> None:
         budget = Budget(max_tokens, batch_size)
         self._seed, self._shuffle = check_count("seed", seed, 0), bool(shuffle)
-        self._rank, self._world_size = _place_among_ranks(rank, world_size)
+        self._rank, self._world_size = ranks.place_among_ranks(rank, world_size)
+        self._awaits_group = world_size is None and rank != 0 and not ranks.has_group()
         lengths = _lengths(dataset, column)
         check_readable(lengths, column)
         if max_length is not None:
@@ -69,78 +86,196 @@ class LengthBatchSampler(Sampler[list[int]]):
         else:
             self._keys, longest = -lengths, np.sort(lengths)[::-1]
         self._bounds = planning.in_multiples(budget.bounds(longest), self._world_size)
-        self._epoch = self._step = self._first_step = 0
 
     def __len__(self) -> int:
-        """The steps of a whole epoch on one rank."""
-        return (len(self._bounds) - 1) // self._world_size
+        """The batches of a whole epoch: one rank's, or with `rank="all"` those of all."""
+        return self._steps() * self._batches_per_step()
 
     def __iter__(self) -> Iterator[list[int]]:
-        if self._shuffle:
-            random = planning.random_state(self._seed, self._epoch)
-            rows = random.permutation(len(self._keys))
-            rows = rows[np.argsort(self._keys[rows], kind="stable")]
-            batches = random.permutation(len(self._bounds) - 1)
-        else:
-            rows, batches = np.argsort(self._keys, kind="stable"), np.arange(len(self._bounds) - 1)
-        first, self._first_step = self._first_step, 0
-        for step, batch in enumerate(batches[self._rank :: self._world_size][first:], first + 1):
-            self._step = step
-            yield rows[self._bounds[batch] : self._bounds[batch + 1]].tolist()
+        return _Pass(self)
+
+    @property
+    def sampler(self) -> LengthBatchSampler:
+        """Itself, since Lightning and accelerate call `batch_sampler.sampler.set_epoch`."""
+        return self
 
     def set_epoch(self, epoch: int) -> None:
-        """Call it before each epoch. A state that was loaded for this epoch still holds."""
-        if check_count("epoch", epoch, 0) != self._epoch:
-            self._epoch, self._first_step = int(epoch), 0
-        self._step = self._first_step
+        """Chooses the next pass's epoch. A state loaded for this epoch or a later one holds."""
+        epoch, prepared = check_count("epoch", epoch, 0), ranks.prepared_loader(self)
+        if prepared and prepared.epoch == epoch:
+            return  # accelerate's own call. The pass reads that count when it starts.
+        self._asked_epoch = epoch
+        if self._is_loaded and epoch < self._epoch:
+            return  # The loop counts from 0 again after a restart.
+        if epoch != self._epoch:
+            self._go_to(epoch)
+        self._step, self._is_over, self._moves_on = self._first_step or 0, False, True
 
-    def state_dict(self) -> dict[str, int]:
+    def state_dict(self) -> dict[str, Any]:
         """Where the epoch stands, as JSON data that is the same on all ranks.
 
-        `step` counts the batches handed out. A `DataLoader` with workers takes some ahead of time,
-        so then replace it with the number of steps that were trained in this epoch.
+        `step` is None where batches are drawn before they are trained, as by a `DataLoader` with
+        workers and by accelerate. Replace it with the steps that were trained in this epoch.
         """
-        return {
-            "format": _STATE_FORMAT,
-            "epoch": self._epoch,
-            "step": self._step,
-            "plan": self._checksum(),
-        }
+        is_unsure = self._is_drawn_ahead and self._step != self._first_step
+        return self._state(self._epoch, None if is_unsure else self._step)
 
-    def load_state_dict(self, state: Mapping[str, int]) -> None:
-        """The next iteration gives the rest of the state's epoch."""
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """The next pass gives the rest of the state's epoch, or after its end the next epoch."""
         if not isinstance(state, Mapping) or state.get("format") != _STATE_FORMAT:
             raise CollateError(
                 f"expected a state of format {_STATE_FORMAT} but found {quote(state)}. "
                 "Pass what state_dict() gave, or upgrade tabcollate."
             )
+        steps = self._steps()
         if state.get("plan") != self._checksum():
             raise CollateError(
                 "the state is of other rows, options or number of ranks, so resuming would repeat "
                 "and miss rows. Restore those, or start an epoch afresh with set_epoch()."
             )
-        epoch, step = (check_count(name, state.get(name), 0) for name in ("epoch", "step"))
-        if step > len(self):
-            raise CollateError(f"step is {step}, but an epoch has {len(self)}. Count within it.")
-        self._epoch, self._step, self._first_step = epoch, step, step
+        epoch, step = check_count("epoch", state.get("epoch"), 0), state.get("step")
+        # A missing step is refused by the pass, since StatefulDataLoader supplies it after this.
+        step = None if step is None else check_count("step", step, 0)
+        if step is not None and step > steps:
+            raise CollateError(f"step is {step}, but an epoch has {steps}. Count within it.")
+        self._epoch, self._step, self._first_step, self._is_loaded = epoch, step or 0, step, True
+        self._moves_on = bool(state.get("moves_on"))
+        self._is_over = self._moves_on and step == steps
+        self._is_drawn_ahead |= step is None
+        # StatefulDataLoader loads the state only after the loop has called set_epoch.
+        if step == steps and self._asked_epoch is not None:
+            self.set_epoch(self._asked_epoch)
+
+    def _go_to(self, epoch: int) -> None:
+        self._epoch, self._first_step, self._is_loaded = epoch, 0, False
+
+    def _upcoming(self) -> tuple[int, int | None]:
+        return (self._epoch + 1, 0) if self._is_over else (self._epoch, self._first_step)
+
+    def _start_pass(self) -> tuple[int, int]:
+        """Its epoch and first step."""
+        steps, (epoch, step) = self._steps(), self._upcoming()
+        if step is None:
+            raise CollateError(
+                "the state does not say how many steps were trained, since its loader drew batches "
+                'ahead. Load {**state, "step": steps_trained_in_that_epoch}, use torchdata\'s '
+                f"StatefulDataLoader, or go on with the next epoch by set_epoch({epoch + 1})."
+            )
+        is_told = self._is_loaded or self._asked_epoch is not None
+        if prepared := ranks.prepared_loader(self):
+            self._check_dealt_out(prepared.processes)
+            self._is_drawn_ahead = True
+            if is_told:  # accelerate does not count an empty pass
+                self._epochs_before_accelerate = epoch - prepared.epoch + (step == steps)
+            else:
+                epoch = max(prepared.epoch + self._epochs_before_accelerate, 0)
+        if epoch != self._epoch:
+            self._go_to(epoch)
+        self._moves_on &= is_told
+        self._asked_epoch = None
+        self._reach(step, steps)
+        return epoch, step
+
+    def _reach(self, step: int, steps: int) -> None:
+        self._step, self._is_over = step, step == steps
+        if self._is_over:
+            self._first_step, self._is_loaded = 0, False
+
+    def _check_dealt_out(self, processes: int) -> None:
+        if processes > 1 and (self._rank, self._world_size) != ("all", processes):
+            raise CollateError(
+                f"accelerate deals this loader's batches out to {processes} processes, so rows "
+                f'would be lost or repeated. Give rank="all" and world_size={processes}, or leave '
+                "the loader out of accelerator.prepare()."
+            )
+
+    def _batches(self, epoch: int, first_step: int) -> Iterator[list[int]]:
+        if self._shuffle:
+            random = planning.random_state(self._seed, epoch)
+            rows = random.permutation(len(self._keys))
+            rows = rows[np.argsort(self._keys[rows], kind="stable")]
+            batches = random.permutation(len(self._bounds) - 1)
+        else:
+            rows, batches = np.argsort(self._keys, kind="stable"), np.arange(len(self._bounds) - 1)
+        steps = batches.reshape(-1, self._world_size)[first_step:]
+        for batch in steps.ravel() if self._rank == "all" else steps[:, self._rank]:
+            yield rows[self._bounds[batch] : self._bounds[batch + 1]].tolist()
+
+    def _join_group(self) -> None:
+        """Lightning starts the process group after the loader was made."""
+        if self._awaits_group and ranks.has_group():
+            rank, world_size = ranks.place_among_ranks("all" if self._rank == "all" else None, None)
+            self._bounds = planning.in_multiples(self._bounds, world_size)
+            self._rank, self._world_size, self._awaits_group = rank, world_size, False
+            self._plan = None
+
+    def _steps(self) -> int:
+        self._join_group()
+        return (len(self._bounds) - 1) // self._world_size
+
+    def _batches_per_step(self) -> int:
+        return self._world_size if self._rank == "all" else 1
+
+    def _state(self, epoch: int, step: int | None) -> dict[str, Any]:
+        return {
+            "format": _STATE_FORMAT,
+            "epoch": epoch,
+            "step": step,
+            "moves_on": self._moves_on,
+            "plan": self._checksum(),
+        }
 
     def _checksum(self) -> int:
-        checksum = zlib.crc32(repr((self._seed, self._shuffle, self._world_size)).encode())
-        return zlib.crc32(self._bounds.data, zlib.crc32(self._keys.data, checksum))
+        self._join_group()
+        if self._plan is None:  # kept, since StatefulDataLoader asks for a state at every step
+            checksum = zlib.crc32(repr((self._seed, self._shuffle, self._world_size)).encode())
+            self._plan = zlib.crc32(self._bounds.data, zlib.crc32(self._keys.data, checksum))
+        return self._plan
 
 
-def _place_among_ranks(rank: int | None, world_size: int | None) -> tuple[int, int]:
-    is_running = dist.is_available() and dist.is_initialized()
-    if world_size is None:
-        world_size = dist.get_world_size() if is_running else 1
-    if check_count("world_size", world_size) > 1 and rank is None:
-        if not is_running:
-            raise CollateError("torch.distributed is not running, so give rank with world_size.")
-        rank = dist.get_rank()
-    rank = check_count("rank", 0 if rank is None else rank, 0)
-    if rank >= world_size:
-        raise CollateError(f"rank is {rank}, so give a world_size above it, not {world_size}.")
-    return rank, int(world_size)
+class _Pass(Iterator[list[int]]):
+    """One iteration. It starts with its first batch, since loaders make some that they never use.
+
+    `StatefulDataLoader` keeps its state with each batch, so here the step is never ahead.
+    """
+
+    def __init__(self, sampler: LengthBatchSampler) -> None:
+        self._sampler = sampler
+        self._place: tuple[int, int] | None = None
+        self._batches = self._run()
+
+    def __next__(self) -> list[int]:
+        return next(self._batches)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._sampler._state(*self._place or self._sampler._upcoming())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._sampler.load_state_dict(state)
+
+    def _run(self) -> Iterator[list[int]]:
+        sampler = self._sampler
+        epoch, first_step = self._place = sampler._start_pass()
+        steps, batches_per_step = sampler._steps(), sampler._batches_per_step()
+        for count, rows in enumerate(sampler._batches(epoch, first_step), 1):
+            step = first_step + count // batches_per_step
+            self._place = epoch, step
+            if sampler._epoch == epoch:  # unless set_epoch has chosen another meanwhile
+                sampler._reach(step, steps)
+            yield _FirstBatch(rows, sampler) if count == 1 else rows
+        sampler._moves_on = True
+
+
+class _FirstBatch(list[int]):
+    """Tells the sampler when it is sent to a worker, since a loader with workers draws ahead."""
+
+    def __init__(self, rows: list[int], sampler: LengthBatchSampler) -> None:
+        super().__init__(rows)
+        self._sampler = sampler
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._sampler._is_drawn_ahead = True
+        return list, (list(self),)
 
 
 def _lengths(dataset: Dataset[Any], column: Hashable) -> Array:
