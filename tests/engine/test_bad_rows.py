@@ -144,9 +144,7 @@ def test_without_on_error_a_column_is_warned_about_once():
 @pytest.mark.parametrize("errors", ["skip", "missing"])
 def test_what_always_raises(errors):
     collate = Collate(columns={"x": Pad()}, errors=errors, on_error=id, max_padding_bytes=1000)
-    assert len(collate({"x": ["?"] * 31})["x"]) == (0 if errors == "skip" else 31)
     for batch, message in [
-        ({"x": ["?"] * 32}, "No row of this batch is good"),
         ({"y": [1]}, "no such column"),
         ({"x": [1], "y": [1, 2]}, "same length"),
         ({"x": ["?", [1] * 999, [1]]}, "row 1: padding"),

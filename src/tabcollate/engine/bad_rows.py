@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,7 +31,6 @@ T = TypeVar("T")
 Errors: TypeAlias = Literal["raise", "skip", "missing"]
 # Does the caller's work on some rows, with some cells of fields to be read as missing.
 Attempt: TypeAlias = Callable[[Batch, Blanks, Options], T]
-_ALL_BAD = 32  # rows; from so many up, it is the routing that is wrong
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,6 @@ class BadRows:
     errors: Errors = "raise"
     on_error: Callable[[CollateError], object] | None = None
     identify: tuple[Hashable, ...] = ()
-    may_all_be_bad: bool = False
 
     def __post_init__(self) -> None:
         check_choice("errors", self.errors, get_args(Errors))
@@ -54,8 +53,18 @@ class BadRows:
                 text = f"bad cells are {done}. Pass on_error= to see each. The first: {error}"
                 warn_once(error.column, {"bad": text}, options)
 
+    def count_good(self, rows: int, errors: Iterable[CollateError]) -> int:
+        """How many of the `rows` that were kept had none of these bad cells."""
+        return rows if self.errors == "skip" else rows - len({error.row for error in errors})
+
 
 RAISE = BadRows()
+
+
+def no_good_row(first: CollateError) -> CollateError:
+    error = copy.copy(first)  # `on_error` may have kept it
+    error.args = (f"{first.args[0]} No row of the data is good, so there is nothing to fit on.",)
+    return error
 
 
 def cells_at(batch: Batch, name: Hashable, rows: Sequence[int]) -> list[Any] | None:
@@ -110,8 +119,6 @@ class Sieve:
     def run(self, attempt: Attempt[T]) -> T:
         """Layouts and hooks may find more bad cells than the survey did."""
         while True:
-            if not self._policy.may_all_be_bad:
-                self.refuse_all_bad()
             rows, blanks = self.good_rows(), self.blanks()
             try:
                 return attempt(*self._view(rows, blanks), self._options)
@@ -165,11 +172,3 @@ class Sieve:
                 for name, cells in blanks.items()
             }
         return with_blanks(batch, blanks), blanks
-
-    def refuse_all_bad(self) -> None:
-        if self._count >= _ALL_BAD and len({row for _, row in self._found}) == self._count:
-            error = self.bad_cells()[0]
-            error.args = (
-                f"{error.args[0]} No row of this batch is good, so errors= does not apply.",
-            )
-            raise error

@@ -135,8 +135,7 @@ class Engine:
     @cached_property
     def checking(self) -> Engine:
         """One that goes past every bad cell, and says nothing."""
-        policy = replace(self.bad_rows, errors="skip", may_all_be_bad=True)
-        return Engine(self.quiet, self.routes, None, policy)
+        return Engine(self.quiet, self.routes, None, replace(self.bad_rows, errors="skip"))
 
     def _lone(self, batch: Batch, plan: Plan, options: Options) -> dict[Any, Any] | None:
         """For one ordinary column, setting up a `Run` would cost as much as a short batch does."""

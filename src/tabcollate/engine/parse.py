@@ -51,7 +51,6 @@ def _without_bad_cells(
 ) -> tuple[Batch, list[CollateError]]:
     """What only a layout can find is left for collating, as is a field to read as missing."""
     sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, not unrouted)
-    sieve.refuse_all_bad()
     if not (errors := sieve.bad_cells()):
         return batch, []
     if engine.bad_rows.errors == "missing":

@@ -12,6 +12,7 @@ import pyarrow as pa
 from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
 from tabcollate.core.policy import Options, warn_once
+from tabcollate.engine.bad_rows import no_good_row
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError
@@ -54,10 +55,15 @@ def fit(
         if is_ray_dataset(data)
         else _here(data, observer, progress, engine.options)
     )
+    good_rows, first_bad = 0, None
     with contextlib.closing(seen):
         for findings, bad_cells in seen:
             found.merge(findings)
             engine.bad_rows.report(bad_cells, engine.options)
+            good_rows += engine.bad_rows.count_good(findings.rows, bad_cells)
+            first_bad = first_bad or next(iter(bad_cells), None)
+    if first_bad is not None and not good_rows:
+        raise no_good_row(first_bad)
     fitted = learn(found, routes, pins, engine.options, closes=prepare is None)
     for name in policy.identify:
         if found.names.keys().isdisjoint([name, *parents_of(name)]):
