@@ -9,26 +9,8 @@ import torch
 from helpers import same
 
 import tabcollate
-from tabcollate import CollateError, CollateWarning, Drop, Pad, Scalar
+from tabcollate import CollateError, CollateWarning, Drop, Pad
 from tabcollate import LiteralEvalFloat32Collate as Collate
-
-FRAME = pd.DataFrame({"x": ["[1]", "[2, 3]"]}, pd.Index([5, 9], name="user"))
-
-
-def test_a_named_index_is_warned_about_unless_it_is_routed(tmp_path):
-    FRAME.to_parquet(tmp_path / "x.parquet")
-    for table in (pa.table(FRAME), pq.read_table(tmp_path / "x.parquet")):
-        with pytest.warns(CollateWarning, match="'user'.*pandas index"):
-            Collate()(table)
-        assert list(Collate(columns={"user": Drop()})(table)) == ["x"]
-        same(Collate(columns={"user": Scalar()})(table)["user"], [5, 9])
-
-
-def test_a_routed_index_of_a_frame():
-    collate = Collate(columns={"user": Scalar()})
-    with pytest.raises(CollateError, match=r"reset_index\(\)"):
-        collate(FRAME)
-    same(collate(FRAME.reset_index())["user"], [5, 9])
 
 
 @pytest.mark.parametrize(
@@ -54,7 +36,7 @@ def test_parse_keeps_names_wrappers_and_dropped_columns(batch, columns, tmp_path
 
 
 def test_parse_keeps_metadata():
-    table = pa.table(FRAME)
+    table = pa.table(pd.DataFrame({"x": ["[1]", "[2, 3]"]}, pd.Index([5, 9], name="user")))
     schema = table.schema.set(0, table.field("x").with_metadata({"unit": "m"}))
     table = table.cast(schema.with_metadata(schema.metadata | {b"mine": b"1"}))
     parsed = Collate(columns={"user": Drop()}).parse(table)

@@ -12,12 +12,13 @@ import pyarrow as pa
 
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import in_column
+from tabcollate.recipes.base import DROP
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import ARROW
 from tabcollate.sources.containers import RowsBatch, as_batch
 from tabcollate.sources.export import object_array, to_numpy
 from tabcollate.sources.lazy import LazyColumns
-from tabcollate.sources.metadata import is_pandas_index
+from tabcollate.sources.metadata import is_index
 from tabcollate.sources.table_batch import TableBatch
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -45,7 +46,8 @@ def numpy_batch(data: Any, routes: Routes) -> Any:
         return data
     columns, pending = {}, {}
     for index, name in enumerate(batch.names):
-        if is_pandas_index(name):
+        is_routed = name in routes.named or routes.recipe(name, DROP) is not DROP
+        if not is_routed and is_index(name, batch.stored_index):
             continue
         if is_dropped(routes.recipe(name, routes.rest)):
             columns[name], pending[name] = (

@@ -12,7 +12,7 @@ import pyarrow as pa
 import torch
 
 from tabcollate.config.recipes import recipe_from_text
-from tabcollate.core.policy import Options, warn_once
+from tabcollate.core.policy import Options
 from tabcollate.core.ragged import offsets_of
 from tabcollate.engine import stages, ties
 from tabcollate.engine.bad_rows import RAISE, Attempt, BadRows, Sieve, identify
@@ -20,10 +20,10 @@ from tabcollate.engine.columns import ColumnReader
 from tabcollate.engine.fields import Blanks
 from tabcollate.engine.names import check_lengths
 from tabcollate.engine.plan import Plan, make_plan, read_by
-from tabcollate.engine.routes import Routes, is_dropped
+from tabcollate.engine.routes import Routes
 from tabcollate.engine.run import Hook, Run
 from tabcollate.engine.walk import Use
-from tabcollate.errors import CollateError, CollateKeyError, is_of_row, name_column, quote
+from tabcollate.errors import CollateError, is_of_row, name_column, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes.base import output_key
 from tabcollate.recipes.reading import Reading
@@ -50,38 +50,30 @@ class Engine:
             self.device = None if device is None or str(device) == "cpu" else torch.device(device)
         except (RuntimeError, TypeError) as error:
             raise CollateError(f"device={quote(device)} can't be used: {error}") from None
-        self._plans: dict[Names, tuple[Plan, object]] = {}
+        self._plans: dict[Hashable, tuple[Plan, object]] = {}
 
     @cached_property
     def quiet(self) -> Options:
         return replace(self.options, quiet=True)
 
-    def plan(self, names: Names) -> Plan:
+    def plan(self, names: Names, index: Names) -> Plan:
         """Made once for these names, unless `recipe_for` has come to answer otherwise."""
         routes, answers = self.routes, None
         if (override := routes.override) is not None:
             answers = {name: override(name) for name in (*names, *routes.columns)}
-        known = self._plans.get(names)
+        known = self._plans.get(key := (names, index))
         if known is None or known[1] != answers:
             if len(self._plans) >= _PLANS_KEPT:
                 self._plans.clear()
             if (given := answers) is not None and override is not None:
                 routes = replace(routes, override=lambda n: given[n] if n in given else override(n))
-            known = self._plans[names] = make_plan(names, routes, self.options), answers
+            known = self._plans[key] = make_plan(names, routes, self.options, index), answers
         return known[0]
 
     def open(self, data: Any, enums: bool = False) -> tuple[Batch, Plan]:
         """The batch with the columns that its plan adds, all of one length."""
-        batch = as_batch(data, enums)
-        try:
-            plan = self.plan(batch.names)
-        except CollateKeyError as error:
-            if error.column not in batch.index_names():
-                raise
-            problem = "this is the frame's index, not a column. Call reset_index() first."
-            raise CollateKeyError(problem, column=error.column) from None
-        for name in batch.stored_index:
-            self._check_index(name, plan)
+        batch = as_batch(data, enums).with_index(self.routes.named)
+        plan = self.plan(batch.names, batch.stored_index)
         if batch.declared:
             declared = {i: recipe_from_text(text) for i, text in batch.declared.items()}
             batch = batch.with_columns(
@@ -154,13 +146,6 @@ class Engine:
             raise
         outputs = {output_key(name, flag): values[0] for flag, values in made.items()}
         return outputs if len(outputs) == len(made) else None  # `Run` names a clash of keys
-
-    def _check_index(self, name: Hashable, plan: Plan) -> None:
-        recipe = self.routes.recipe(name, self.routes.rest)
-        is_routed = name in self.routes.columns or recipe is not self.routes.rest
-        if not (is_routed or is_dropped(recipe) or name in plan.sources):
-            text = "it is a pandas index, and was made a feature. Route it, as with Drop()."
-            warn_once(name, {"index": text}, self.options)
 
     def _completed(self, batch: Batch, plan: Plan) -> Batch:
         count = batch.row_count([index for index in plan.used if index < len(batch.names)])

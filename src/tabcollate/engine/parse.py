@@ -31,7 +31,7 @@ from tabcollate.wrapped import unwrap
 
 def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
     """`unrouted` says whether columns without a recipe are parsed too."""
-    given = as_batch(data)
+    given = as_batch(data).with_index(engine.routes.named)
     batch, plan = engine.open(given, True)
     check_lengths(batch)
     errors: list[CollateError] = []

@@ -18,7 +18,7 @@ from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.batch import Batch, Names
 from tabcollate.sources.fields import parents_of
-from tabcollate.sources.metadata import is_pandas_index
+from tabcollate.sources.metadata import is_index
 
 _PARENTS_KEPT = 256
 
@@ -70,7 +70,7 @@ class Plan(NamedTuple):
     of_fields: dict[Hashable, tuple[Names, Recipe | None, FieldPlan]]  # the last, by parent
 
 
-def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
+def make_plan(names: Names, routes: Routes, options: Options, stored_index: Names) -> Plan:
     keys = dict.fromkeys([*names, *routes.columns, *(routes.pinned or ())])
     recipes = {key: routes.recipe(key, routes.rest) for key in keys}
     added, skipped = _absent(names, recipes, routes)
@@ -103,7 +103,7 @@ def make_plan(names: Names, routes: Routes, options: Options) -> Plan:
         found = [indices[name] for name in own] if indices.keys() >= set(own) else None
         steps.append(Step(key, min(map(index_of, own)), recipes[key], own, found))
     for name, index in indices.items():
-        is_unused = name in sources or is_pandas_index(name)
+        is_unused = name in sources or (is_index(name, stored_index) and name not in routes.named)
         recipe = routes.recipe(name, DROP) if is_unused else recipes.get(name, DROP)
         if (
             name in joins

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, in_column
@@ -15,7 +16,7 @@ def is_dropped(recipe: Recipe | None) -> bool:
     return recipe is not None and recipe.reads == "nothing"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Routes:
     columns: Mapping[Hashable, Recipe | None]
     rest: Recipe | None
@@ -48,6 +49,12 @@ class Routes:
         recipe = as_recipe(self.override(name), name)
         is_own = name in self.columns or recipe is not self.rest
         return recipe if is_own and (recipe is not None or otherwise is self.rest) else otherwise
+
+    @cached_property
+    def named(self) -> frozenset[Hashable]:
+        """The columns that the routing or `fit` asks for by name."""
+        inputs = (name for key, each in self.columns.items() if each for name in each.inputs(key))
+        return frozenset([*self.columns, *(self.pinned or ()), *inputs])
 
     def default(self, name: Hashable) -> Recipe:
         return DEFAULT if self.pinned is None else self.pinned.get(name, DEFAULT)

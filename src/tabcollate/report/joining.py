@@ -29,7 +29,10 @@ def join(batches: list[Any]) -> Any:
     opened = list(map(as_batch, batches))
     for batch in opened:
         check_lengths(batch)
-    named = [{name: batch.value(i) for name, i in batch.indices.items()} for batch in opened]
+    named = [
+        {name: each.value(i) for name, i in each.indices.items() if name not in each.stored_index}
+        for each in opened
+    ]
     return _join_columns(named, list(map(batch_length, batches)))
 
 

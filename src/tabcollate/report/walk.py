@@ -50,7 +50,7 @@ class Described(NamedTuple):
 def describe_columns(data: Any, opens_text: bool) -> Described:
     """`opens_text` says whether dicts that are written as text are split into fields."""
     batch = as_batch(data)
-    plan = make_plan(batch.names, Routes({}, None), Options())
+    plan = make_plan(batch.names, Routes({}, None), Options(), batch.stored_index)
     check_lengths(batch, plan.used)
     found: list[_Leaf] = []
     wrappers = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -68,7 +68,7 @@ class Batch:
     # Whether the kind of batch lets columns differ in length.
     may_be_uneven = True
     may_have_wrappers = True
-    # The columns that were the named index of a pandas frame.
+    # The columns that were the index of a pandas frame.
     stored_index: Names = ()
     # By index, the recipe that `parse` found a column wrapped in, as JSON.
     declared: Mapping[int, bytes] = {}
@@ -84,8 +84,9 @@ class Batch:
     def length(self, index: int) -> int:
         return len(self._values[index])
 
-    def index_names(self) -> list[Hashable]:
-        return []
+    def with_index(self, wanted: Container[Hashable]) -> Batch:
+        """With these levels of a frame's index as its last columns."""
+        return self
 
     def row_count(self, indices: Sequence[int]) -> int:
         """By the first of these columns that has rows, or else of any."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ from tabcollate.wrapped import Wrapped
 
 
 class FrameBatch(Batch):
-    """A pandas frame. Its index is not a column."""
+    """A pandas frame. Its index is not among its columns."""
 
     may_be_uneven = False
 
@@ -47,8 +47,15 @@ class FrameBatch(Batch):
     def row_count(self, indices: Sequence[int]) -> int:
         return len(self._frame)
 
-    def index_names(self) -> list[Hashable]:
-        return [name for name in self._frame.index.names if name is not None]
+    def with_index(self, wanted: Container[Hashable]) -> Batch:
+        index = self._frame.index
+        names = [n for n in index.names if n is not None and n in wanted and n not in self.indices]
+        if not distinct_names(names):
+            return self
+        frame = self._frame.copy(deep=False)
+        for name in names:
+            frame[name] = index.get_level_values(name)
+        return FrameBatch(frame)
 
     def given(self, index: int) -> Any:
         return self._frame.iloc[:, index]

@@ -6,7 +6,7 @@ import ast
 import contextlib
 import json
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Container, Hashable
 from typing import Any
 
 import numpy as np
@@ -20,17 +20,17 @@ _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _MISFORMED = (ValueError, KeyError, TypeError, RecursionError)
 
 
-def is_pandas_index(name: Hashable) -> bool:
-    """Arrow stores the unnamed index of a pandas frame under such a name. It is not a column."""
-    return isinstance(name, str) and bool(_PANDAS_INDEX.fullmatch(name))
-
-
 def index_columns(schema: pa.Schema) -> list[str]:
-    """Those with names of their own."""
+    """The columns in which a pandas frame's index is stored. A range has none."""
     with contextlib.suppress(*_MISFORMED):
         names = json.loads(schema.metadata[b"pandas"])["index_columns"]
-        return [name for name in names if isinstance(name, str) and not is_pandas_index(name)]
+        return [name for name in names if isinstance(name, str)]
     return []
+
+
+def is_index(name: Hashable, stored: Container[Hashable]) -> bool:
+    """`stored` is from `index_columns`. An unnamed index is known without the metadata, too."""
+    return name in stored or (isinstance(name, str) and bool(_PANDAS_INDEX.fullmatch(name)))
 
 
 def with_types_changed(metadata: dict[bytes, bytes], names: Collection[str]) -> dict[bytes, bytes]:
