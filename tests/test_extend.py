@@ -14,6 +14,7 @@ import torch
 from helpers import containers, one, outputs, refusal, same
 
 import tabcollate as tc
+import tabcollate.nested
 from tabcollate import extend, nested
 
 ROWS = [[1, 2, 3], None, [4]]

@@ -36,17 +36,23 @@ def expected(rows, masks=None, packed=False, pad_id=0, left=False, width=None):
     def joined(lists):
         return torch.tensor([list(itertools.chain(*lists))], dtype=torch.int64)
 
+    if left:
+        labels = [[-100, *row[1:]] if row else [] for row in labels]
     if not packed:
+        positions = padded([list(range(len(row))) for row in rows], 0)
         return {
             "input_ids": padded(rows, pad_id),
             "attention_mask": padded([[1] * len(row) for row in rows], 0),
             "labels": padded(labels, -100),
+            **({"position_ids": positions} if left else {}),
         }
     bounds = torch.tensor([0, *itertools.accumulate(len(row) for row in rows if row)]).int()
     return {
         "input_ids": joined(rows),
         "labels": joined([-100, *row[1:]] for row in labels if row),
         "position_ids": joined(range(len(row)) for row in rows),
+        "seq_idx": joined([n] * len(row) for n, row in enumerate(filter(None, rows))).int(),
+        "use_cache": torch.tensor(False),
         **dict.fromkeys(["cu_seq_lens_q", "cu_seq_lens_k"], bounds),
         **dict.fromkeys(["max_length_q", "max_length_k"], torch.tensor(longest)),
     }
@@ -84,7 +90,7 @@ def test_a_batch_without_tokens(rows, packed):
         ({"max_length": 3}, lambda row: row[:3]),
         ({"max_length": 3, "keep": "last"}, lambda row: row[-3:]),
         ({"take": slice(1, None)}, lambda row: row[1:]),
-        ({"take": slice(-1), "max_length": 2, "keep": "last"}, lambda row: row[:-1][-2:]),
+        ({"take": slice(-2), "max_length": 2, "keep": "last"}, lambda row: row[:-2][-2:]),
     ],
 )
 def test_the_mask_is_cut_as_the_tokens_are(options, cut, holder, packed):
@@ -118,7 +124,11 @@ def test_the_mask_is_not_decoded_as_the_tokens_are():
         ([1, 2], None, "m", "0 items.*has 2"),
         ([1, 2], [-100, 2], "m", "only 0 and 1.*-100"),
         ([1, 2], [1, 2], "m", "only 0 and 1.*2"),
-        ([1, 2], [1, None], "m", "missing.*Fix the cell"),
+        ([1, 2], [1, None], "m", "only 0 and 1.*missing"),
+        ([1, 2], [0.5, 1], "m", "only 0 and 1.*0.5"),
+        ([1, 2], "[1, 0.5]", "m", "only 0 and 1.*0.5"),
+        ([1, 2, 3], [0, 0, 1], "x", "leaves no label"),
+        ([1, 2, 3], [1, 0, 1], "x", "leaves no label"),  # the model drops a row's first
         ([1, None], [1, 1], "x", "missing"),
         ([1, 2**63], [1, 1], "x", "int64"),
         ("[1, ?]", [1, 1], "x", "expected a number"),
@@ -135,7 +145,42 @@ def test_bad_rows(tokens, mask, column, message, packed):
     emptied = masked(packed, "missing", seen.append, max_length=2)(data)
     same(emptied, expected([[5, 6], [], [7]], [[0, 1], [], [1]], packed))
     assert [(error.column, error.row) for error in seen] == [(column, 1)] * 2
-    assert masked(packed).check(data)["row"].to_pylist() == [1]
+    assert masked(packed, max_length=2).check(data)["row"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize("lossy", ["raise", "warn", "allow"])
+@pytest.mark.parametrize("holder", [dict, pa.table])
+def test_a_fraction_in_a_mask_is_refused_whatever_loss_is_allowed(holder, lossy):
+    collate = Collate(columns={"x": CausalLM(loss_mask="m")}, lossy=lossy)
+    with pytest.raises(CollateError, match=r"'m', row 0.*has 0\.5\. Put 1 at each"):
+        collate(holder({"x": [[5, 6]], "m": [[0.5, 1]]}))
+    same(collate(holder({"x": [[5, 6]], "m": [[0.0, 1.0]]})), expected([[5, 6]], [[0, 1]]))
+
+
+@both_layouts
+def test_each_remedy_for_a_cut_that_leaves_no_label(packed):
+    data = {"x": [[3, 4], [5, 6, 7]], "m": [[1, 1], [0, 0, 1]]}
+    for cut in ({"max_length": 2}, {"max_length": (2,)}, {"take": slice(2)}):
+        with pytest.raises(CollateError, match=r"'x', row 1: the cut to 2 .*keep='last'.*'skip'"):
+            masked(packed, **cut)(data)
+    same(masked(packed, max_length=3)(data), expected(data["x"], data["m"], packed))
+    same(masked(packed, take=slice(3))(data), expected(data["x"], data["m"], packed))
+    last = expected([[3, 4], [6, 7]], [[1, 1], [0, 1]], packed)
+    same(masked(packed, max_length=2, keep="last")(data), last)
+    same(masked(packed, "skip", id, max_length=2)(data), expected([[3, 4]], None, packed))
+    assert "labels" in masked(packed, max_length=2).output_spec()
+
+
+def test_every_row_that_is_cut_to_no_label_is_listed():
+    data = {"x": [[5, 6, 7]] * 99, "m": [[0, 0, 1], [0, 0, 1], [0, 1, 1]] * 33}
+    assert masked(max_length=2).check(data)["row"].to_pylist() == [
+        row for row in range(99) if row % 3 < 2
+    ]
+
+
+def test_a_row_that_was_not_cut_may_have_no_label():
+    data = {"x": [[5, 6], [7], []], "m": [[0, 0], [1], []]}
+    same(masked(max_length=3)(data), expected(data["x"], data["m"]))
 
 
 @both_layouts
@@ -144,8 +189,8 @@ def test_outputs_share_no_memory(packed):
     batch = outputs(column, CausalLM(packed))
     before = copy.deepcopy(batch)
     for tensor in batch.values():
-        tensor += 1
-    same(batch, {key: tensor + 1 for key, tensor in before.items()})
+        tensor += True
+    same(batch, {key: tensor + True for key, tensor in before.items()})
     assert column.tolist() == [[0, 1, 2], [3, 4, 5]]
 
 
@@ -186,7 +231,7 @@ def test_it_wraps_samples(packed):
 
 def test_bad_routings():
     with pytest.raises(CollateError, match=r"'labels'.*Drop"):
-        Collate(columns={"x": CausalLM()})({"x": [[1]], "labels": [[1]]})
+        Collate(columns={"x": CausalLM(), "labels": tc.Pad()})({"x": [[1]], "labels": [[1]]})
     with pytest.raises(CollateError, match="Put it in columns"):
         Collate(rest=CausalLM(loss_mask="m"))
     with pytest.raises(CollateError, match=r"'m'.*no such column"):

@@ -46,8 +46,7 @@ def numpy_batch(data: Any, routes: Routes) -> Any:
         return data
     columns, pending = {}, {}
     for index, name in enumerate(batch.names):
-        is_routed = name in routes.named or routes.recipe(name, DROP) is not DROP
-        if not is_routed and is_index(name, batch.stored_index):
+        if is_index(name, batch.stored_index) and not _is_routed(name, routes):
             continue
         if is_dropped(routes.recipe(name, routes.rest)):
             columns[name], pending[name] = (
@@ -57,6 +56,10 @@ def numpy_batch(data: Any, routes: Routes) -> Any:
         else:
             columns[name] = _convert(batch, index)
     return LazyColumns(columns, pending) if pending else columns
+
+
+def _is_routed(name: Any, routes: Routes) -> bool:
+    return name in routes.named or routes.recipe(name, DROP) is not DROP
 
 
 def _convert(batch: Batch, index: int) -> Any:

@@ -145,7 +145,8 @@ class Sieve:
         # Tied rows keep one length: a follower's items are missing, or else the rows of both are.
         for tie, _, _ in self._tied:
             reading = tie.follower.reading
-            if reading.fill is None and not (reading.cast_to or reading.codec.dtype).is_float:
+            holds_nan = (reading.cast_to or reading.codec.dtype).is_float and not reading.is_mask
+            if reading.fill is None and not holds_nan:
                 blanks.setdefault(tie.leader.name, {}).update(blanks.get(tie.follower.name, {}))
         for tie, rows, lengths in self._tied if blanks else ():
             before = ties.lengths_before(tie.follower.reading.take, lengths)

@@ -22,6 +22,7 @@ from tabcollate.engine.names import check_lengths
 from tabcollate.engine.plan import Plan, make_plan, read_by
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.run import Hook, Run
+from tabcollate.engine.survey import field_names
 from tabcollate.engine.walk import Use
 from tabcollate.errors import CollateError, is_of_row, name_column, quote
 from tabcollate.kernels.contract import Array
@@ -56,24 +57,27 @@ class Engine:
     def quiet(self) -> Options:
         return replace(self.options, quiet=True)
 
-    def plan(self, names: Names, index: Names) -> Plan:
+    def plan(self, names: Names, index: Names, fields: Names = ()) -> Plan:
         """Made once for these names, unless `recipe_for` has come to answer otherwise."""
         routes, answers = self.routes, None
         if (override := routes.override) is not None:
             answers = {name: override(name) for name in (*names, *routes.columns)}
-        known = self._plans.get(key := (names, index))
+        known = self._plans.get(key := (names, index, fields))
         if known is None or known[1] != answers:
             if len(self._plans) >= _PLANS_KEPT:
                 self._plans.clear()
             if (given := answers) is not None and override is not None:
                 routes = replace(routes, override=lambda n: given[n] if n in given else override(n))
-            known = self._plans[key] = make_plan(names, routes, self.options, index), answers
+            plan = make_plan(names, routes, self.options, index, fields)
+            known = self._plans[key] = plan, answers
         return known[0]
 
     def open(self, data: Any, enums: bool = False) -> tuple[Batch, Plan]:
         """The batch with the columns that its plan adds, all of one length."""
         batch = as_batch(data, enums).with_index(self.routes.named)
         plan = self.plan(batch.names, batch.stored_index)
+        if plan.searched:
+            plan = self.plan(batch.names, batch.stored_index, field_names(batch, plan.searched))
         if batch.declared:
             declared = {i: recipe_from_text(text) for i, text in batch.declared.items()}
             batch = batch.with_columns(

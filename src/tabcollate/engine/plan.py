@@ -67,21 +67,31 @@ class Plan(NamedTuple):
     holders: frozenset[Hashable]  # those, and what sources are fields of
     wanted: frozenset[Hashable]  # the fields that are missing if no row has them
     shared: frozenset[Hashable]  # the columns that are read more than once
+    joins: frozenset[Hashable]  # the keys of the steps that have inputs
+    searched: list[str]  # the parents among whose fields a companion may be
     of_fields: dict[Hashable, tuple[Names, Recipe | None, FieldPlan]]  # the last, by parent
 
 
-def make_plan(names: Names, routes: Routes, options: Options, stored_index: Names) -> Plan:
+def make_plan(
+    names: Names, routes: Routes, options: Options, stored_index: Names, known_fields: Names = ()
+) -> Plan:
     keys = dict.fromkeys([*names, *routes.columns, *(routes.pinned or ())])
     recipes = {key: routes.recipe(key, routes.rest) for key in keys}
+    companions, available = set[Hashable](), {*names, *known_fields}
+    for key, recipe in recipes.items():
+        if recipe is None or not (wanted := recipe.companions_of(key)):
+            continue
+        # `rest` may have given this recipe to one of the companions too.
+        if key in routes.columns or key not in recipe.companions_of(None):
+            recipes[key] = routes.with_companions(key, recipe, available)
+            companions.update(wanted)
     added, skipped = _absent(names, recipes, routes)
+    # What only a skipped key would have read is still no column for `rest`.
+    unread = {name for key in skipped if (each := recipes[key]) for name in each.inputs(key)}
     recipes = {key: recipe for key, recipe in recipes.items() if key not in skipped}
     indices = {name: index for index, name in enumerate([*names, *added])}
     joins = {key: inputs for key, each in recipes.items() if each and (inputs := each.inputs(key))}
     uses = [source for each in joins.values() for source in each]
-    # What only a skipped key would have read is still no column for `rest`.
-    unread = {
-        name for key in skipped if (each := routes.recipe(key, None)) for name in each.inputs(key)
-    }
     sources = frozenset(uses) | unread
     routed = {key for key in recipes if key not in indices and key not in joins}
     parents = frozenset(parent for name in routed for parent in parents_of(name))
@@ -148,6 +158,8 @@ def make_plan(names: Names, routes: Routes, options: Options, stored_index: Name
         holders=holders,
         wanted=fields | sources,
         shared=frozenset(name for name, count in Counter(uses).items() if count > 1),
+        joins=frozenset(joins),
+        searched=sorted({parent for name in companions for parent in parents_of(name)}),
         of_fields={},
     )
 
@@ -179,8 +191,8 @@ def plan_fields(
     for index, name in enumerate(names):
         inherited = DROP if name in plan.sources else recipe
         own = routes.recipe(name, inherited)
-        if own is not None and own.inputs(name):  # the key of other columns' outputs
-            own = inherited
+        if name in plan.joins or (own is not None and own.inputs(name)):
+            own = inherited  # it is the key of several columns' outputs, or of another's
         # Only the fields of a name that is a string can be routed, and so pinned.
         if not isinstance(parent, str) or is_dropped(own) or is_known(name, routes, plan.holders):
             steps.append(Step(name, index, own))

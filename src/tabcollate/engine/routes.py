@@ -56,6 +56,12 @@ class Routes:
         inputs = (name for key, each in self.columns.items() if each for name in each.inputs(key))
         return frozenset([*self.columns, *(self.pinned or ()), *inputs])
 
+    def with_companions(self, key: Hashable, recipe: Recipe, names: Container[Hashable]) -> Recipe:
+        """Those among `names`, unless they are dropped by name. `rest` has no say."""
+        found = (name for name in recipe.companions_of(key) if name in names)
+        present = tuple(name for name in found if not is_dropped(self.recipe(name, None)))
+        return recipe.beside(present) if present else recipe
+
     def default(self, name: Hashable) -> Recipe:
         return DEFAULT if self.pinned is None else self.pinned.get(name, DEFAULT)
 

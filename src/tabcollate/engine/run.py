@@ -154,6 +154,7 @@ class Run(ColumnReader):
         (name, index, routed, *_), place = group.steps[member], group.places[member]
         is_hooked = self.hook is not None and routed is None
         value, wrapper = unwrap(batch.given(index) if is_hooked else batch.value(index), None)
+        wrapper = wrapper and self.routes.with_companions(name, wrapper, batch.indices)
         recipe, is_hooked = wrapper or group.recipes[member], is_hooked and wrapper is None
         has_values = not is_hooked and recipe.reads in ("values", "shapes")
         parents = self.plan.holders if has_values else self.plan.parents

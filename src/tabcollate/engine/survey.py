@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,14 +14,14 @@ import numpy as np
 from tabcollate.core.policy import Options
 from tabcollate.engine import stages, ties
 from tabcollate.engine.columns import ColumnReader
-from tabcollate.engine.fields import Fields
+from tabcollate.engine.fields import Fields, Wanted
 from tabcollate.engine.plan import Plan
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.walk import Use, Walk
 from tabcollate.errors import CollateError, CollateKeyError, all_of, is_of_row, name_column
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes.reading import Reading
-from tabcollate.sources.batch import Batch
+from tabcollate.sources.batch import Batch, Names
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.select import rows_in, take_rows, without_cells
 
@@ -108,7 +109,7 @@ class Survey(Walk):
 
     @cached_property
     def fields(self) -> Fields:
-        return _TolerantFields(self)
+        return _TolerantFields(self.wanted, self.note)
 
     def visit(self, use: Use) -> bool:
         if use.recipe.reads == "cells" or isinstance(use.column, SingleValue):
@@ -144,7 +145,7 @@ class Survey(Walk):
             return end._replace(column=_some(end.column, rows))
 
         def attempt(rows: Array) -> None:
-            some = ties.Tie(at(tie.follower, rows), at(tie.leader, rows), tie.leader_key)
+            some = tie._replace(follower=at(tie.follower, rows), leader=at(tie.leader, rows))
             ties.check_tie(some, ColumnReader(self.options))
 
         self.note(
@@ -158,14 +159,25 @@ class Survey(Walk):
             self.tied.append((tie, rows, lengths))
 
 
+def field_names(batch: Batch, parents: Iterable[Hashable]) -> Names:
+    """What can't be split is reported later, when it is read."""
+    fields = _TolerantFields((), lambda name, errors: None)
+    for parent in parents:
+        with contextlib.suppress(CollateError):
+            fields.of(parent, fields.find(parent, batch))
+    return tuple(fields.present)
+
+
 def _some(column: Column, rows: Array) -> Any:
     return column if len(rows) == rows_in(column) else take_rows(column, rows)
 
 
 class _TolerantFields(Fields):
-    def __init__(self, survey: Survey) -> None:
-        super().__init__(survey.wanted)
-        self._survey = survey
+    def __init__(
+        self, wanted: Wanted, on_errors: Callable[[Hashable, list[CollateError]], None]
+    ) -> None:
+        super().__init__(wanted)
+        self._on_errors = on_errors
 
     def split(self, parent: Hashable, given: Column) -> Batch:
         try:
@@ -175,7 +187,7 @@ class _TolerantFields(Fields):
                 raise
         everywhere = np.arange(rows_in(given) or 0)
         errors = sift(lambda rows: Fields().split(parent, _some(given, rows)), everywhere)
-        self._survey.note(parent, errors)
+        self._on_errors(parent, errors)
         return Fields.split(
             self, parent, without_cells(given, {error.row or 0 for error in errors})
         )

@@ -34,6 +34,7 @@ class Tie(NamedTuple):
     follower: End
     leader: End
     leader_key: Hashable
+    is_optional: bool = False  # the follower is a companion
 
 
 def ties_of(
@@ -63,7 +64,8 @@ def ties_of(
                 leader,
             )
     for name in recipe.aligned():
-        yield Tie(end(name, recipe, batch), end(names[0], recipe, batch), key)
+        is_optional = name in recipe.companions_of(key)
+        yield Tie(end(name, recipe, batch), end(names[0], recipe, batch), key, is_optional)
 
 
 def lengths_of(end: End, reader: ColumnReader) -> Array | None:
@@ -89,10 +91,11 @@ def check_tie(tie: Tie, reader: ColumnReader) -> None:
     own, theirs = lengths_of(tie.follower, reader), lengths_of(tie.leader, reader)
     if own is None or theirs is None or np.array_equal(own, theirs):
         return
+    otherwise = ", or route this column to Drop() by name" if tie.is_optional else ""
     raise first_of(
         CollateRuntimeError(
             f"this row has {own[row]} items, but that of {tie.leader_key!r} has {theirs[row]}. "
-            "Give them the same length.",
+            f"Give them the same length{otherwise}.",
             column=tie.follower.name,
             row=row,
         )

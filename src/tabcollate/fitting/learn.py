@@ -107,7 +107,8 @@ def _changes(
         recipe.reading(options),
         bool(recipe.sources()) and recipe.option("source") is None,
     )
-    sources = {name: facts for name, facts in sources.items() if name not in recipe.aligned()}
+    aligned = {*recipe.aligned(), *recipe.companions_of(key)}
+    sources = {name: facts for name, facts in sources.items() if name not in aligned}
     if reading.side_by_side:
         sources = _in_stacked_order(recipe, sources)
         changes |= _stack_changes(recipe, sources)

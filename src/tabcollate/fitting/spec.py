@@ -115,6 +115,5 @@ def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Opti
     ]
     width = (recipe.option("widths") or {}).get(name)
     shape = (count * math.prod(sizes),) if width is None else (count, width)
-    return Ragged(
-        np.zeros(shape, dtype.storage), tuple(bounds), fresh=True, names=[name], dtype=dtype
-    )
+    values = np.full(shape, reading.is_mask, dtype.storage)  # a mask of zeros may be a bad row
+    return Ragged(values, tuple(bounds), fresh=True, names=[name], dtype=dtype)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import torch
@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from tabcollate import extend
 from tabcollate.errors import CollateError
 
+Ids: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 _IGNORED = -100  # the label that counts for no loss
 
 
@@ -21,14 +23,17 @@ _IGNORED = -100  # the label that counts for no loss
 class CausalLM(extend.SequenceRecipe):
     """Gives `input_ids`, `attention_mask` and `labels`, each int64 `(N, L)`, whatever its key.
 
+    It uses the data's own `labels`, `attention_mask`, `completion_mask` and `assistant_masks`,
+    unless they are routed to `Drop()` by name. A row whose cut leaves no label is a bad row.
+
     Args:
-        packed: Joins the rows into one, and gives `position_ids`, `cu_seq_lens_q` and `_k`, and
-            `max_length_q` and `_k` in place of the mask. Call the model with `use_cache=False`,
-            or rows attend to each other.
+        packed: Joins the rows into one. In place of the mask it gives `position_ids`, `seq_idx`,
+            `cu_seq_lens_q` and `_k`, `max_length_q` and `_k`, and `use_cache`, which keep the rows
+            apart in most models. The manual names those that can't be packed.
         pad_id: What `input_ids` is padded with.
         loss_mask: A column with a 0 or 1 for each token. Where it is 0, the label is -100.
         multiple: Rounds the padded length up.
-        side: Whether the padding goes on the "right" or the "left".
+        side: Whether the padding goes on the "right" or the "left", which adds `position_ids`.
 
     Examples:
         >>> LiteralEvalFloat32Collate(rest=CausalLM())({"x": [[5, 6], [7]]})["labels"].tolist()
@@ -44,6 +49,7 @@ class CausalLM(extend.SequenceRecipe):
     ndim: int | None = 1
 
     code_outputs = (extend.Key("input_ids"), extend.Key("labels"))
+    companions = ("labels", "attention_mask", "completion_mask", "assistant_masks")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,55 +72,161 @@ class CausalLM(extend.SequenceRecipe):
         self._padded(extend.Ragged(np.zeros(0, np.int64), (np.zeros(1, np.int64),)), 0)
 
     def aligned(self) -> tuple[Hashable, ...]:
-        return () if self.loss_mask is None else (self.loss_mask,)
+        given = () if self.loss_mask is None else (self.loss_mask,)
+        return tuple(dict.fromkeys([*given, *self.present]))
+
+    def masks(self) -> tuple[Hashable, ...]:
+        return tuple(name for name in self.aligned() if not self._is(name, "labels"))
 
     def layout(self, *columns: extend.Ragged) -> dict[str | extend.Key, torch.Tensor]:
-        tokens, *masks = columns
-        labels = self._masked(tokens, masks[0]) if masks else tokens.values.copy()
+        tokens = columns[0]
+        labels, is_real = self._labelled(*columns)
+        self._refuse_cut_rows(tokens, labels)
         if self.packed:
-            outputs = _packed(tokens, labels)
+            outputs = _packed(*_without_padding(tokens, labels, is_real))
         else:
-            outputs = {
-                "input_ids": self._padded(tokens, int(self.pad_id)),
-                "attention_mask": self._padded(tokens.with_values(np.ones_like(labels)), 0),
-                "labels": self._padded(tokens.with_values(labels), _IGNORED),
-            }
+            outputs = self._side_by_side(tokens, labels, is_real)
         return {extend.Key(name): tensor for name, tensor in outputs.items()}
 
-    def _masked(self, tokens: extend.Ragged, mask: extend.Ragged) -> NDArray[np.int64]:
-        # A column of labels, with -100 for no loss, would otherwise count every token.
-        if mask.values.min(initial=0) < 0 or mask.values.max(initial=0) > 1:
-            place = np.flatnonzero((mask.values < 0) | (mask.values > 1))[0]
+    def _is(self, name: Hashable, kind: str) -> bool:
+        """Whether the column is the data's own of this kind. It may be a field of a struct."""
+        if name not in self.present or (kind == "labels" and name == self.loss_mask):
+            return False
+        return str(name).rpartition(".")[2] == kind
+
+    def _labelled(self, tokens: extend.Ragged, *aligned: extend.Ragged) -> tuple[Ids, Flags | None]:
+        """The labels and, if the data has padding of its own, which tokens are not that."""
+        labels, ignored, is_real = tokens.values, list[Flags](), None
+        for name, column in zip(self.aligned(), aligned, strict=True):
+            if self._is(name, "labels"):
+                labels = self._checked_labels(name, column)
+                ignored.append(labels == _IGNORED)
+                continue
+            ignored.append(is_zero := _zeros_of_mask(name, column))
+            if self._is(name, "attention_mask") and is_zero.any():
+                is_real = ~is_zero if is_real is None else is_real & ~is_zero
+                ignored.append(_follows(is_zero, tokens))  # it would be guessed from padding
+        labels = labels.copy()
+        for where in ignored:
+            np.putmask(labels, where, _IGNORED)
+        return labels, is_real
+
+    def _checked_labels(self, name: Hashable, labels: extend.Ragged) -> Ids:
+        if self.vocabulary is not None or self.transform:
             raise CollateError(
-                f"a loss mask has only 0 and 1, but this one has {mask.values[place]}. "
-                "Put 1 at each token to learn, and 0 at the others.",
-                column=self.loss_mask,
-                row=int(extend.batch_index(mask)[place]),
+                "vocabulary= and transform= change the tokens, but not these labels. Route this "
+                "column to Drop() by name, and say with loss_mask= which tokens to learn.",
+                column=name,
             )
-        return np.where(mask.values, tokens.values, _IGNORED)
+        _refuse_values(
+            name,
+            labels,
+            (labels.values < 0) & (labels.values != _IGNORED),
+            "a label is a token id or -100, but this row has {}. Put -100 where there is no loss.",
+        )
+        return labels.values
+
+    def _refuse_cut_rows(self, tokens: extend.Ragged, labels: Ids) -> None:
+        """A batch of rows without a label has a NaN loss. A row as long as the limit was cut."""
+        limit = self.max_length[0] if isinstance(self.max_length, tuple) else self.max_length
+        size = len(range(2**62)[self.take or slice(None)][:limit])
+        if not size:
+            return
+        starts, other = tokens.offsets[0], "last" if self.keep == "first" else "first"
+        for row in np.flatnonzero(tokens.lengths() == size).tolist():
+            # The model shifts the labels, so a row's first never counts.
+            if labels[starts[row] + 1 : starts[row + 1]].max(initial=_IGNORED) == _IGNORED:
+                raise CollateError(
+                    f"the cut to {size} tokens leaves no label to learn. Keep more with "
+                    f"max_length= or take=, keep the other end with keep={other!r}, or use "
+                    "errors='skip'.",
+                    row=row,
+                )
+
+    def _side_by_side(
+        self, tokens: extend.Ragged, labels: Ids, is_real: Flags | None
+    ) -> dict[str, torch.Tensor]:
+        if self.side == "left":  # a row's first token would be guessed from padding
+            labels[_starts(tokens)] = _IGNORED
+        attended = np.ones_like(labels) if is_real is None else is_real.astype(np.int64)
+        outputs = {
+            "input_ids": self._padded(tokens, int(self.pad_id)),
+            "attention_mask": self._padded(tokens.with_values(attended), 0),
+            "labels": self._padded(tokens.with_values(labels), _IGNORED),
+        }
+        is_shifted = is_real is not None and (is_real & _follows(~is_real, tokens)).any()
+        if self.side == "left" or is_shifted:
+            mask = outputs["attention_mask"].numpy()
+            outputs["position_ids"] = torch.from_numpy((mask.cumsum(1) - 1) * mask)
+        return outputs
 
     def _padded(self, rows: extend.Ragged, value: int) -> torch.Tensor:
         return extend.pad(rows, value, multiple=self.multiple, side=self.side)
 
 
-def _packed(tokens: extend.Ragged, labels: NDArray[np.int64]) -> dict[str, torch.Tensor]:
+def _starts(rows: extend.Ragged) -> Ids:
+    """Of the rows that are not empty."""
+    return np.asarray(rows.offsets[0][:-1][rows.lengths() > 0])
+
+
+def _follows(flags: Flags, rows: extend.Ragged) -> Flags:
+    """For each token, the flag of the one before it in its row."""
+    before = np.roll(flags, 1)
+    before[_starts(rows)] = False
+    return before
+
+
+def _zeros_of_mask(name: Hashable, mask: extend.Ragged) -> Flags:
+    is_zero: Flags = mask.values == 0
+    _refuse_values(
+        name,
+        mask,
+        ~is_zero & (mask.values != 1),
+        "a mask has only 0 and 1, but this one has {}. Put 1 at each token that counts, and 0 at "
+        "the others.",
+    )
+    return is_zero
+
+
+def _refuse_values(name: Hashable, column: extend.Ragged, is_bad: Flags, problem: str) -> None:
+    if is_bad.any():
+        value = column.values[place := int(is_bad.argmax())]
+        shown = "a missing value" if np.isnan(value) else str(value).removesuffix(".0")
+        row = int(extend.batch_index(column)[place])
+        raise CollateError(problem.format(shown), column=name, row=row)
+
+
+def _without_padding(
+    tokens: extend.Ragged, labels: Ids, is_real: Flags | None
+) -> tuple[Ids, Ids, Ids]:
+    """The tokens, the labels and the rows' lengths."""
+    if is_real is None:
+        return tokens.values, labels, tokens.lengths()
+    rows = extend.batch_index(tokens).numpy()[is_real]
+    return tokens.values[is_real], labels[is_real], np.bincount(rows)
+
+
+def _packed(tokens: Ids, labels: Ids, lengths: Ids) -> dict[str, torch.Tensor]:
     if len(labels) >= 2**31:
         raise CollateError("so many tokens don't fit the int32 offsets. Use smaller batches.")
-    lengths = tokens.lengths()
-    bounds = np.zeros(np.count_nonzero(lengths) + 1, np.int32)
-    bounds[1:] = tokens.offsets[0][1:][lengths > 0]  # empty rows are left out
+    lengths = lengths[lengths > 0]  # empty rows are left out
+    bounds = np.zeros(len(lengths) + 1, np.int32)
+    bounds[1:] = lengths.cumsum()
     labels[bounds[:-1]] = _IGNORED
     longest = np.array(lengths.max(initial=0), np.int64)
     # For rows as long as these, copying from one range is quicker than `extend.positions`.
     places = np.arange(int(longest), dtype=np.int64)
     positions = np.concatenate([places[:length] for length in [0, *lengths.tolist()]])
     arrays = {
-        "input_ids": tokens.values[None],
+        "input_ids": tokens[None],
         "labels": labels[None],
         "position_ids": positions[None],
+        "seq_idx": np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[None],
         "cu_seq_lens_q": bounds,
         "cu_seq_lens_k": bounds.copy(),
         "max_length_q": longest,
         "max_length_k": longest.copy(),
+        # With its cache on, a model takes the batch for one sequence.
+        "use_cache": np.array(False),
     }
     return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -128,6 +128,14 @@ class Recipe(ABC):
         """Further columns for the layout, whose rows must be as long as those of its own."""
         return ()
 
+    def companions_of(self, key: Hashable) -> tuple[Hashable, ...]:
+        """Aligned columns that it reads only where a batch has them, and doesn't drop them."""
+        return ()
+
+    def beside(self, present: tuple[Hashable, ...]) -> Recipe:
+        """This recipe for a batch that has these of its companions."""
+        return self
+
     def option(self, name: str, source: Hashable = None) -> Any:
         """Its value for this source. None if the recipe has no such option."""
         return None

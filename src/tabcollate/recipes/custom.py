@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -17,8 +18,9 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError, CollateTypeError, quote
-from tabcollate.recipes.base import MAIN, Flag, Key, Outputs
+from tabcollate.recipes.base import MAIN, Flag, Key, Outputs, Recipe
 from tabcollate.recipes.rows import RowsRecipe
+from tabcollate.sources.fields import parents_of
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -39,6 +41,11 @@ class SequenceRecipe(RowsRecipe):
 
     # The outputs that hold the vocabulary's codes, for which `output_spec` gives `categories`.
     code_outputs: ClassVar[tuple[Flag, ...]] = ()
+
+    # Columns that are read as aligned ones if they lie beside the first source.
+    companions: ClassVar[tuple[str, ...]] = ()
+    # Those that the batch at hand has. It is no field, so it is neither shown nor saved.
+    present: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,8 +76,30 @@ class SequenceRecipe(RowsRecipe):
         """Further columns of numbers that `layout` gets, with an item for each of the first's.
 
         They are taken and cut as it is, but get no vocabulary, transform or `fill`.
+        By default they are the companions that are `present`.
         """
+        return self.present
+
+    def masks(self) -> tuple[Hashable, ...]:
+        """The aligned columns that `layout` gets as float64, so that it can refuse a fraction."""
         return ()
+
+    def companions_of(self, key: Hashable) -> tuple[Hashable, ...]:
+        if not self.companions:
+            return ()
+        first = (self.sources() or [key])[0]
+        prefixes = ["", *(f"{parent}." for parent in parents_of(first))]
+        names = (prefix + name for prefix in prefixes for name in self.companions)
+        return tuple(name for name in names if name != first)
+
+    def beside(self, present: tuple[Hashable, ...]) -> Recipe:
+        recipe = copy.copy(self)
+        recipe._set("present", present)
+        return recipe
+
+    def following(self, leader: Recipe) -> Recipe:
+        follower = super().following(leader)
+        return follower.beside(self.present) if self.present else follower
 
     def inputs(self, key: Hashable) -> tuple[Hashable, ...]:
         return (*(self.sources() or [key]), *self.aligned()) if self.aligned() else self.sources()

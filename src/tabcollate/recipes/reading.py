@@ -30,6 +30,7 @@ class Reading:
     side_by_side: bool = False  # sources of scalars may come as one matrix, and structs as fields
     shapes_only: bool = False
     needs_fit: bool = False
+    is_mask: bool = False  # floats, so that a fraction shows, of which none may be missing
     # The limits and `keep_last` of a cut that may come before decoding, and so before `take`.
     early_cut: tuple[PerAxis, bool] = field(init=False)
 

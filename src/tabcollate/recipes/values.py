@@ -198,6 +198,9 @@ class TensorRecipe(Recipe):
         codes = [*codes, *filter(None, [self.unknown, self.fill, getattr(self, "value", None)])]
         return int(max(code for code in codes if math.isfinite(code))) + 1
 
+    def masks(self) -> tuple[Hashable, ...]:
+        return ()
+
     def reads_alike(self) -> bool:
         return not self._by_source and not self.aligned()
 
@@ -214,28 +217,30 @@ class TensorRecipe(Recipe):
                 id(each) if isinstance(each := self.option(name, source), Coding) else each
                 for name in self._by_source
             )
-        own = "aligned" if source is not None and source in self.aligned() else own
+        if source is not None and source in self.aligned():
+            own = "mask" if source in self.masks() else "aligned"
         settings = options.max_padding_bytes, options.parse_lists, options.is_fitted
         key = self.dtype or options.dtype, settings, own
         if key not in self._readings:
-            self._readings[key] = self._reading(options, source, own == "aligned")
+            self._readings[key] = self._reading(options, source, own)
         return self._readings[key]
 
-    def _reading(self, options: Options, source: Hashable, is_aligned: bool) -> Reading:
+    def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
+        is_aligned, is_mask = role in ("aligned", "mask"), role == "mask"
         is_coded = self.vocabulary is not None and not self._has_own_codes
         dtype = dtype_of(
             self.reads_as or self.dtype or (torch.int64 if is_coded else options.dtype.torch)
         )
         steps = () if is_aligned else as_steps(self.transform)
         codec = Codec(
-            FLOAT64 if steps else dtype,
+            FLOAT64 if steps or is_mask else dtype,
             options.max_padding_bytes,
             options.parse_lists,
             self._expects_lists,
             is_fitted=options.is_fitted,
         )
         if is_aligned:
-            return Reading(codec, **self._rows())
+            return Reading(codec, is_mask=is_mask, **self._rows())
         if hasattr(self, "value") and self.moves == "padded":
             dtype.scalar(self.value, "value")
         vocabulary = self.option("vocabulary", source)
