@@ -100,8 +100,8 @@ class Stack(TensorRecipe):
     def _rows(self) -> dict[str, Any]:
         return {"side_by_side": True}
 
-    def _reading(self, options: Options, source: Hashable, is_aligned: bool) -> Reading:
-        reading = super()._reading(options, source, is_aligned)
+    def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
+        reading = super()._reading(options, source, role)
         if reading.cast_to is None:
             return reading
         # Statistics are per column of the matrix, so the transform, cast and fill wait for that.
