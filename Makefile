@@ -87,7 +87,7 @@ fuzz: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python tests/kernels/fuzz.py $(FUZZ_SECONDS)
 
 # The last release, built from its commit, to compare results with.
-RELEASE := c608b6d
+RELEASE := 038c764
 
 build/$(RELEASE)/tabcollate: | setup
 	rm -rf build/$(RELEASE)* && mkdir -p build/$(RELEASE)-source

@@ -164,6 +164,7 @@ def test_errors_and_warnings_from_hooks_name_the_column():
     collate, _ = recording("collate_value_to_tensor")
     with pytest.raises(CollateError, match="column 'city', row 0"):
         collate(pd.DataFrame({"city": ["Oslo"]}))
+    collate.lossy = "warn"
     with pytest.warns(tc.CollateWarning, match="column 'id'"):
         collate({"id": [2**24 + 1]})
 
@@ -199,6 +200,39 @@ def test_attributes_may_change_after_a_batch():
         "nt", torch.float64
     )
     assert Collate().columns == {}
+
+
+def test_the_options_for_bad_rows_are_attributes():
+    batch, seen = {"id": [7, 8], "x": ["?", "2"]}, []
+    collate = Collate()
+    assert (collate.errors, collate.on_error, collate.identify) == ("raise", None, ())
+    with pytest.raises(CollateError):
+        collate(batch)
+    collate.errors, collate.on_error, collate.identify = "skip", seen.append, ["id"]
+    same(collate(batch)["x"], [[2]])
+    collate.errors = "missing"
+    collate.identify.append("x")
+    same(collate(batch)["x"], [[nan], [2]])
+    assert [error.identity for error in seen] == [{"id": 7}, {"id": 7, "x": "?"}]
+    collate.errors = "ignore"
+    with pytest.raises(CollateError, match="errors must be one of"):
+        collate(batch)
+
+
+def test_a_subclass_sets_the_options_for_bad_rows_on_its_class():
+    seen = []
+
+    class Skipping(Collate):
+        errors, identify = "skip", "id"
+
+        def on_error(self, error):
+            seen.append(error.identity)
+
+    batch = {"id": [7, 8], "x": ["?", "2"]}
+    same(Skipping()(batch)["x"], [[2]])
+    assert seen == [{"id": 7}]
+    with pytest.raises(CollateError, match="id=7"):
+        Skipping(errors="raise")(batch)
 
 
 def test_a_column_may_change_type_between_batches():

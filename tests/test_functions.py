@@ -36,7 +36,8 @@ def agree(name, *args, **options):
 
 def test_signatures_and_constants():
     for name in FUNCTIONS:
-        assert parameters(getattr(tc, name)) == parameters(getattr(peer, name))
+        ours = [each for each in parameters(getattr(tc, name)) if each[0] != "lossy"]
+        assert ours == parameters(getattr(peer, name))
     ours, theirs = tc.LiteralEvalFloat32Collate, peer.LiteralEvalFloat32Collate
     assert parameters(ours)[:4] == parameters(theirs)
     for hook in ("__call__", "collate_batch", "collate_value_to_tensor", "collate_value_to_numpy"):
@@ -122,3 +123,15 @@ def test_every_dtype_is_kept_and_only_some_have_a_sentinel():
         tc.pad_ragged_lists([[1], []], numpy_dtype="i1")
     with pytest.raises(tc.CollateError, match="pad_value=-1"):
         tc.pad_ragged_lists([[1], []], -1, numpy_dtype="u1")
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if "collate" in name or "pad" in name])
+def test_loss_is_refused_unless_it_is_allowed(name):
+    column = [1, 2**24 + 1]
+    data = {"x": np.array(column)} if "batch" in name or "data" in name else column
+    with pytest.raises(tc.CollateError, match=r"row 1.*lossy='allow'"):
+        getattr(tc, name)(data)
+    allowed = getattr(tc, name)(data, lossy="allow")
+    torch.testing.assert_close(allowed, getattr(peer, name)(data), rtol=0, atol=0)
+    with pytest.warns(tc.CollateWarning, match="exactly"):
+        getattr(tc, name)(data, lossy="warn")

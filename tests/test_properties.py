@@ -3,7 +3,6 @@
 import datetime
 import json
 import random
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from helpers import objects
 
 from tabcollate import (
     Chain,
+    CollateError,
     Hash,
     Jagged,
     KeyedJagged,
@@ -144,18 +144,21 @@ def test_after_fit_a_row_alone_gives_what_it_gives_in_a_batch(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::50])
-def test_without_fit_a_row_alone_gives_the_same_values_or_a_warning(seed):
+def test_without_fit_a_row_alone_gives_the_same_values_or_an_error(seed):
     for cells, collate in map(case, SEEDS[seed : seed + 50]):
         if "Vocabulary()" in repr(collate.columns) or "Standardize()" in repr(collate.columns):
             continue
         for row, cell in enumerate(cells):
             fresh = Collate(columns=collate.columns)
             whole = rows_of(fresh, {"x": cells})
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
+            try:
                 alone = rows_of(fresh, [{"x": cell}])
+            except CollateError as error:
+                if "in an earlier batch" not in str(error):
+                    raise
+                continue
             # One row can't show its rank or the fields that it lacks.
-            for key in () if caught else alone.keys() & whole.keys():
+            for key in alone.keys() & whole.keys():
                 assert alone[key][0][::2] == whole[key][row][::2], (cell, fresh.columns)
 
 

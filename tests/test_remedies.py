@@ -9,7 +9,6 @@ from helpers import outputs
 from tabcollate import (
     Chain,
     CollateError,
-    CollateWarning,
     Drop,
     Hash,
     Keep,
@@ -72,7 +71,7 @@ CASES = [
     ("column", "failing", "remedy", "working"), CASES, ids=[case[2] for case in CASES]
 )
 def test_remedy(column, failing, remedy, working):
-    with pytest.raises((CollateError, CollateWarning)) as caught:
+    with pytest.raises(CollateError) as caught:
         outputs(column, failing, max_padding_bytes=1000)
     assert remedy in str(caught.value)
     for recipe in working:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +15,11 @@ import torch
 from numpy.typing import DTypeLike
 
 from tabcollate.compat import hooks
+from tabcollate.compat.pickles import collator_attributes
 from tabcollate.config.collator import load_config, read_config, save_config, write_config
 from tabcollate.config.recipes import reading_config
-from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, FLOAT32, dtype_of
-from tabcollate.core.policy import Lossy, Options, warn_once
+from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, FLOAT32, DType, dtype_of
+from tabcollate.core.policy import Lossy, Options
 from tabcollate.core.ragged import MAX_PADDING_BYTES
 from tabcollate.engine.bad_rows import BadRows, Errors
 from tabcollate.engine.check import check_batch
@@ -44,7 +45,7 @@ else:
     except ImportError:
         _Base = object
 
-# The hooks take a value without its name, which warnings need.
+# The hooks take a value without its name, which errors need.
 _current_column: ContextVar[Any] = ContextVar("column", default=None)
 
 
@@ -71,22 +72,22 @@ class LiteralEvalFloat32Collate(_Base):
     It pickles and may be shared by threads. Where Ray is installed it is an `ArrowBatchCollateFn`.
 
     Args:
-        device: Where the tensors go.
+        device: Where the tensors go. "cuda" is the GPU that was current when the collator was made
+            or unpickled.
         reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype of every column whose recipe names none.
         columns: A recipe per name.
         rest: The recipe of all other columns.
         dtype: As `numpy_dtype`, but a torch dtype, so also bfloat16 and float8.
-        lossy: What to do when the dtype damages a value: "warn", "raise" or "allow".
+        lossy: What to do when the dtype damages a value: "raise", "warn" or "allow".
         max_padding_bytes: The most memory that the padding of one column may take.
         errors: What a bad cell does: "raise", "skip" its row in every output, or read as "missing".
         on_error: Is called with each such cell's error. Without it, a column is warned about once.
         identify: Columns, such as an id, whose values are put in errors and their `identity`.
 
-    All but the last three are attributes, which a subclass may also set on its class. The hooks,
-    in call order, are `__call__`, `collate_batch`, `collate_value_to_tensor` and
-    `collate_value_to_numpy`.
+    All are attributes, which a subclass may also set on its class. The hooks, in call order, are
+    `__call__`, `collate_batch`, `collate_value_to_tensor` and `collate_value_to_numpy`.
 
     Examples:
         >>> LiteralEvalFloat32Collate()({"age": [31, 45], "clicks": ["[7, 8]", "[4]"]})
@@ -104,10 +105,13 @@ class LiteralEvalFloat32Collate(_Base):
     columns: Mapping[Any, Recipe | None] = {}
     rest: Recipe | None = None
     dtype: torch.dtype | None = None
-    lossy: Lossy = "warn"
+    lossy: Lossy = "raise"
     max_padding_bytes: int = MAX_PADDING_BYTES
-    # Private, since a subclass may have its own `errors`. Both are plain dicts, to be pickled.
-    __bad_rows: Mapping[str, Any] = {}
+    errors: Errors = "raise"
+    on_error: Callable[[CollateError], object] | None = None
+    identify: Sequence[Hashable] = ()
+    __given_dtype: torch.dtype | None = None  # to the constructor
+    __gpu: int | None = None
     __pins: Pins | None = None
     __cached: _Cached | None = None
 
@@ -122,7 +126,7 @@ class LiteralEvalFloat32Collate(_Base):
         columns: Mapping[Any, Recipe | None] | None = None,
         rest: Recipe | None = None,
         dtype: torch.dtype | None = None,
-        lossy: Lossy = "warn",
+        lossy: Lossy = "raise",
         max_padding_bytes: int = MAX_PADDING_BYTES,
         errors: Errors = "raise",
         on_error: Callable[[CollateError], object] | None = None,
@@ -137,14 +141,17 @@ class LiteralEvalFloat32Collate(_Base):
         self.numpy_dtype = dtypes[0].storage if dtypes else DEFAULT_COLLATE_NUMPY_DTYPE
         self.lossy = lossy
         self.max_padding_bytes = max_padding_bytes
-        names = (identify,) if isinstance(identify, str) else identify
-        names = () if isinstance(names, Sequence) and not names else as_names(names, "identify")
-        self.__bad_rows = {"errors": errors, "on_error": on_error, "identify": names}
-        # A subclass may have set these on its class.
+        check_choice("errors", errors, get_args(Errors))
+        self.errors, self.identify = errors, _as_identify(identify)
+        self.__gpu = _current_gpu()
+        # A subclass may have set these on its class, and its hook may have a dtype of its own.
+        is_own = self.__has_own_dtype()
+        self.__given_dtype = dtypes[0].torch if dtypes else None
         outranks_class = self.dtype is not None and not self.__has_value_hook()
-        if dtype is not None or (dtypes and (dtypes[0].narrow or outranks_class)):
+        if dtypes and not is_own and (dtype is not None or dtypes[0].narrow or outranks_class):
             self.dtype = dtypes[0].torch
-        self.__given_dtype = dtypes[0].torch if dtypes else type(self).dtype
+        if on_error is not None:
+            self.on_error = on_error
         if rest is not None:
             self.rest = rest
         if columns is not None and not isinstance(columns, Mapping):
@@ -157,6 +164,13 @@ class LiteralEvalFloat32Collate(_Base):
         super().__init_subclass__(**kwargs)
         if cls.__call__ is not LiteralEvalFloat32Collate.__call__:
             cls.__call__ = hooks.taking_numpy(cls.__call__, LiteralEvalFloat32Collate.__for_hooks)  # type: ignore[method-assign]
+
+    def __setstate__(self, state: Any) -> None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        vars(self).update(collator_attributes(attributes or {}))
+        for name, value in slots.items():
+            setattr(self, name, value)
+        self.__gpu = _current_gpu()
 
     def __call__(self, batch_data: Any) -> dict[str, Any]:
         """Collates a batch: an Arrow table, a frame, a mapping of columns or a list of rows."""
@@ -262,7 +276,7 @@ class LiteralEvalFloat32Collate(_Base):
         return output_spec(engine.routes, engine.options)
 
     def to_config(self) -> dict[str, Any]:
-        """All the options and what `fit` learnt, as plain JSON data."""
+        """The options, but for `device`, and what `fit` learnt, as plain JSON data."""
         engine, base = self.__engine(), LiteralEvalFloat32Collate
         options = {
             name: getattr(self, name)
@@ -275,21 +289,31 @@ class LiteralEvalFloat32Collate(_Base):
             )
             if not getattr(base, name) == getattr(self, name) == getattr(type(self), name)
         }
-        if engine.device is not None or type(self).device != base.device:
-            options["device"] = str(engine.device or "cpu")
         if engine.options.dtype is not FLOAT32 or type(self) is not base:
             options["dtype"] = engine.options.dtype.torch
         policy = engine.bad_rows
-        options |= {"errors": policy.errors} if policy.errors != "raise" else {}
+        if policy.errors != base.errors or type(self).errors != base.errors:
+            options["errors"] = policy.errors
         options |= {"on_error": policy.on_error} if policy.on_error is not None else {}
-        options |= {"identify": list(policy.identify)} if policy.identify else {}
+        if policy.identify or type(self).identify:
+            options["identify"] = list(policy.identify)
         return write_config(options, self.__routing(), self.__pins)
 
     @classmethod
     def from_config(
-        cls, config: Mapping[str, Any], *, custom: Mapping[str, Any] | None = None
+        cls,
+        config: Mapping[str, Any],
+        *,
+        custom: Mapping[str, Any] | None = None,
+        device: str | torch.device | None = None,
     ) -> Self:
-        """The collator of `to_config`. `custom` has your functions and recipe classes, by name."""
+        """The collator of `to_config`.
+
+        Args:
+            config: The data.
+            custom: Your functions and recipe classes, by name.
+            device: Where the tensors go. By default the CPU, or what a subclass chooses.
+        """
         arguments, pins = read_config(config, custom)
         is_own = cls.__init__ is LiteralEvalFloat32Collate.__init__
         # A subclass's constructor may take other arguments, so it runs with its defaults.
@@ -300,6 +324,7 @@ class LiteralEvalFloat32Collate(_Base):
                 f"{cls.__name__} can't be loaded: {error}. Give it a default."
             ) from None
         collator = cls.__new__(cls) if is_own else cls()
+        arguments["device"] = collator.device if device is None else device
         with reading_config():
             LiteralEvalFloat32Collate.__init__(collator, **arguments)
         collator.__pins = cast("Pins | None", pins)
@@ -310,9 +335,15 @@ class LiteralEvalFloat32Collate(_Base):
         save_config(self.to_config(), path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, custom: Mapping[str, Any] | None = None) -> Self:
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        custom: Mapping[str, Any] | None = None,
+        device: str | torch.device | None = None,
+    ) -> Self:
         """Reads what `save` wrote. It imports and runs nothing. See `from_config`."""
-        return cls.from_config(load_config(path), custom=custom)
+        return cls.from_config(load_config(path), custom=custom, device=device)
 
     def __prepared(self, batch: Any) -> Any:
         """The batch as a subclass passes it on to be routed."""
@@ -348,7 +379,6 @@ class LiteralEvalFloat32Collate(_Base):
         return hooks.numpy_batch(batch, self.__engine().routes)
 
     def __through_hooks(self, name: Any, value: Any) -> torch.Tensor:
-        self.__check_dtype()
         token = _current_column.set(name)
         try:
             arrow = self.batch_format == "pyarrow"
@@ -356,22 +386,24 @@ class LiteralEvalFloat32Collate(_Base):
         finally:
             _current_column.reset(token)
 
-    def __check_dtype(self) -> None:
-        """A subclass written for michelangelo may have a `dtype` of its own, for its own use."""
+    def __has_own_dtype(self) -> bool:
+        """Whether `self.dtype` is what a subclass keeps for its hook, rather than the option."""
         own = vars(self).get("dtype")
-        # Released pickles don't say which dtype the constructor was given.
-        if own is None or own == getattr(
-            self, "_LiteralEvalFloat32Collate__given_dtype", own if "lossy" in vars(self) else None
-        ):
-            return
-        options = self.__engine().options
-        if options.dtype is not dtype_of(self.numpy_dtype):
-            text = (
-                f"self.dtype is the collator's option too, so super() gives your hook "
-                f"{options.dtype.name} values. If it is your own attribute, rename it. If not, "
-                "pass it to super().__init__(dtype=...)."
-            )
-            warn_once(None, {"dtype": text}, options)
+        is_hooked = self.__has_value_hook() or self.__has_batch_hook()
+        return is_hooked and own is not None and own is not self.__given_dtype
+
+    def __dtype(self) -> DType:
+        option = self.dtype
+        if self.__has_own_dtype():
+            option = self.__given_dtype or type(self).dtype
+        given = (each for each in (option, self.numpy_dtype) if each is not None)
+        return dtype_of(next(given, np.float32))
+
+    def __device(self) -> str | torch.device:
+        """Ray collates in threads of its own, in which "cuda" alone would be the first GPU."""
+        if self.__gpu is not None and str(self.device) == "cuda":
+            return torch.device("cuda", self.__gpu)
+        return self.device
 
     def __engine(self) -> Engine:
         """Made anew whenever an attribute has changed."""
@@ -386,7 +418,9 @@ class LiteralEvalFloat32Collate(_Base):
             self.rest,
             self.recipe_for,
             self.batch_format,
-            self.__bad_rows,
+            self.errors,
+            self.on_error,
+            tuple(self.identify) if isinstance(self.identify, list) else self.identify,
             self.__pins,
         )
         cached, columns = self.__cached, self.columns
@@ -394,22 +428,23 @@ class LiteralEvalFloat32Collate(_Base):
         if cached and cached.settings == settings and cached.engine.routes.columns == columns:
             return cached.engine
         check_choice("batch_format", self.batch_format, ("numpy", "pyarrow"))
-        dtype = next(
-            (each for each in (self.dtype, self.numpy_dtype) if each is not None), np.float32
-        )
         options = Options(
-            dtype_of(dtype),
+            self.__dtype(),
             bool(self.reshape_1d_features),
             bool(self.parse_string_with_literal_eval),
             self.lossy,
             self.max_padding_bytes,
             warned=cached.engine.options.warned if cached else {},
+            first_seen={},
             is_fitted=self.__pins is not None,
         )
         override = self.recipe_for if self.__overrides("recipe_for") else None
         added = self.__pins["added"] if self.__pins else ()
         routes = Routes(dict(columns), self.rest, override, added, pinned_recipes(self.__pins))
-        engine = Engine(options, routes, self.device, BadRows(**self.__bad_rows))
+        # Like `columns`, a subclass written for michelangelo may have `errors` of its own: a list.
+        errors = self.errors if isinstance(self.errors, str) else "raise"
+        bad_rows = BadRows(errors, self.on_error, _as_identify(self.identify))
+        engine = Engine(options, routes, self.__device(), bad_rows)
         self.__cached = _Cached(settings, engine)
         return engine
 
@@ -417,6 +452,12 @@ class LiteralEvalFloat32Collate(_Base):
 _OWN = dict(vars(LiteralEvalFloat32Collate))
 
 
-def tolerates_bad_cells(collate: object) -> bool:
-    settings = getattr(collate, "_LiteralEvalFloat32Collate__bad_rows", {})
-    return bool(settings.get("errors", "raise") != "raise")
+def _as_identify(given: Sequence[Hashable]) -> tuple[Hashable, ...]:
+    names = (given,) if isinstance(given, str) else given
+    return () if isinstance(names, Sequence) and not names else as_names(names, "identify")
+
+
+def _current_gpu() -> int | None:
+    """None until CUDA is in use. Asking would start it, which a later fork does not survive."""
+    is_in_use = torch.cuda.is_initialized()  # type: ignore[no-untyped-call,unused-ignore]
+    return torch.cuda.current_device() if is_in_use else None

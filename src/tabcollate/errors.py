@@ -73,7 +73,9 @@ class CollateError(ValueError):
 
 
 class CollateWarning(UserWarning):
-    """Values were changed or may have been misread, or parsing runs without the kernel.
+    """Something that you allowed has happened, such as loss or a skipped row, or may be of note.
+
+    That includes what `fit` guessed about a file, and parsing without the kernel.
 
     Examples:
         >>> import warnings
@@ -103,9 +105,9 @@ def at_character(error: CollateError, position: int) -> CollateError:
     return error
 
 
-def batch_error(message: str, row: int | None = None) -> CollateError:
+def batch_error(message: str, row: int | None = None, column: Hashable = None) -> CollateError:
     """An error that skipping rows must not hide. `row` only shows where to look."""
-    error = CollateError(message, row=row)
+    error = CollateError(message, row=row, column=column)
     error._is_of_row = False
     return error
 

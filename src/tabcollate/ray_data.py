@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.collator import tolerates_bad_cells
 from tabcollate.errors import CollateError, CollateTypeError, in_column, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.loading.lengths import UNREADABLE, check_readable, lengths_of
@@ -120,7 +119,7 @@ def _in_one_chunk(block: pa.Table) -> pa.Table:
 
 def _by_length(table: pa.Table, name: str, budget: Budget, collate: object) -> Iterator[Any]:
     lengths = lengths_of(table, name)
-    if not tolerates_bad_cells(collate):
+    if getattr(collate, "errors", None) not in ("skip", "missing"):
         check_readable(lengths, name)
     # Ray runs a lost task again, and needs the same rows from it.
     random = random_state(len(lengths), int(lengths.sum()) % 2**64)

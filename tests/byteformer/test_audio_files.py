@@ -82,8 +82,10 @@ def test_mp3_decodes_to_nearly_the_same_sound(save, rate):
 
 
 @pytest.mark.parametrize("options", [{"encoding_dtype": "int16"}, {"format": "mp3"}])
-def test_loud_audio_is_clipped_with_a_warning(save, options):
-    loud = tone(2000) * 1e6
+def test_overshoot_is_clipped_and_audio_on_another_scale_is_refused(save, options):
+    loud = tone(2000) / tone(2000).abs().max() * 1.2
+    with pytest.raises(CollateError, match=r"column 'samples.audio', row 0.*Scale it"):
+        save(loud * 32767, **options)
     with pytest.warns(CollateWarning, match="clipped"):
         file = save(loud, **options)
     assert file == save(loud.clamp(-1, 1), **options)

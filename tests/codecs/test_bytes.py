@@ -25,7 +25,18 @@ def test_npy_cells(hold):
     cells = [saved(np.arange(6, dtype=">i2").reshape(3, 2).T), None, saved(np.ones((1, 3)))]
     expected = [[[0, 2, 4], [1, 3, 5]], [[0] * 3] * 2, [[1] * 3, [0] * 3]]
     same(one(hold(cells), Pad(frombuffer="npy")), expected)
-    assert "frombuffer='npy'" in str(refusal(hold(cells), Pad(frombuffer="float32")))
+
+
+@pytest.mark.parametrize("hold", [list, pa.array])
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "int8"])
+def test_an_npy_header_is_never_read_as_numbers(hold, dtype):
+    cell = saved(np.array([1, 2], dtype))
+    error = refusal(hold([None, cell]), Pad(frombuffer=dtype))
+    assert error.row == 1
+    assert "frombuffer='npy'" in str(error)
+    same(one(hold([None, cell]), Pad(frombuffer="npy")), [[0, 0], [1, 2]])
+    assert "np.frombuffer(cell, 'uint8')" in str(error)
+    same(one([np.frombuffer(cell, "uint8")], Pad()), [list(cell)])
 
 
 @pytest.mark.parametrize(

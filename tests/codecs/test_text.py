@@ -1,10 +1,8 @@
 """Text: exact values, rare spellings and refusals."""
 
 import ast
-import contextlib
 import json
 import math
-import warnings
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from helpers import naive_pad, nan, nested_lists, objects, one, refusal, same
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabcollate import CollateWarning, Pad, Scalar, kernels
+from tabcollate import Scalar, kernels
 
 CASES = list(map(json.loads, Path(__file__).with_name("text_cases.jsonl").read_text().splitlines()))
 HOLDERS = {
@@ -39,10 +37,7 @@ def test_cases(case, holder):
         assert error.row == case["error_row"]
         assert case["error_says"] in str(error)
         return
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        same(one(column), torch.from_numpy(np.array(case["expect"], np.float32)))
-    assert [w.category for w in caught] == [CollateWarning] * case.get("warns", 0)
+    same(one(column), torch.from_numpy(np.array(case["expect"], np.float32)))
 
 
 @st.composite
@@ -89,16 +84,15 @@ def test_mixed_depths_read_as_the_objects_do(rows):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("(1)", [1]),
         ("((1, 2))", [1, 2]),
         ("[(1), (2)]", [1, 2]),
         ("1,", [1]),
         ("[1], [2]", [[1], [2]]),
-        ("[- 1, +2, 0o17, 1_0.5]", [-1, 2, 15, 10.5]),
+        ("[- 1, +2, 0o17, 1_000.5]", [-1, 2, 15, 1000.5]),
         ("[1, 2]  # a comment", [1, 2]),
         ("[0x1, nan, -inf, None, True]", [1, nan, -math.inf, nan, 1]),
         ("['1' '2']", [1, 2]),
-        ("[b'1', b'2.5', '1_0']", [1, 2.5, 10]),
+        ("[b'1', b'2.5', '1_000']", [1, 2.5, 1000]),
         ('"[1, 2]"', [1, 2]),
         ("[\u22121,\u202f2]", [-1, 2]),
         ("[0:1]={5,6}", [5, 6]),
@@ -117,9 +111,7 @@ def test_mixed_depths_read_as_the_objects_do(rows):
     ],
 )
 def test_rare_spellings(text, expected):
-    may_be_amount = pytest.warns(CollateWarning, match="negative amount")
-    with may_be_amount if text == "(1)" else contextlib.nullcontext():
-        same(one([text]), [expected])
+    same(one([text]), [expected])
 
 
 @pytest.mark.parametrize(
@@ -187,20 +179,6 @@ def test_only_the_odd_cell_is_parsed_again(monkeypatch):
     common = ["[1]", "array([1.])", "tensor([1])", "{1}", "1", "[np.float32(1.0)]", "[ True]"]
     same(one([*common, "[0x1]"]), [[1]] * 8)
     assert sizes == [8, 1]
-
-
-@pytest.mark.parametrize("text", ["1,234", "1,5", "1 234", "12,345,678", "1.234,56", "1\u00a0234"])
-def test_a_list_that_may_be_one_number(text):
-    with pytest.warns(CollateWarning, match="column 'x'.*thousands") as caught:
-        unrouted = one(pa.array(["1", text]))
-    assert len(caught) == 1
-    same(one(["1", text], Pad(value=nan)), unrouted)
-    assert refusal(["1", text], Scalar()).row == 1
-
-
-@pytest.mark.parametrize("text", ["1, 5", "1 23", "1,2,3", "1.5,2.5", "[1,234]", "1|234"])
-def test_a_list_that_is_no_number_gives_no_warning(text):
-    assert one([text]).shape[1] > 1
 
 
 def test_with_parsing_off_only_plain_numbers_convert():

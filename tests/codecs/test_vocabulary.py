@@ -17,7 +17,6 @@ from helpers import containers, nan, one, outputs, refusal, same
 from tabcollate import (
     Chain,
     CollateError,
-    CollateWarning,
     Hash,
     Jagged,
     Log1p,
@@ -127,8 +126,6 @@ def test_splitting_does_not_depend_on_the_labels():
         [[[3, 0], [4, 3]]],
         torch.int64,
     )
-    with pytest.warns(CollateWarning, match="separator="):
-        same(one(["a b", "a"], Pad(vocabulary=Vocabulary(["a", "b"]))), [[2], [3]], torch.int64)
     assert refusal(["a", "['a', 'b'"], Pad(vocabulary=Hash(5))).row == 1
 
 
@@ -231,16 +228,6 @@ def test_float32_keeps_its_own_digits_in_every_holder():
         recipe = Scalar(vocabulary=Vocabulary(labels))
         assert recipe.vocabulary.labels == ["0.1", "0.2"]
     same(one([numbers[1], None, 0.1], recipe), [4, 1, 3], torch.int64)
-
-
-@pytest.mark.parametrize(
-    ("cell", "labels"),
-    [("ACGT", list("ACGT")), ("11^12", [11, 12]), ("Long Road, The", ["Long", "Road", "The"])],
-)
-def test_known_labels_that_another_split_would_find(cell, labels):
-    with pytest.warns(CollateWarning, match="separator="):
-        one([cell], Pad(vocabulary=Vocabulary(labels)))
-    same(one(["other,new"], Pad(vocabulary=Vocabulary(labels))), [[2, 2]], torch.int64)
 
 
 @pytest.mark.parametrize(

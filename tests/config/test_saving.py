@@ -230,12 +230,27 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path):
 
 def test_a_subclass_loads_as_itself_and_keeps_its_own_names():
     class Mine(Collate):
-        lossy = "raise"
+        lossy = "warn"
 
         def __init__(self):
             super().__init__(lossy="allow")
-            self.errors = self.fit = self.save = "mine"
+            self.fit = self.save = "mine"
 
     loaded = Mine.from_config(Mine().to_config())
-    assert (type(loaded), loaded.lossy, loaded.errors) == (Mine, "allow", "mine")
+    assert (type(loaded), loaded.lossy, loaded.fit) == (Mine, "allow", "mine")
     same(loaded({"x": [1]})["x"], [[1]])
+
+
+@pytest.mark.parametrize("lossy", ["raise", "warn", "allow"])
+def test_lossy_is_stated_unless_it_is_the_default(lossy):
+    config = Collate(lossy=lossy).to_config()
+    assert config.get("lossy") == (None if lossy == "raise" else lossy)
+    assert Collate.from_config(config).lossy == lossy
+
+
+def test_an_argument_that_outranks_the_class_is_saved():
+    class Skipping(Collate):
+        errors, identify = "skip", ("id",)
+
+    loaded = Skipping.from_config(Skipping(errors="raise", identify=()).to_config())
+    assert (loaded.errors, loaded.identify) == ("raise", ())

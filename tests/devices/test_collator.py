@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
@@ -83,8 +84,8 @@ def test_a_fitted_collator_keeps_its_device_in_every_copy(device, tmp_path):
     fitted.save(tmp_path / "collate.json")
     for each in (
         fitted,
-        Collate.load(tmp_path / "collate.json"),
-        Collate.from_config(fitted.to_config()),
+        Collate.load(tmp_path / "collate.json", device=device),
+        Collate.from_config(fitted.to_config(), device=device),
         pickle.loads(pickle.dumps(fitted)),
         copy.deepcopy(fitted),
     ):
@@ -96,8 +97,7 @@ def test_a_fitted_collator_keeps_its_device_in_every_copy(device, tmp_path):
 def test_a_collator_saved_for_a_gpu_serves_without_one(tmp_path):
     to_fit(device="cuda:0").fit(TABLE).save(tmp_path / "collate.json")
     loaded = Collate.load(tmp_path / "collate.json")
-    assert loaded.device == "cuda:0"
-    loaded.device = "cpu"
+    assert "device" not in loaded.to_config()
     check_moved(loaded(TABLE), to_fit().fit(TABLE)(TABLE), "cpu")
 
 
@@ -146,19 +146,47 @@ def test_a_subclass_hook_gets_its_tensor_on_the_device(device):
 def test_the_manuals_subclass_takes_the_gpu_if_there_is_one():
     class ForTraining(Collate):
         def __init__(self, **options):
-            gpu = torch.cuda.is_available()
-            super().__init__(device="cuda" if gpu else "cpu", dtype=torch.bfloat16, **options)
+            super().__init__(device="cuda" if torch.cuda.is_available() else "cpu", **options)
 
     batch, device = TABLE.select(["age", "items"]), "cuda" if torch.cuda.is_available() else "cpu"
-    check_moved(ForTraining()(batch), Collate(dtype=torch.bfloat16)(batch), device)
+    check_moved(ForTraining()(batch), Collate()(batch), device)
 
 
 @needs_gpu
 @pytest.mark.parametrize("device", ["cuda:0", 0, torch.device("cuda", 0)])
 def test_a_gpu_may_be_named_in_any_way(device):
     columns = ROUTINGS["Jagged"]
-    moved = Collate.from_config(collator(columns, device=device).to_config())
+    moved = Collate.from_config(collator(columns, device=device).to_config(), device=device)
     check_moved(moved(TABLE), collator(columns)(TABLE), "cuda")
+
+
+def test_a_file_that_names_a_gpu_loads_on_the_cpu():
+    loaded = Collate.from_config({"format": 1, "device": "cuda", "columns": {}})
+    check_moved(loaded({"x": [1]}), {"x": torch.tensor([[1.0]])}, "cpu")
+
+
+def test_a_subclass_chooses_its_device_when_it_is_loaded():
+    class OnMeta(Collate):
+        def __init__(self):
+            super().__init__(device="meta")
+
+    config = OnMeta().to_config()
+    assert OnMeta.from_config(config)({"x": [1]})["x"].is_meta
+    assert OnMeta.from_config(config, device="cpu")({"x": [1]})["x"].is_cpu
+
+
+@needs_gpu
+def test_cuda_is_the_gpu_that_was_current_when_the_collator_was_made_or_unpickled():
+    last = torch.cuda.device_count() - 1
+    torch.cuda.init()
+    with torch.cuda.device(last):
+        made = Collate(device="cuda")
+        moved_here = pickle.loads(pickle.dumps(made))
+    with torch.cuda.device(0):
+        moved_away = pickle.loads(pickle.dumps(made))
+    with ThreadPoolExecutor(1) as pool:  # a new thread starts on the first GPU, as Ray's do
+        for collate, index in [(made, last), (moved_here, last), (moved_away, 0)]:
+            assert pool.submit(collate, {"x": [1]}).result()["x"].device.index == index
 
 
 @devices

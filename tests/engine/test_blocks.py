@@ -82,10 +82,13 @@ def test_an_error_names_the_first_bad_column_and_its_row(kind):
 
 
 @kinds
-@pytest.mark.parametrize("columns", [{}, {"s": Stack(["a", "id", "b"])}], ids=len)
-def test_a_warning_names_only_the_damaged_column(kind, columns):
-    with pytest.warns(CollateWarning, match=r"column 'id'.*Scalar") as caught:
-        Collate(columns=columns)(kind({"a": [1, 2], "id": [1, 2**24 + 1], "b": [3, 4]}))
+@pytest.mark.parametrize("columns", [{}, {"s": Stack(["a", "big", "b"])}], ids=len)
+def test_loss_names_only_the_damaged_column(kind, columns):
+    batch = kind({"a": [1.0, 2.0], "big": [1.0, 1e99], "b": [3.0, 4.0]})
+    with pytest.raises(CollateError, match="column 'big', row 1"):
+        Collate(columns=columns)(batch)
+    with pytest.warns(CollateWarning, match=r"column 'big'.*Scalar") as caught:
+        Collate(columns=columns, lossy="warn")(batch)
     assert len(caught) == 1
 
 

@@ -8,7 +8,7 @@ from helpers import nested_lists, same
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabcollate import Chain, CollateError, CollateWarning, Drop, Keep, Pad, Scalar, Stack
+from tabcollate import Chain, CollateError, Drop, Keep, Pad, Scalar, Stack
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 int64 = torch.int64
@@ -90,7 +90,7 @@ def test_a_blank_block_unifies_with_any_other():
 
 
 def test_loss_and_errors_are_reported_while_they_can_be_seen():
-    with pytest.warns(CollateWarning, match="column 'x'"):
+    with pytest.raises(CollateError, match="column 'x', row 0"):
         Collate().parse({"x": ["16777217"]})
     with pytest.raises(CollateError, match="column 'x', row 1"):
         Collate().parse({"x": ["1", "Oslo"]})

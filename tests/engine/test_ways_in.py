@@ -1,5 +1,7 @@
 """The same data gives the same tensors, whichever way it comes in."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +11,7 @@ import torch
 from helpers import same
 
 import tabcollate
-from tabcollate import CollateError, CollateWarning, Drop, Pad
+from tabcollate import CollateWarning, Drop, Pad
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 
@@ -45,30 +47,47 @@ def test_parse_keeps_metadata():
 
 
 def test_options_on_a_subclass_hold_unless_an_argument_is_given():
-    class Strict(Collate):
-        lossy = "raise"
+    class Half(Collate):
+        lossy = "warn"
         reshape_1d_features = False
         numpy_dtype = np.float16
 
-    with pytest.raises(CollateError, match="exactly"):
-        Strict()({"x": [2049]})
-    same(Strict(lossy="allow")({"x": [2049]})["x"], [2048], torch.float16)
+    with pytest.warns(CollateWarning, match="exactly"):
+        Half()({"x": [2049]})
+    same(Half(lossy="allow")({"x": [2049]})["x"], [2048], torch.float16)
     same(
-        Strict(dtype=torch.int64, reshape_1d_features=True)({"x": [2049]})["x"],
+        Half(dtype=torch.int64, reshape_1d_features=True)({"x": [2049]})["x"],
         [[2049]],
         torch.int64,
     )
 
 
-def test_a_subclass_with_its_own_dtype_attribute_is_warned():
-    class Centred(Collate):
-        def __init__(self, **options):
-            super().__init__(**options)
-            self.dtype = torch.bfloat16
+class Centred(Collate):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.dtype = torch.bfloat16
 
-        def collate_value_to_tensor(self, value):
-            return (super().collate_value_to_tensor(value) - 37.75).to(self.dtype)
+    def collate_value_to_tensor(self, value):
+        return (super().collate_value_to_tensor(value) - 37.75).to(self.dtype)
 
-    with pytest.warns(CollateWarning, match="self.dtype.*rename"):
-        Centred()({"latitude": [37.77]})
-    Centred(dtype=torch.bfloat16)({"latitude": [37.77]})
+
+class CentredBatch(Collate):
+    def __init__(self):
+        self.dtype = torch.bfloat16
+        super().__init__(numpy_dtype=np.float32)
+
+    def collate_batch(self, batch_data):
+        made = super().collate_batch(batch_data)
+        return {key: (tensor - 37.75).to(self.dtype) for key, tensor in made.items()}
+
+
+@pytest.mark.parametrize("cls", [Centred, CentredBatch])
+def test_a_subclass_keeps_its_own_dtype_for_its_hook(cls):
+    made = cls()
+    for collate in (made, pickle.loads(pickle.dumps(made)), cls.from_config(made.to_config())):
+        same(collate({"latitude": [37.765625]})["latitude"], [[0.015625]], torch.bfloat16)
+
+
+def test_a_dtype_that_the_constructor_is_given_is_the_option():
+    collate = Centred(dtype=torch.bfloat16)
+    same(collate({"latitude": [37.765625]})["latitude"], [[0]], torch.bfloat16)

@@ -18,6 +18,7 @@ from tabcollate import (
     Chain,
     CollateError,
     CollateWarning,
+    Drop,
     Hash,
     Jagged,
     Keep,
@@ -139,9 +140,13 @@ def test_more_distinct_cells_than_wait_for_their_separator():
         collate.fit([*pieces, pa.table({"x": ["a|b"] * 9000})])
 
 
-def test_a_separator_that_few_cells_show_is_named():
-    with pytest.warns(CollateWarning, match="separator="):
-        Collate(rest=MultiHot(vocabulary=Vocabulary())).fit({"x": ["New York", "Oslo", "Rome"]})
+def test_a_separator_that_few_cells_show_is_asked_for():
+    data = {"x": ["New York", "Oslo", "Rome"]}
+    with pytest.raises(CollateError, match=r"column 'x'.*separator=' '.*that no cell has"):
+        Collate(rest=MultiHot(vocabulary=Vocabulary())).fit(data)
+    for separator, first in [(" ", ["New", "York"]), ("|", ["New York"])]:
+        collate = Collate(rest=MultiHot(vocabulary=Vocabulary(), separator=separator)).fit(data)
+        assert set(labels(collate)) == {*first, "Oslo", "Rome"}
 
 
 @pytest.mark.parametrize(
@@ -318,7 +323,7 @@ def test_a_struct_whose_name_is_not_a_string():
     ids=range(4),
 )
 def test_cells_that_speak_against_the_separator(cells):
-    with pytest.warns(CollateWarning, match="separator="):
+    with pytest.raises(CollateError, match="separator="):
         Collate(rest=Pad(vocabulary=Vocabulary())).fit({"x": cells})
 
 
@@ -376,12 +381,14 @@ def test_output_spec_says_no_more_than_it_knows():
 @pytest.mark.parametrize(
     "columns", [{}, {"t": Scalar(dtype=torch.int64)}, {"x": Stack(["t"], dtype=torch.int64)}]
 )
-def test_times_are_warned_about_where_fit_saw_numbers(columns):
+def test_times_are_refused_where_fit_saw_numbers(columns):
     collate, times = Collate(columns=columns), {"t": pa.array([5000], pa.timestamp("ms"))}
     collate(times)
     collate.fit({"t": [5]})
-    with pytest.warns(CollateWarning, match=r"column 't': it has times.*time_unit="):
+    with pytest.raises(CollateError, match=r"column 't', row 0: .* is a time.*time_unit="):
         collate(times)
+    counted = Collate(rest=Scalar(dtype=torch.int64, time_unit="s")).fit({"t": [5]})
+    same(counted(times)["t"], [5], torch.int64)
     refitted = Collate(columns=columns).fit({"t": [5]}).fit({"t": pa.array([5], pa.timestamp("s"))})
     assert [each.item() for each in refitted(times).values()] == [5]
 
@@ -393,7 +400,7 @@ def test_fit_notices_an_identify_column_that_the_data_lacks():
         Collate(identify=["idd"]).fit(data)
 
 
-def test_times_that_a_hook_gets_or_that_are_missing_are_not_warned_about():
+def test_times_that_a_hook_gets_or_that_are_missing_are_not_refused():
     class Hooked(Collate):
         def collate_value_to_tensor(self, value):
             return super().collate_value_to_tensor(value)
@@ -401,3 +408,13 @@ def test_times_that_a_hook_gets_or_that_are_missing_are_not_warned_about():
     days = {"t": np.array([5], "M8[D]")}
     assert Hooked().fit(days)(days)["t"].item() == 5
     assert Collate().fit({"t": [1]})(pd.DataFrame([{"t": pd.NaT}]))["t"].isnan().all()
+
+
+def test_a_row_of_totals_is_not_fitted_on(tmp_path):
+    path = tmp_path / "x.csv"
+    collate = Collate(columns={"x": Scalar(transform=Standardize())}, rest=Drop())
+    path.write_text("name,x\na,1\nb,3\nTotal,4\n")
+    with pytest.raises(CollateError, match=r"row of totals.*Remove it"):
+        collate.fit(path)
+    path.write_text("name,x\na,1\nb,3\n")
+    assert collate.fit(path).columns["x"].transform == Standardize(2, 1)

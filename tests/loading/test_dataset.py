@@ -87,7 +87,7 @@ def test_workers(context):
         [np.array([1.5], "f2"), [3]],
         [np.array([5, 7], "M8[s]"), None],
         np.array([5, 7], "M8[10s]"),
-        [[datetime.date(1970, 1, 1)], [datetime.datetime(1970, 1, 1, 0, 0, 1)]],
+        [[datetime.date(1970, 1, 1)], [datetime.date(1970, 1, 2)]],
         [datetime.datetime(1970, 1, 1), 5],
         np.array([[1, 2], [3, 4]]).view(np.matrix),
         [[1, 2], 3],
@@ -99,7 +99,6 @@ def test_workers(context):
     ],
     ids=range(25),
 )
-@pytest.mark.filterwarnings("ignore:.*times of different units")
 def test_any_column_collates_as_it_would_directly(column):
     for batch in ({"x": column}, {0: column}):
         same(Collate()(TableDataset(batch).__getitems__([0, 1])), Collate()(batch))

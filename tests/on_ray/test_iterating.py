@@ -76,7 +76,7 @@ def test_rays_warning_about_a_plain_function_fails_a_test():
 
 def test_a_warning_in_rays_threads_fails_a_test():
     with pytest.raises(CollateWarning, match="'id'"):
-        one_batch(ray.data.from_items([{"id": 2**24 + 1}]), LiteralEvalFloat32Collate())
+        one_batch(ray.data.from_items([{"id": 2**24 + 1}]), LiteralEvalFloat32Collate(lossy="warn"))
 
 
 def test_a_batch_that_spans_blocks_is_read_whole():
@@ -194,3 +194,20 @@ def test_ray_pins_and_moves_to_a_gpu():
     assert all(tensor.is_pinned() for tensor in pinned.values())
     moved = one_batch(in_blocks(), collate, pin_memory=True, device="cuda")
     assert_same(moved, {name: tensor.cuda() for name, tensor in EXPECTED.items()})
+
+
+@takes_device
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_is_the_same_gpu_in_rays_threads():
+    seen, last = [], torch.cuda.device_count() - 1
+
+    class Watching(LiteralEvalFloat32Collate):
+        def collate_batch(self, batch_data):
+            made = super().collate_batch(batch_data)
+            seen.extend(tensor.device.index for tensor in made.values())
+            return made
+
+    torch.cuda.init()
+    with torch.cuda.device(last):
+        one_batch(in_blocks(), Watching(device="cuda"), device=f"cuda:{last}")
+    assert set(seen) == {last}

@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
-from helpers import nan, outputs, refusal, same
+from helpers import outputs, refusal, same
 
-from tabcollate import CollateError, CollateWarning, Drop, LiteralEvalFloat32Collate, Scalar, Stack
+from tabcollate import CollateError, Drop, LiteralEvalFloat32Collate, Scalar, Stack
 
 
 def stacked(batch, names, **options):
@@ -42,9 +42,9 @@ def test_stack_of_a_wide_table(rows):
 
 
 def test_stack_reports_under_the_source_column():
-    batch = pa.table({"a": [1.0, None], "id": [1, 2**24 + 1]})
-    with pytest.warns(CollateWarning, match="column 'id'"):
-        same(stacked(batch, ["a", "id"])["m"], [[1, 1], [nan, 2**24]])
+    batch = pa.table({"a": [1.0, None], "id": [1, 1e39]})
+    with pytest.raises(CollateError, match="column 'id', row 1"):
+        stacked(batch, ["a", "id"])
     for cells, row in [
         ([[1, 2], [3, 4], [5, 6, 7]], 2),
         ([[1], [2, 3], [4, 5]], 0),

@@ -1,10 +1,11 @@
-"""A Stack's layout does not depend on the other rows, or it says so."""
+"""A Stack's layout does not depend on the other rows, or it is refused."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from helpers import same
 
-from tabcollate import CollateError, CollateWarning, Stack
+from tabcollate import CollateError, Pad, Stack
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 NO_WIDTH = [None, "", "[]", [], pa.array([None], pa.list_(pa.float32()))]
@@ -34,20 +35,51 @@ def test_lists_that_show_no_width_are_refused(cell):
 
 
 @pytest.mark.parametrize("cell", NO_WIDTH[:2], ids=repr)
-def test_a_layout_that_moves_is_warned_about_once(cell):
+def test_a_layout_that_moves_is_refused(cell):
     collate = stack()
-    collate(batch([1, 2]))
-    with pytest.warns(CollateWarning, match="'emb'.*widths="):
-        same(collate(batch(cell))["x"], [[0, 7]])
-    collate(batch(cell))
+    skipping = Collate(columns=collate.columns, errors="skip")
+    for each in (collate, skipping):
+        each(batch([1, 2]))
+        with pytest.raises(CollateError, match=r"column 'emb', row 0.*widths="):
+            each(batch(cell))
+        same(each(batch([3, 4]))["x"], [[3, 4, 7]])
 
 
-def test_other_fields_in_the_same_shape_are_warned_about():
+def test_other_fields_in_the_same_shape_are_refused():
     collate = Collate(columns={"x": Stack(["m"])})
     collate({"m": [{"a": 1, "b": 2}]})
     collate(pa.table({"m": [{"b": 2, "a": 1}]}))
-    with pytest.warns(CollateWarning, match="features have moved"):
+    with pytest.raises(CollateError, match=r"'m\.a'.*features would move.*name each field"):
         collate({"m": [{"b": 1, "c": 2}]})
+    named = Collate(columns={"x": Stack(["m.a", "m.b", "m.c"], fill=0)})
+    same(named({"m": [{"a": 1, "b": 2}]})["x"], [[1, 2, 0]])
+    same(named({"m": [{"b": 1, "c": 2}]})["x"], [[0, 1, 2]])
+
+
+WIDE, TALL = [[1, 2, 3], [4, 5, 6]], [[1, 2], [3, 4], [5, 6]]
+
+
+@pytest.mark.parametrize("hold", [list, np.array, pa.array, lambda rows: list(map(str, rows))])
+@pytest.mark.parametrize("widths", [None, {"emb": 6}], ids=repr)
+def test_rows_of_another_shape_and_the_same_width_are_refused(hold, widths):
+    wide, tall = ({"emb": hold([rows]), "age": [7]} for rows in (WIDE, TALL))
+    collate = stack(widths=widths)
+    same(collate(wide)["x"], [[1, 2, 3, 4, 5, 6, 7]])
+    with pytest.raises(CollateError, match=r"column 'emb', row 0.*\(3, 2\).*\(2, 3\).*Pad\(\)"):
+        collate(tall)
+    with pytest.raises(CollateError, match=r"column 'emb'.*\(3, 2\).*\(2, 3\)"):
+        stack(widths=widths).fit([pa.table({"emb": [rows], "age": [7]}) for rows in (WIDE, TALL)])
+    padding = Collate(columns={"emb": Pad()})
+    same(padding(wide)["emb"], [WIDE])
+    same(padding(tall)["emb"], [TALL])
+
+
+def test_stacks_that_split_one_source_differently_have_a_layout_each():
+    collate = Collate(columns={"whole": Stack(["a"]), "digits": Stack(["a"], separator="")})
+    for _ in range(2):
+        made = collate({"a": ["12"]})
+        same(made["whole"], [[12]])
+        same(made["digits"], [[1, 2]])
 
 
 @pytest.mark.parametrize("cell", [[1, 2, 3], [1], 5, "[[1], [2, 3]]"], ids=repr)

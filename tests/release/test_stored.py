@@ -11,6 +11,8 @@ from release import stored
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/api.json"))
 PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]
+# Parameters as they were, whose new default has its upgrade step in the changelog.
+NEW_DEFAULTS = [["lossy", "KEYWORD_ONLY", "'warn'"]]
 
 
 def breaks(old, new):
@@ -18,7 +20,7 @@ def breaks(old, new):
     positional = [each for each in old if each[1] != "KEYWORD_ONLY"]
     if new[: len(positional)] != positional:
         yield "positional parameters changed"
-    yield from (f"{each[0]} changed" for each in old if each not in new)
+    yield from (f"{each[0]} changed" for each in old if each not in [*new, *NEW_DEFAULTS])
     for name, kind, default in new:
         if [name, kind, default] not in old and default is None and "VAR" not in kind:
             yield f"{name} is required"
@@ -59,3 +61,13 @@ def test_a_released_subclass_keeps_its_own_attributes():
     loaded = pickle.loads((RELEASES[0] / "subclass.pickle").read_bytes())
     loaded(stored.BATCH)
     assert (loaded.errors, loaded.fit) == (["mine"], "mine")
+
+
+def test_a_released_collator_keeps_its_options_for_bad_rows(capsys):
+    loaded = pickle.loads((Path(__file__).parent / "038c764" / "skipping.pickle").read_bytes())
+    for each in (loaded, pickle.loads(pickle.dumps(loaded))):
+        assert (each.errors, each.on_error, each.identify) == ("skip", print, ("id",))
+        assert each.lossy == "warn"
+        made = each({"id": ["a", "b"], "tag": ["t", "t"], "x": ["?", "0.1"]})
+        assert stored.plain(made) == [["tag", "torch.int64 [3]"], ["x", "torch.float64 [[0.1]]"]]
+        assert "row 0 (id='a')" in capsys.readouterr().out

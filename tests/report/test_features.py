@@ -254,7 +254,7 @@ def test_any_cells_give_code_that_runs(cells, name, as_text):
     data = {name: [str(cell) if as_text else cell for cell in cells] * 2}
     data["other"] = [0.5] * len(data[name])
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", CollateWarning)
+        warnings.filterwarnings("ignore", ".*read as missing", CollateWarning)
         out = fitted(data)(data)
     assert all(len(tensor) == 2 * len(cells) for tensor in out.values())
 

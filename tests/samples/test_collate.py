@@ -267,7 +267,7 @@ def test_gradients_survive_any_container_and_missing_values():
 
 
 def test_promotion_beside_a_gradient_is_checked_for_loss():
-    with pytest.warns(tc.CollateWarning, match="exactly"):
+    with pytest.raises(tc.CollateError, match="exactly"):
         collate([pad(torch.tensor([2**40 + 1])), pad(live([1.5]))])
 
 

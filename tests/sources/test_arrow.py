@@ -93,7 +93,7 @@ def test_decimals_are_exact(kind):
     assert one(pa.array(large[:1], kind), Scalar(dtype=int64)).tolist() == [2**53 + 1]
     assert one(pa.array(large, kind), Scalar(dtype=torch.uint64)).tolist() == large
     with pytest.warns(CollateWarning, match="fraction"):
-        cut = one(pa.array([large[0] + Decimal("0.5")], kind), Scalar(dtype=int64))
+        cut = one(pa.array([large[0] + Decimal("0.5")], kind), Scalar(dtype=int64), lossy="warn")
     assert cut.tolist() == [2**53 + 1]
 
 
@@ -260,7 +260,7 @@ def test_times_count_from_the_epoch(kind, value, count):
 
 def test_decimals_of_unusual_scale():
     with pytest.warns(CollateWarning, match="exactly"):
-        one(pa.array([Decimal(167772170), None], pa.decimal128(9, -1)))
+        one(pa.array([Decimal(167772170), None], pa.decimal128(9, -1)), lossy="warn")
     same(
         one(pa.array([Decimal("-1E-12")], pa.decimal128(3, 12)), dtype=torch.float64),
         [[-1e-12]],

@@ -9,7 +9,7 @@ import pytest
 import torch
 from helpers import nan, refusal, same
 
-from tabcollate import CollateError, CollateWarning, Drop, Hash, Keep, Pad, Scalar, Stack
+from tabcollate import CollateError, Drop, Hash, Keep, Pad, Scalar, Stack
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 ROWS = [
@@ -98,8 +98,13 @@ def test_dense_spark_vectors(hold):
     )
 
 
-def test_spark_matrices_are_warned_about():
+@pytest.mark.parametrize("hold", [list, pa.array, lambda cells: list(map(str, cells))])
+def test_spark_matrices_are_refused_unless_their_fields_are_asked_for(hold):
     matrix = {"type": 1, "numRows": 1, "numCols": 2, "colPtrs": None, "rowIndices": None}
     matrix |= {"values": [1.0, 2.0], "isTransposed": False}
-    with pytest.warns(CollateWarning, match="column by column"):
-        Collate()({"m": [matrix]})
+    batch = {"m": hold([matrix])}
+    for collate in (Collate(), Collate(columns={"x": Stack(["m"])}), Collate().fit):
+        with pytest.raises(CollateError, match=r"column 'm', row 0.*column by column.*'m.values'"):
+            collate(batch)
+    made = Collate(columns={"m": Drop(), "m.values": Pad()})(batch)
+    same(made, {"m.values": torch.tensor([[1.0, 2.0]])})

@@ -174,7 +174,9 @@ def test_times_keep_their_unit_or_take_the_recipes():
         assert one(column, Scalar(dtype=int64, time_unit="us")).tolist() == [1500_000, -500_000]
         same(one(column, Scalar(time_unit="s")), [1.5, -0.5])
         with pytest.warns(CollateWarning, match="fraction"):
-            same(one(column, Scalar(dtype=int64, time_unit="s")), [1, -1], torch.int64)
+            same(
+                one(column, Scalar(dtype=int64, time_unit="s"), lossy="warn"), [1, -1], torch.int64
+            )
     same(one(np.array(["1970-02"], "M8[M]"), Scalar(time_unit="D")), [31])
     same(
         one([datetime.date(1970, 1, 2), datetime.datetime(1970, 1, 3)], Scalar(time_unit="D")),
@@ -189,10 +191,9 @@ def test_times_keep_their_unit_or_take_the_recipes():
     )
 
 
-def test_a_time_that_float32_cannot_hold_warns():
+def test_a_time_that_float32_cannot_hold_is_loss():
     for recipe in (None, Scalar(time_unit="s")):
-        with pytest.warns(CollateWarning, match="times"):
-            one([datetime.datetime(2024, 1, 31, 0, 0, 1)], recipe)
+        assert "exactly" in str(refusal([datetime.datetime(2024, 1, 31, 0, 0, 1)], recipe))
 
 
 def test_with_a_time_unit_iso_text_is_a_time():

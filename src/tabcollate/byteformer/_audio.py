@@ -28,6 +28,7 @@ _RATE = ("metadata", "audio_fps")
 _WAV_SUBTYPES = {"float32": "FLOAT", "int32": "PCM_32", "int16": "PCM_16", "uint8": "PCM_U8"}
 _MP3 = "MPEG_LAYER_III"
 _MP3_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
+_MOST_OVERSHOOT = 2  # louder audio is on another scale, and clipping would ruin it
 _MAX_RATE = 2**29 - 1  # a WAV header holds the bytes per second in 32 bits
 
 
@@ -61,6 +62,11 @@ def apply_torchaudio_save(batch: Batch, opts: Namespace) -> Rows:
             wave = _mono(as_tensor(get(row, _AUDIO)))
             if subtype == _MP3 and not len(wave):
                 raise CollateError("an MP3 file can't be empty. Drop the clip, or use 'wav'.")
+            if subtype != "FLOAT" and (wave.abs() > _MOST_OVERSHOOT).any():
+                raise CollateError(
+                    f"the audio reaches {wave.abs().max():g}, but this format holds only [-1, 1]. "
+                    "Scale it, or save it as a float32 WAV."
+                )
         with located(_RATE, number):
             rate = _check_rate(whole_number(get(row, _RATE)), subtype)
         if subtype != "FLOAT" and (wave.abs() > 1).any():

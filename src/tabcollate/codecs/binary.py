@@ -16,11 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabcollate.codecs.numbers import Codec, Decoded
-from tabcollate.codecs.text import with_doubt
 from tabcollate.core.ragged import Ragged, refused
 from tabcollate.core.reshape import nested
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import NPY_HEADER, Array, NumpyType
+from tabcollate.kernels.contract import Array, NumpyType
 from tabcollate.kernels.words import Word, classify
 from tabcollate.sources import buffers, syntax
 from tabcollate.sources.export import to_list
@@ -82,8 +81,11 @@ class BinaryCodec(Codec):
         offsets, data = _bytes_of(cells)
         sizes = offsets[1:] - offsets[:-1]
         saved = np.flatnonzero(pc.starts_with(cells, _MAGIC).fill_null(False))
-        if len(saved) and dtype.itemsize > 1:
-            problem = "np.save wrote this cell, with a header. Give frombuffer='npy'."
+        if len(saved):
+            problem = (
+                "np.save wrote this cell, with a header. For its array, give frombuffer='npy'. "
+                "For its very bytes, convert it first with np.frombuffer(cell, 'uint8')."
+            )
             return refused([CollateError(problem, row=row) for row in saved.tolist()])
         if uneven := np.flatnonzero(sizes % dtype.itemsize)[: self.most_faults].tolist():
             problem = f"bytes are not a whole number of {self.stored_as} values. Check frombuffer=."
@@ -94,7 +96,7 @@ class BinaryCodec(Codec):
         if self.expects_lists or (sizes > dtype.itemsize).any():
             rows = nested(self.numbers(values), offsets // dtype.itemsize)
             rows.ranks = (sizes > (0 if self.expects_lists else dtype.itemsize)).view(np.uint8)
-            return with_doubt(rows, NPY_HEADER, saved) if len(saved) else rows
+            return rows
         scalars = np.zeros(len(sizes), values.dtype)
         scalars[sizes > 0] = values
         return self.numbers(scalars, sizes == 0, fresh=True)

@@ -48,6 +48,8 @@ class Codec(Decoding):
     # Whether a bool is just the number 0 or 1.
     counts_bools: ClassVar[bool] = True
     reads_labels: ClassVar[bool] = False
+    # Whether times of several units end up in one that does not depend on the batch.
+    joins_units: ClassVar[bool] = False
 
     @property
     def plain_dtype(self) -> DType:
@@ -91,7 +93,7 @@ class Codec(Decoding):
         if len(text) > _FEW and all(is_dict_text(text.at(row)) for row in (0, len(text) // 2, -1)):
             return open_dicts(text)  # which spares the parser a fault for every cell
         try:
-            return read_text(text, self)
+            return read_text(text, self, depth)
         except HasFields:
             return open_dicts(text)
 
@@ -103,21 +105,27 @@ class Codec(Decoding):
         """For `parse`: text that is the same label."""
         return str(value)
 
-    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+    def times(self, times: Times) -> Ragged:
         rows = self.numbers(times.counts, times.missing)
-        is_unpinned = self.is_fitted and not rows.missing().all()
-        doubts = MIXED_UNITS * is_mixed | UNPINNED_TIME * is_unpinned
-        return with_doubt(rows, doubts) if doubts else rows
+        present = ~rows.missing()
+        if self.is_fitted:
+            rows.flags = add_flag(present, UNPINNED_TIME, rows.flags)
+        if not self.joins_units and present.any():
+            rows.unit = np.datetime_data(times.dtype)[0]
+        return rows
 
     def objects(self, items: pa.Array | list[Any]) -> Ragged:
         if not isinstance(items, list):
             return self._decimals(items)
         kind = kind_of(type(items[0]))
         if kind is Kind.TIME:
-            times, is_mixed, faults = join_times(items)
+            times, coarser, faults = join_times(items)
             if faults:
                 return refused(faults)
-            return self.times(open_times(times), is_mixed)
+            rows = self.times(open_times(times))
+            if coarser and not self.joins_units:
+                rows = with_doubt(rows, MIXED_UNITS, np.array(coarser))
+            return rows
         if kind is not Kind.OTHER:
             return self._exact(items)
         return refused(
@@ -174,7 +182,7 @@ class Codec(Decoding):
                 cut[row] = whole != item and not is_float
                 rounds = is_float and (whole != item or isinstance(item, np.floating))
                 texts.append(repr(float(item)) if rounds and abs(whole) < 2**1023 else str(whole))
-        return read_text(Text(texts), self, add_flag(cut, FRACTION))
+        return read_text(Text(texts), self, marks=add_flag(cut, FRACTION))
 
 
 def _as_written(numbers: Numbers) -> Text:

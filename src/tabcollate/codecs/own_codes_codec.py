@@ -87,7 +87,7 @@ class LabelCodec(BaseLabelCodec):
             labels_in(self.table.positions, cell, self._split(0)) if isinstance(cell, str) else cell
         )
 
-    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+    def times(self, times: Times) -> Ragged:
         return self._each_distinct(times.counts.astype(np.int64).view(times.dtype), times.missing)
 
     def objects(self, items: pa.Array | list[Any]) -> Ragged:

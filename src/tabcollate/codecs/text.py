@@ -16,12 +16,14 @@ from tabcollate.codecs.sparse import scatter
 from tabcollate.codecs.spellings import Vector, as_vector, implied_size, respell
 from tabcollate.codecs.text_errors import explain
 from tabcollate.core.faults import HasFields, too_sparse
-from tabcollate.core.ragged import Ragged, moved, refused, row_ranks
+from tabcollate.core.ragged import Ragged, flagged_rows, moved, refused, row_ranks
 from tabcollate.core.reshape import replace_rows
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import (
     AMBIGUOUS,
     FRACTION,
+    ITEM_IN_PARENTHESES,
+    LIST_OR_NUMBER,
     PARENTHESES,
     UNDERSCORE,
     VIEW_WIDTH,
@@ -41,21 +43,22 @@ _ONE_NUMBER = (
     r"|(?:\d+|[1-9]\d{0,2}\.\d{3}),\d+(?:[eE][+-]?\d+)?"
     r")\)?\s*$"
 )
-# Cells that are one number to Python, but seldom to whoever wrote them. 1_000 is not among them.
-_DOUBTFUL = {
-    UNDERSCORE: re.compile(
-        r"(?!\s*[+-]?[1-9]\d{0,2}(?:_\d{3})+(?:\.\d*)?\s*$)[\s'\"]*[+-]?[\d.]+(?:_[\d.]+)+[\s'\"]*"
-    ),
-    PARENTHESES: re.compile(r"\s*\(\s*[\d.]+\s*\)\s*"),
-}
+_LARGE_AMOUNT = re.compile(r"\s*\([1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?\)")
+_MOST_GROUPS = 7  # of digits in one number
+# One number to Python, but seldom to whoever wrote it. 1_000 is not among them.
+_JOINED_DIGITS = re.compile(r"(?<![\w.])(?![1-9]\d{0,2}(?:_\d{3})+(?:\.\d*)?(?![\w.]))[\d.]+_[\d.]")
+_AMOUNT = re.compile(r"^\s*\(\s*[\d.]+\s*\)\s*$")
 _VECTOR_KEYS = re.compile(r"""(?s)(?=.*?['"]type['"]\s*:\s*[01]\b)(?=.*?['"]values['"])""")
 _EMPTY = r"(?i)^(?:[\s\[\](){},]|none|null|nan)*$"
 _LONGEST_WORD = 200
 _WRITTEN_BYTES = 128  # what an item that is written out as text counts for, time included
 
 
-def read_text(text: Text, decoding: Decoding, marks: Array | None = None) -> Ragged:
-    """`marks` are extra flags. Raises HasFields if the cells are dicts."""
+def read_text(text: Text, decoding: Decoding, depth: int = 0, marks: Array | None = None) -> Ragged:
+    """`depth` counts the lists around the cells, and `marks` are extra flags.
+
+    Raises HasFields if the cells are dicts.
+    """
     dtype = decoding.dtype
     parsed = kernels.parse_text(text.for_kernels(), dtype.parse_dtype, dtype.precision)
     values, flags = dtype.cast(parsed.values)
@@ -65,12 +68,10 @@ def read_text(text: Text, decoding: Decoding, marks: Array | None = None) -> Rag
     if flags is not None and dtype.name == "bool":
         values |= flags & FRACTION > 0  # NumPy makes any fraction True
     rows = Ragged(values, parsed.offsets, flags, parsed.ranks, True)
-    if not decoding.expects_lists and (
-        parsed.bare or (parsed.ranks is not None and rows.lengths()[parsed.ranks == 0].any())
-    ):
+    if (depth or not decoding.expects_lists) and _may_be_numbers(rows, text, parsed.bare):
         _mark_ambiguous(rows, text)
     if parsed.faults:
-        rows = _read_rare(rows, text, parsed.faults, decoding)
+        rows = _read_rare(rows, text, parsed.faults, decoding, depth)
     if rows.offsets and (not decoding.parse_lists or decoding.separator is not None):
         problem = "is a list, but parse_string_with_literal_eval is off. Turn it on to read lists."
         if decoding.separator is not None:
@@ -117,17 +118,32 @@ def open_dicts(text: Text) -> Series | Records:
 
 
 def with_doubt(rows: Ragged, flag: int, places: Array | None = None) -> Ragged:
-    """Flags the first value of each of these rows, or all values."""
-    marked = np.full(rows.values.shape, places is None)
+    """Flags the values of these rows, or of all. A cut then leaves the flag, or nothing."""
+    chosen = np.full(len(rows), places is None)
     if places is not None:
-        for offsets in rows.offsets:
-            places = offsets[places]
-        marked[places[places < len(marked)]] = True
+        chosen[places] = True
+    for offsets in rows.offsets:
+        chosen = np.repeat(chosen, np.diff(offsets))
+    marked = np.zeros(rows.values.shape, bool)
+    marked[chosen] = True
     rows.flags = add_flag(marked, flag, rows.flags)
     return rows
 
 
-def _read_rare(rows: Ragged, text: Text, faults: Sequence[Fault], decoding: Decoding) -> Ragged:
+def settle_lists(rows: Ragged) -> Ragged:
+    """Cells that may be a list or a number are lists, if another of the column can only be one."""
+    if rows.flags is None or not rows.offsets:
+        return rows
+    if doubts := int(np.bitwise_or.reduce(rows.flags, axis=None)) & LIST_OR_NUMBER:
+        others = np.delete(row_ranks(rows), flagged_rows(rows, doubts))
+        if (others == rows.rank).any():
+            rows.flags = rows.flags - (rows.flags & doubts)
+    return rows
+
+
+def _read_rare(
+    rows: Ragged, text: Text, faults: Sequence[Fault], decoding: Decoding, depth: int
+) -> Ragged:
     """Rewrites the cells that the kernel left in a spelling that it knows, and reads just those."""
     first, is_bool = text.at(faults[0][0]), decoding.dtype.name == "bool"
     is_word = len(first) < _LONGEST_WORD and not {"(", "{"} & set(first)
@@ -158,14 +174,14 @@ def _read_rare(rows: Ragged, text: Text, faults: Sequence[Fault], decoding: Deco
             if len(errors) >= decoding.most_faults:
                 break
     places = list(respelled)
-    rare = read_text(Text(list(respelled.values())), decoding)
+    rare = read_text(Text(list(respelled.values())), decoding, depth)
     if errors := errors + moved(rare.faults, places):
         return refused(errors)
     rows = replace_rows(rows, places, rare)
-    for flag, pattern in _DOUBTFUL.items():
-        if flag != PARENTHESES or not decoding.expects_lists or decoding.separator is not None:
-            doubtful = [row for row in places if pattern.fullmatch(cells[row])]
-            rows = with_doubt(rows, flag, np.array(doubtful)) if doubtful else rows
+    in_parentheses = ITEM_IN_PARENTHESES if depth else PARENTHESES
+    for flag, mark, pattern in [(UNDERSCORE, "_", _JOINED_DIGITS), (in_parentheses, "(", _AMOUNT)]:
+        if doubtful := [row for row in places if mark in cells[row] and pattern.search(cells[row])]:
+            rows = with_doubt(rows, flag, np.array(doubtful))
     rows = _with_zeros(rows, vectors, decoding.max_bytes) if vectors else rows
     rows.implied = implied
     return rows
@@ -193,8 +209,16 @@ def _with_zeros(rows: Ragged, vectors: dict[int, Vector], max_bytes: int) -> Rag
     return scatter(rows, sizes >= 0, sizes, indices, max_bytes)
 
 
+def _may_be_numbers(rows: Ragged, text: Text, has_bare_lists: bool) -> bool:
+    """Whether it is worth looking for cells that were read as lists, but may be one number."""
+    if has_bare_lists or (rows.ranks is not None and rows.lengths()[rows.ranks == 0].any()):
+        return True
+    are_short = rows.rank == 1 and 0 < len(rows.values) <= _MOST_GROUPS * len(rows)
+    return are_short and bool(_LARGE_AMOUNT.match(text.at(int(rows.lengths().argmax()))))
+
+
 def _mark_ambiguous(rows: Ragged, text: Text) -> None:
     lengths = rows.lengths()
-    short = np.flatnonzero((lengths > 1) & (lengths < 8))
+    short = np.flatnonzero((lengths > 1) & (lengths <= _MOST_GROUPS))
     if len(short):
         with_doubt(rows, AMBIGUOUS, short[matches(some_cells(text, short.tolist()), _ONE_NUMBER)])

@@ -25,15 +25,15 @@ _IN_ARROW: dict[type, pa.DataType] = {
 }
 
 
-def join_times(items: list[Any]) -> tuple[Array, bool, list[CollateError]]:
-    """In the finest unit among them, whether they had several, and the faults of any misfits."""
+def join_times(items: list[Any]) -> tuple[Array, list[int], list[CollateError]]:
+    """In the finest unit among them, the rows that had a coarser one, and any faults."""
     types = kernels.types_of(items)
     if len(types) == 1 and (kind := _IN_ARROW.get(types.pop())) is not None:
         with contextlib.suppress(pa.ArrowException, OverflowError):
-            return pa.array(items, kind).to_numpy(zero_copy_only=False), False, []
+            return pa.array(items, kind).to_numpy(zero_copy_only=False), [], []
     times, problems = list(map(_as_numpy, items)), {}
     if len({getattr(time, "dtype", None) for time in times}) == 1 and times[0] is not None:
-        return np.array(times, times[0].dtype), False, []
+        return np.array(times, times[0].dtype), [], []
     for row, time in enumerate(times):
         if time is None:
             problems[row] = f"{items[row]} is out of range in microseconds. Give it as a number."
@@ -48,8 +48,10 @@ def join_times(items: list[Any]) -> tuple[Array, bool, list[CollateError]]:
                 f"{time} is out of range for {joined.dtype}, the finest unit in the column. "
                 "Give its times one unit."
             )
-    is_mixed = not problems and len({time.dtype for time in times if time == time}) > 1
-    return joined, is_mixed, [CollateError(problem, row=row) for row, problem in problems.items()]
+    units = {row: time.dtype for row, time in enumerate(times) if not problems and time == time}
+    finest = np.result_type(*set(units.values())) if units else None
+    coarser = [row for row, unit in units.items() if unit != finest]
+    return joined, coarser, [CollateError(problem, row=row) for row, problem in problems.items()]
 
 
 def _is_calendar(time: Any) -> bool:

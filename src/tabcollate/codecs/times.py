@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ import pyarrow as pa
 from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.separators import split_quoted
-from tabcollate.codecs.text import matches, some_cells, with_doubt
+from tabcollate.codecs.text import matches, some_cells
 from tabcollate.codecs.time_objects import INT64_MAX, SECONDS
 from tabcollate.core.ragged import Ragged, moved, refused
 from tabcollate.core.reshape import replace_rows
@@ -48,9 +48,23 @@ def _is_time(text: str) -> bool:
     return nanoseconds(text) is not None
 
 
+def _looks_like_yyyymmdd(values: Array, unit: str) -> Array:
+    """Also with hhmmss after it, or hhmm unless that is a likely count of the unit."""
+    with np.errstate(invalid="ignore"):
+        dates = values.astype(np.float64)
+        for clock in (1e6,) if unit == "ms" else (1e6, 1e4):
+            dates = np.where(dates >= _FIRST_DATE * clock, dates // clock, dates)
+        month, day = dates // 100 % 100, dates % 100
+        is_in_range = (dates >= _FIRST_DATE) & (dates < _LAST_DATE)
+        # float32 rounds the days to even numbers, from 0 to 32.
+        return np.asarray(is_in_range & (month >= 1) & (month <= 12) & (day <= 32))
+
+
 @dataclass(frozen=True)
 class TimeCodec(Codec):
     unit: str = field(kw_only=True)
+
+    joins_units: ClassVar[bool] = True
 
     def unwrap(self, array: pa.ExtensionArray) -> Column:
         if array.type.extension_name == "pandas.period":
@@ -67,15 +81,12 @@ class TimeCodec(Codec):
         values = rows.values
         if values.dtype.itemsize < 4 or not (values >= _FIRST_DATE).any():
             return rows
-        days = values[~rows.missing()].astype(np.float64)
-        with np.errstate(invalid="ignore"):
-            days = np.where(days >= _FIRST_DATE * 1e6, days // 1e6, days)
-            are_dates = (
-                (days >= _FIRST_DATE) & (days < _LAST_DATE) & (abs(days % 10**4 - 666) < 567)
-            )
-            are_dates &= days % 100 <= 32  # float32 rounds them to even numbers
-        is_doubtful = are_dates.any() if self.unit == "D" else are_dates.all()
-        return with_doubt(rows, COMPACT_DATE) if is_doubtful else rows
+        present = ~rows.missing()
+        are_dates = _looks_like_yyyymmdd(values, self.unit) & present
+        # So many days are no real count. In a finer unit, a few counts look like dates by chance.
+        if self.unit == "D" or np.array_equal(are_dates, present):
+            rows.flags = add_flag(are_dates, COMPACT_DATE, rows.flags)
+        return rows
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         rows = super().decode(leaves, depth)
@@ -120,7 +131,7 @@ class TimeCodec(Codec):
                     lists[rows[place]] = items
         return lists
 
-    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+    def times(self, times: Times) -> Ragged:
         counts, missing, unit = times.counts, times.missing, np.datetime_data(times.dtype)[0]
         if unit in (self.unit, "generic"):
             return self.numbers(counts, missing)

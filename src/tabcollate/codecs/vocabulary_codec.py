@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.labels import BaseLabelCodec
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.separators import split_lists, split_text
-from tabcollate.codecs.text import has_dicts
+from tabcollate.codecs.text import has_dicts, matches, some_cells
 from tabcollate.codecs.text_errors import explain
 from tabcollate.codecs.vocabulary import Coding, Vocabulary, table_for
 from tabcollate.core.dtypes import INT64
@@ -42,7 +42,6 @@ from tabcollate.sources.levels import (
     TEXT_WIDTHS,
     Level,
     Lists,
-    Parts,
     Records,
     Text,
     Times,
@@ -50,7 +49,8 @@ from tabcollate.sources.levels import (
 )
 
 _INT64 = np.dtype(np.int64)
-_MOST_DOUBTED = 4  # labels of a column, since each takes Python's time
+_BARE_WORDS = r"^\s*[^\s\[{].*\s"
+_MARKS = r"[,|;\t]"
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class TextLabelCodec(BaseLabelCodec):
     def items_in(self, cell: Any) -> Iterator[Any]:
         return scalars_in([cell])
 
-    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+    def times(self, times: Times) -> Ragged:
         if times.dtype.kind == "m":
             raise CollateError(
                 "durations and Arrow's times of day are no labels. Convert them to text first."
@@ -129,12 +129,13 @@ class TextLabelCodec(BaseLabelCodec):
         if self.separator is not None:
             return split_text(text, self.separator)
         lists, left = split_lists(text)
-        if not left:
+        if not (rows := sorted({*left, *self._may_split_otherwise(text, lists)})):
             return lists
-        cells = {row: text.at(row, "surrogateescape") for row in left}
+        cells = {row: text.at(row, "surrogateescape") for row in rows}
         if any(map(is_dict_text, cells.values())) and has_dicts(text):
             return Records()
-        split, whole, faults = {}, {}, []
+        split, whole, doubtful, faults = {}, {}, {}, []
+        known = functools.cache(self._knows)
         for row, cell in cells.items():
             try:
                 labels = split_labels(cell, knows_nothing, True)
@@ -144,16 +145,30 @@ class TextLabelCodec(BaseLabelCodec):
                     f"{faults[-1].args[0]} For labels with brackets, give separator=.",
                 )
                 continue
-            if isinstance(labels, list):
+            if is_in_doubt(cell, labels, known) and not known(cell):
+                doubtful[row] = as_bytes(cell)
+            elif isinstance(labels, list):
                 split[row] = _as_bytes(labels)
             else:
                 whole[row] = as_bytes(cell if labels is None else labels)
         if faults:
             raise first_of(faults)
-        ones = Lists(np.arange(len(whole) + 1), Text(list(whole.values()), doubt=SEPARATOR))
         return in_parts(
-            [(range(len(text)), lists), (list(split), list(split.values())), (list(whole), ones)]
+            [
+                (range(len(text)), lists),
+                (list(split), list(split.values())),
+                (list(whole), _one_each(Text(list(whole.values())))),
+                (list(doubtful), _one_each(Text(list(doubtful.values()), doubt=SEPARATOR))),
+            ]
         )
+
+    def _knows(self, label: str) -> bool:
+        """Whether it is a label that can speak against a guessed split."""
+        return False
+
+    def _may_split_otherwise(self, text: Text, lists: Lists) -> list[int]:
+        """The rows in which another split might find more known labels."""
+        return []
 
     def label_text(self, value: Any) -> str | None:
         return text_of(value).decode("utf-8", "surrogateescape")
@@ -168,6 +183,10 @@ class TextLabelCodec(BaseLabelCodec):
         codes = np.empty(len(labels), np.int64)
         self.code_texts(Text(labels), Role.LABELS, codes)
         return codes
+
+
+def _one_each(labels: Text) -> Lists:
+    return Lists(np.arange(len(labels) + 1), labels)
 
 
 def _quoted_lists(rows: list[int], cells: list[str]) -> dict[int, Any]:
@@ -197,34 +216,37 @@ class CodeCodec(TextLabelCodec):
     def code_integers(self, labels: Array, out: Array) -> None:
         kernels.code_integers(self.table, labels, out)
 
-    def labels_of(self, text: Text) -> Column | Level:
-        lists = super().labels_of(text)
-        flat = lists.parts[0] if isinstance(lists, Parts) else lists
-        is_guessed = self.separator is None and isinstance(self.coding, Vocabulary) and len(text)
-        if is_guessed and isinstance(flat, Lists) and isinstance(flat.items, Text):
-            flat.items.doubt = SEPARATOR * self._is_in_doubt(text, flat.offsets, flat.items)
-        return lists
+    @cached_property
+    def _first_known(self) -> int | None:
+        """The code of the first of its own labels, if it has any."""
+        coding = self.coding
+        return FIRST_BUCKET + coding.unknown_buckets if isinstance(coding, Vocabulary) else None
 
-    def _is_in_doubt(self, text: Text, offsets: Array, items: Text) -> bool:
-        """Whether another split of some cells with unknown labels would find more known ones."""
+    def _knows(self, label: str) -> bool:
+        first = self._first_known
+        return first is not None and bool(self._of_labels([as_label(as_bytes(label))])[0] >= first)
+
+    @cached_property
+    def _knows_marks(self) -> bool:
+        """As the vocabulary of tokenised text does, in which a comma is a word."""
+        return any(map(self._knows, ",|;"))
+
+    def _may_split_otherwise(self, text: Text, lists: Lists) -> list[int]:
+        first, items = self._first_known, lists.items
+        # `fit` has chosen how cells split, so after it a new label is just unknown.
+        if first is None or self.is_fitted or not isinstance(items, Text) or not len(items):
+            return []
         if all(text.at(row)[:1] in ("[", "{") for row in (0, -1)):
-            return False
-        codes, first = (
-            np.empty(len(items), np.int64),
-            FIRST_BUCKET + cast(Vocabulary, self.coding).unknown_buckets,
-        )
+            return []
+        codes = np.empty(len(items), np.int64)
         self.code_texts(items, Role.ITEMS, codes)
-        unknown = np.flatnonzero((codes >= FIRST_BUCKET) & (codes < first))[:_MOST_DOUBTED]
-
-        @functools.cache
-        def known(label: str) -> bool:
-            return bool(self._of_labels([as_label(as_bytes(label))])[0] >= first)
-
-        for row in rows_of([offsets], unknown):
-            labels = list(map(items.at, range(offsets[row], offsets[row + 1])))
-            if is_in_doubt(text.at(row), labels if len(labels) > 1 else None, known):
-                return True
-        return False
+        is_suspect = ((codes >= FIRST_BUCKET) & (codes < first)) | self._knows_marks
+        if not (rows := rows_of([lists.offsets], np.flatnonzero(is_suspect))):
+            return []
+        cells = some_cells(text, rows)
+        has_two_separators = matches(cells, _BARE_WORDS) & matches(cells, _MARKS)
+        is_one_label = np.diff(lists.offsets)[rows] == 1
+        return list(np.array(rows)[is_one_label | has_two_separators].tolist())
 
     def code_column(self, column: Any, out: Array) -> bool:
         """Codes plain text or integers, with 1 where one is missing. False for other columns."""

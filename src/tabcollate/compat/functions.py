@@ -10,7 +10,7 @@ import torch
 from numpy.typing import DTypeLike
 
 from tabcollate.core.dtypes import FLOAT32, dtype_of
-from tabcollate.core.policy import Options
+from tabcollate.core.policy import Lossy, Options
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.stages import default_array
@@ -20,10 +20,14 @@ from tabcollate.sources.kinds import cell_is_nested_subsequence
 
 
 def _engine(
-    device: str | torch.device, reshape: bool, parse: bool, numpy_dtype: DTypeLike | None
+    device: str | torch.device,
+    reshape: bool,
+    parse: bool,
+    numpy_dtype: DTypeLike | None,
+    lossy: Lossy,
 ) -> Engine:
     dtype = FLOAT32 if numpy_dtype is None else dtype_of(numpy_dtype)
-    return _cached_engine(device, Options(dtype, bool(reshape), bool(parse)))
+    return _cached_engine(device, Options(dtype, bool(reshape), bool(parse), lossy))
 
 
 @functools.lru_cache(maxsize=32)
@@ -45,7 +49,11 @@ def row_is_list_of_nested_cells(flat0: Iterable[Any]) -> bool:
 
 
 def pad_ragged_lists(
-    items: Any, pad_value: float | None = None, *, numpy_dtype: DTypeLike | None = None
+    items: Any,
+    pad_value: float | None = None,
+    *,
+    numpy_dtype: DTypeLike | None = None,
+    lossy: Lossy = "raise",
 ) -> Array:
     """Pads rows on the right, on every axis, with `pad_value` or the dtype's sentinel.
 
@@ -53,12 +61,13 @@ def pad_ragged_lists(
         items: The rows. Scalars stay `(N,)`.
         pad_value: What is padded with.
         numpy_dtype: The dtype, if not float32.
+        lossy: What to do when the dtype damages a value: "raise", "warn" or "allow".
 
     Examples:
         >>> pad_ragged_lists([[1, 2], [3]], 0).tolist()
         [[1.0, 2.0], [3.0, 0.0]]
     """
-    options = _engine("cpu", False, True, numpy_dtype).options
+    options = _engine("cpu", False, True, numpy_dtype, lossy).options
     return default_array(None, as_column(items), options, pad_value)
 
 
@@ -68,6 +77,7 @@ def collate_value_to_float32_numpy(
     reshape_1d_features: bool = True,
     parse_string_with_literal_eval: bool = True,
     numpy_dtype: DTypeLike | None = None,
+    lossy: Lossy = "raise",
 ) -> Array:
     """One column as an array.
 
@@ -76,12 +86,13 @@ def collate_value_to_float32_numpy(
         reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype, if not float32.
+        lossy: What to do when the dtype damages a value: "raise", "warn" or "allow".
 
     Examples:
         >>> collate_value_to_float32_numpy(["[1, 2]"])
         array([[1., 2.]], dtype=float32)
     """
-    engine = _engine("cpu", reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
+    engine = _engine("cpu", reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy)
     return default_array(None, as_column(value), engine.options)
 
 
@@ -92,6 +103,7 @@ def collate_value_to_float32_tensor(
     reshape_1d_features: bool = True,
     parse_string_with_literal_eval: bool = True,
     numpy_dtype: DTypeLike | None = None,
+    lossy: Lossy = "raise",
 ) -> torch.Tensor:
     """One column as a tensor.
 
@@ -101,12 +113,15 @@ def collate_value_to_float32_tensor(
         reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype, if not float32.
+        lossy: What to do when the dtype damages a value: "raise", "warn" or "allow".
 
     Examples:
         >>> collate_value_to_float32_tensor(["[1, 2]"])
         tensor([[1., 2.]])
     """
-    engine = _engine(device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
+    engine = _engine(
+        device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy
+    )
     return engine.tensor(default_array(None, as_column(value), engine.options))
 
 
@@ -117,6 +132,7 @@ def collate_batch_to_float32_tensors(
     reshape_1d_features: bool = True,
     parse_string_with_literal_eval: bool = True,
     numpy_dtype: DTypeLike | None = None,
+    lossy: Lossy = "raise",
 ) -> dict[str, torch.Tensor]:
     """Every column of a batch as a tensor.
 
@@ -126,23 +142,29 @@ def collate_batch_to_float32_tensors(
         reshape_1d_features: Whether scalars give `(N, 1)` rather than `(N,)`.
         parse_string_with_literal_eval: Whether text may spell lists, not only plain numbers.
         numpy_dtype: The dtype, if not float32.
+        lossy: What to do when the dtype damages a value: "raise", "warn" or "allow".
 
     Examples:
         >>> collate_batch_to_float32_tensors({"x": ["[1, 2]"]})
         {'x': tensor([[1., 2.]])}
     """
-    engine = _engine(device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype)
+    engine = _engine(
+        device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy
+    )
     return engine.collate(batch_data)
 
 
-def literal_eval_data_collate_function(batch_data: Any) -> dict[str, torch.Tensor]:
+def literal_eval_data_collate_function(
+    batch_data: Any, *, lossy: Lossy = "raise"
+) -> dict[str, torch.Tensor]:
     """Collates with all the defaults. In Ray the class is faster, since it gets Arrow.
 
     Args:
         batch_data: An Arrow table, a frame, a mapping of columns or a list of rows.
+        lossy: What to do when float32 damages a value: "raise", "warn" or "allow".
 
     Examples:
         >>> literal_eval_data_collate_function({"x": ["[1, 2]"]})
         {'x': tensor([[1., 2.]])}
     """
-    return collate_batch_to_float32_tensors(batch_data)
+    return collate_batch_to_float32_tensors(batch_data, lossy=lossy)

@@ -29,6 +29,8 @@ _CLASS_OPTIONS = (
     "numpy_dtype",
     "lossy",
     "max_padding_bytes",
+    "errors",
+    "identify",
 )
 
 

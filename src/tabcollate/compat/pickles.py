@@ -2,6 +2,7 @@
 
 import sys
 from types import ModuleType
+from typing import Any
 
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.faults import HasFields
@@ -20,3 +21,13 @@ _MOVED: dict[str, dict[str, object]] = {
 def register_moved_modules() -> None:
     for name, members in _MOVED.items():
         vars(sys.modules.setdefault(name, ModuleType(name))).update(members)
+
+
+def collator_attributes(stored: dict[str, Any]) -> dict[str, Any]:
+    """A pickled collator's attributes, under their present names."""
+    attributes = dict(stored)
+    # 0.1.0 did not note which dtype the constructor was given.
+    attributes.setdefault("_LiteralEvalFloat32Collate__given_dtype", stored.get("dtype"))
+    # 0.2.0 kept errors, on_error and identify together.
+    bad_rows = attributes.pop("_LiteralEvalFloat32Collate__bad_rows", {})
+    return {**bad_rows, **attributes}

@@ -24,7 +24,6 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.kernels.contract import MAX_DEPTH
 
 OPTIONS = (
-    "device",
     "reshape_1d_features",
     "parse_string_with_literal_eval",
     "dtype",
@@ -35,7 +34,8 @@ OPTIONS = (
     "identify",
     "rest",
 )
-_KEYS = ("format", *OPTIONS, "columns", "fitted", "vocabularies")
+# Earlier releases wrote "device", which belongs to the machine and is not read.
+_KEYS = ("format", "device", *OPTIONS, "columns", "fitted", "vocabularies")
 _PINS = ("unrouted", "added", "changed", "learnt")
 
 

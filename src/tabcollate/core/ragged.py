@@ -30,7 +30,7 @@ class Ragged:
         max_padding_bytes: The collator's limit on the memory that a layout adds to the values.
 
     The others are the engine's own, and may change: `flags`, `ranks`, `fresh`, `widths`, `faults`,
-    `implied`, `names` and `dtype`.
+    `implied`, `unit`, `names` and `dtype`.
 
     Examples:
         >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
@@ -58,6 +58,8 @@ class Ragged:
     names: Sequence[Hashable] = ()
     dtype: DType = FLOAT32
     max_padding_bytes: int = MAX_PADDING_BYTES
+    # That of times which were counted as they came, since no recipe named one.
+    unit: str | None = None
 
     def __len__(self) -> int:
         return len(self.offsets[0]) - 1 if self.offsets else len(self.values)
@@ -143,6 +145,14 @@ def rows_of(offsets: Sequence[Array], items: Array) -> list[int]:
     for level in reversed(offsets):
         items = np.searchsorted(level, items, side="right") - 1
     return list(np.unique(items).tolist())
+
+
+def flagged_rows(rows: Ragged, flags: int) -> list[int]:
+    """The rows in which some value has one of these flags."""
+    if rows.flags is None or not rows.flags.size:
+        return []
+    marks = rows.flags.reshape(len(rows.flags), -1).astype(np.uint16) & flags
+    return rows_of(rows.offsets, np.flatnonzero(marks.any(axis=1)))
 
 
 def row_ranks(rows: Ragged) -> Array:

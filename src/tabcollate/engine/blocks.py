@@ -99,13 +99,15 @@ def _finish(
     except CollateError:
         return None
     if rows.flags is not None:
-        seen = _flags_by_column(rows, rows.flags, count).astype(np.uint16)
-        if policy.errors_among(
-            int(np.bitwise_or.reduce(seen)), options.lossy, reading.fill is not None
-        ):
+        rank = rows.rank - is_matrix
+        unsettled = 0xFFFF & ~reading.settled(None, rank)
+        seen = int(np.bitwise_or.reduce(rows.flags, axis=None)) & unsettled
+        if policy.errors_among(seen, options.lossy):
             return None
-        for place in np.flatnonzero(seen & policy.warnings_under(options.lossy)).tolist():
-            policy.warn(names[place], int(seen[place]), rows.dtype, rows.rank - is_matrix, options)
+        if seen and options.lossy == "warn":
+            own = _flags_by_column(rows, rows.flags, count).astype(np.uint16) & unsettled
+            for place in np.flatnonzero(own).tolist():
+                policy.warn(names[place], int(own[place]), rows.dtype, rank, options)
     if reading.fill is not None:
         policy.fill_missing(rows, reading.fill)
     return rows

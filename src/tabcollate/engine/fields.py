@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.dtypes import FLOAT64
-from tabcollate.core.policy import Options, warn_once
+from tabcollate.core.policy import Options
 from tabcollate.engine.names import no_such_column
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, in_column
@@ -26,6 +26,7 @@ from tabcollate.sources.fields import (
     absent_field,
     field_name,
     parents_of,
+    refuse_matrices,
     split_fields,
     with_dicts_read,
 )
@@ -36,7 +37,6 @@ from tabcollate.sources.table_batch import TableBatch
 Blanks: TypeAlias = Mapping[Hashable, Mapping[int, int]]
 Wanted: TypeAlias = frozenset[Hashable] | Names
 _MOST_AT_ONCE = 1 << 22  # entries of all fields
-_SPARK_MATRIX = frozenset(["numRows", "numCols", "values", "isTransposed"])
 _DIGITS = re.compile(r"\d+")
 
 
@@ -145,12 +145,8 @@ class Fields:
         column = with_dicts_read(given)
         fields = split_fields(column)
         names = tuple(field_name(parent, key) for key in fields)
-        if self._options is not None and fields.keys() >= _SPARK_MATRIX:
-            text = (
-                "it looks like Spark's matrices, whose `values` are column by column, or only the "
-                "stored ones. Write them as lists with toArray().tolist()."
-            )
-            warn_once(parent, {"matrix": text}, self._options)
+        if self._options is not None:
+            refuse_matrices(parent, fields, self._wanted)
         absent = self._note(parent, column, names)
         if isinstance(fields, DictFields):
             self._dicts[parent] = fields

@@ -53,8 +53,11 @@ def parse_column(
         "axes": max(r.axes for r in readings),
         "ndim": readings[0].ndim if len(readings) == 1 else None,
     }
-    reading = Reading(readings[0].codec, **ranks, fill=np.zeros(()))  # type: ignore[arg-type]
-    reading = replace(reading, cast_to=reading.codec.dtype) if readings[0].cast_to else reading
+    reading = replace(
+        Reading(readings[0].codec, **ranks, fill=np.zeros(())),  # type: ignore[arg-type]
+        rounds=all(each.rounds for each in readings),
+        lists=frozenset.intersection(*(each.lists for each in readings)),
+    )
     codec = reading.codec
     if not codec.parses_ahead or not _needs_parsing(arrow, reading):
         return None

@@ -11,13 +11,13 @@ import pyarrow as pa
 from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.sparse import densify
-from tabcollate.codecs.text import with_doubt
+from tabcollate.codecs.text import settle_lists, with_doubt
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.faults import too_deep, too_sparse
 from tabcollate.core.ragged import Ragged, from_parsed, offsets_of, refused, row_of, row_ranks
 from tabcollate.core.reshape import concat, items_of, nested, take, window, with_levels, with_rank
 from tabcollate.errors import CollateError, CollateTypeError, all_of, quote
-from tabcollate.kernels.contract import MAX_DEPTH, NOT_PLAIN, PlainColumns
+from tabcollate.kernels.contract import MAX_DEPTH, MIXED_UNITS, NOT_PLAIN, PlainColumns
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import LEAVES, Extension, Level, Lists, Numbers, Parts, SparkVectors
@@ -32,11 +32,9 @@ def read_column(
     Lists are cut to `limits` before they are decoded, wherever that can be done. One item always
     stays, since it may be all that shows the rank or the fields.
     """
+    reader = _Reader(codec, () if isinstance(column, SingleValue) else limits, last)
     try:
-        if isinstance(column, SingleValue):
-            rows = _Reader(codec, (), last).read([column.value], 0)
-        else:
-            rows = _Reader(codec, limits, last).read(column, 0)
+        rows = reader.read([column.value] if isinstance(column, SingleValue) else column, 0)
     except pa.ArrowNotImplementedError as error:
         raise CollateTypeError(
             f"pyarrow can't work on this type ({str(error)[:150]}). Cast it to a plainer one."
@@ -49,9 +47,10 @@ def read_column(
                 f"expected a column but found {quote(column.value)}. Put it in a list."
             )
         rows = items_of(rows)
+    rows.unit = reader.unit
     if rows.rank > MAX_DEPTH:
         return refused([too_deep(row) for row in deeper_rows(rows, MAX_DEPTH)[: codec.most_faults]])
-    return rows
+    return rows if rows.flags is None or codec.reads_labels else settle_lists(rows)
 
 
 def deeper_rows(rows: Ragged, rank: int) -> list[int]:
@@ -81,6 +80,7 @@ class _Reader:
     limits: PerAxis
     last: bool
     implied: int = 0  # bytes so far, since the limit is on the column and not on its parts
+    unit: str | None = None  # of the first times, likewise
 
     def read(self, items: Column | Level, depth: int) -> Ragged | None:
         """Reads items inside `depth` levels of lists. A fault's row counts these items."""
@@ -113,6 +113,9 @@ class _Reader:
                 if not isinstance(decoded, Ragged):
                     return self.read(decoded, depth)
                 doubt = getattr(level, "doubt", 0)
+                self.unit = self.unit or decoded.unit
+                if decoded.unit not in (None, self.unit):
+                    doubt = MIXED_UNITS
                 return self._charged(with_doubt(decoded, doubt) if doubt else decoded)
             if isinstance(level, Parts):
                 return self._parts(level, depth)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,7 +23,15 @@ from tabcollate.core.ragged import Ragged, row_ranks
 from tabcollate.core.reshape import as_scalars, cut, sliced, with_levels, with_rank
 from tabcollate.engine.read import deeper_rows, read_column
 from tabcollate.errors import CollateError, first_of, quote
-from tabcollate.kernels.contract import FRACTION, INEXACT, OVERFLOW, RANGE, ROUNDED, UNKNOWN, Array
+from tabcollate.kernels.contract import (
+    FRACTION,
+    OVERFLOW,
+    RANGE,
+    ROUNDED,
+    TWO_READINGS,
+    UNKNOWN,
+    Array,
+)
 from tabcollate.recipes.default import DEFAULT, default_arrays
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.column import Column, SingleValue
@@ -48,9 +57,11 @@ def finish(
         raise not_fitted()
     if rows.faults:
         raise first_of(rows.faults)
-    rows = shape(rows, reading, column, [name])
+    unit, rows = rows.unit, shape(rows, reading, column, [name])
     if rows.flags is not None:
         judge(rows, column, reading, options)
+    if unit is not None:
+        policy.check_unit(name, unit, options)
     if reading.fill is not None:
         policy.fill_missing(rows, reading.fill)
     return rows
@@ -105,15 +116,14 @@ def _without_unused_axes(rows: Ragged, ndim: int) -> Ragged:
 
 def _transformed(rows: Ragged, steps: Sequence[Step], dtype: DType) -> Ragged:
     values, flags = dtype.cast(transform_rows(rows, steps)) if steps else dtype.cast(rows.values)
-    if rows.flags is not None:  # a value that is to be scaled need not be an exact integer
-        earlier = rows.flags - (rows.flags & INEXACT)
-        flags = earlier if flags is None else flags | earlier
+    if rows.flags is not None:
+        flags = rows.flags if flags is None else flags | rows.flags
     return replace(rows, values=values, flags=flags, fresh=rows.fresh or values is not rows.values)
 
 
 def judge(rows: Ragged, column: Column, reading: Reading, options: Options) -> None:
-    has_fill = reading.fill is not None
-    policy.judge(rows, has_fill, options, partial(_quote_value, column, reading))
+    settled = reading.settled(rows.names[0], rows.rank)
+    policy.judge(rows, settled, options, partial(_quote_value, column, reading))
 
 
 def default_array(
@@ -161,6 +171,8 @@ def _quote_value(column: Column, reading: Reading, row: int, flag: int) -> str:
         return "a transformed value"
     with contextlib.suppress(CollateError, TypeError):
         cell = column.value if isinstance(column, SingleValue) else _cell(column, row)
+        if flag & TWO_READINGS:
+            return str(cell) if isinstance(cell, datetime.date) else quote(cell)
         items = list(islice(reading.codec.items_in(cell), _SEARCHED))
         # As lists of one, no item is split again, and what a cut keeps comes first.
         items = items[:: -1 if reading.keep_last and reading.limits else 1]

@@ -26,6 +26,7 @@ from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.select import rows_in, take_rows, without_cells
 
 BadCells = dict[tuple[Hashable, int], CollateError]  # by column and row
+_WHOLE_ATTEMPTS = 5
 
 
 def sift(attempt: Callable[[Array], object], rows: Array) -> list[CollateError]:
@@ -35,9 +36,9 @@ def sift(attempt: Callable[[Array], object], rows: Array) -> list[CollateError]:
     whole has.
     """
     found: list[CollateError] = []
-    pending = [rows]
+    pending, attempts = [rows], 0
     while pending:
-        rows = pending.pop()
+        rows, attempts = pending.pop(), attempts + 1
         try:
             attempt(rows)
         except CollateError as first:
@@ -49,8 +50,9 @@ def sift(attempt: Callable[[Array], object], rows: Array) -> list[CollateError]:
                 name_column(error, first.column)
                 error.row = int(rows[place])
                 found.append(error.with_traceback(None))
-            # There may be more than were told of, so halving bounds the work.
-            parts = np.array_split(np.delete(rows, places), 2)
+            # There may be more than were told of, so halving bounds the work. At first the rows
+            # stay together, since one cell may show how another is to be read.
+            parts = np.array_split(np.delete(rows, places), 1 if attempts < _WHOLE_ATTEMPTS else 2)
             pending += [part for part in parts if len(part) and errors]
     return found
 

@@ -16,6 +16,7 @@ from tabcollate.files.request import Request
 from tabcollate.files.text import COMMENT_MARKS
 
 _HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 20  # how much is searched for the header
+TOTALS = "The last row looks like a row of totals, and was read as data. Check it."
 _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 _LARGEST = 2**31 - 1
@@ -64,7 +65,7 @@ def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterat
     if skipped[True]:
         notes.append(f"Blank rows, comments and repeated headers left out: {skipped[True]:,}.")
     if count > 1 and any(_TOTAL.fullmatch(each[-1].as_py() or "") for each in columns[:2]):
-        notes.append("The last row looks like a row of totals, and was read as data. Check it.")
+        notes.append(TOTALS)
 
 
 def _doubts(header: Header, head: list[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import LabelCounts
 from tabcollate.fitting.moments import Moments
+from tabcollate.recipes.stacking import other_grid
 
 # A column's name, whether its cells are read as lists, and the separator that was given.
 Splitting: TypeAlias = tuple[Hashable, bool, str | None]
@@ -24,6 +25,7 @@ class Facts:
     has_values: bool = False
     units: set[str] = field(default_factory=set)  # of times that were read without a time_unit
     width: int | None = None  # in a Stack
+    grid: tuple[int, ...] | None = None  # likewise, the shape of rows that have several axes
     moments: Moments | None = None
     counted: Splitting | None = None
     is_kept: bool = False  # as cells, with any fields
@@ -35,6 +37,9 @@ class Facts:
                 f"it is {self.width} wide in some rows and {other.width} in others. Give the "
                 "Stack widths= to find the odd rows, or route the column with Pad()."
             )
+        if self.grid and other.grid and self.grid != other.grid:
+            raise other_grid(None, other.grid, self.grid, None)
+        self.grid = self.grid or other.grid
         self.rank, self.units = max(self.rank, other.rank), self.units | other.units
         self.has_values |= other.has_values
         self.is_kept |= other.is_kept

@@ -14,7 +14,7 @@ from tabcollate.codecs.times import TIME_UNITS
 from tabcollate.codecs.transforms import Standardize, as_steps, needs_statistics
 from tabcollate.codecs.vocabulary import Vocabulary, with_counted
 from tabcollate.codecs.vocabulary_codec import CodeCodec
-from tabcollate.core.policy import Options, warn_once
+from tabcollate.core.policy import Options
 from tabcollate.engine.names import no_such_column
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError, in_column
@@ -171,11 +171,12 @@ def _separator(name: Hashable, recipe: Recipe, found: Findings, options: Options
         return None
     votes = found.votes[name]
     if (separator := pick_separator(votes)) is not None and is_doubtful(separator, votes):
-        text = (
-            f"fit() took {separator!r} for its separator, but some cells speak against that. "
-            "Give separator=. For one label a cell, give one that no cell has."
+        raise CollateError(
+            f"its cells may be lists of labels between {separator!r}, but some speak against that. "
+            f"For such lists, give separator={separator!r}, and for others their own. "
+            "For one label a cell, give a separator= that no cell has.",
+            column=name,
         )
-        warn_once(name, {"separator": text}, options)
     return separator
 
 

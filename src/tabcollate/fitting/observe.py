@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +35,7 @@ from tabcollate.fitting.moments import Moments
 from tabcollate.kernels.contract import MISSING_CODE, Array
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.reading import Reading
+from tabcollate.recipes.stacking import grid_of
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import SingleValue
 from tabcollate.sources.levels import Times
@@ -100,9 +101,11 @@ def _as_fitted(use: Use) -> Reading:
 class _UnitCodec(Codec):
     units: set[str] = field(default_factory=set)
 
-    def times(self, times: Times, is_mixed: bool = False) -> Ragged:
+    joins_units: ClassVar[bool] = True  # the finest is pinned
+
+    def times(self, times: Times) -> Ragged:
         self.units.add(np.datetime_data(times.dtype)[0])
-        return super().times(times, is_mixed)
+        return super().times(times)
 
 
 class _Observation(Walk):
@@ -209,7 +212,7 @@ class _Observation(Walk):
         if not facts.has_values and not (rows.rank and rows.values.size):
             return  # nothing shows its width
         block = use.recipe.block(rows)
-        facts.width = block.shape[1]
+        facts.width, facts.grid = block.shape[1], grid_of(rows)
         if steps is not None:
             facts.moments = Moments.of(transform(block, steps))
 
@@ -226,6 +229,7 @@ class _Observation(Walk):
             given.keep_last,
             steps=steps,
             cast_to=FLOAT64,
+            rounds=True,
         )
         rows = stages.prepare(use.name, use.column, whole, self.options)
         if rows is None or not rows.values.size or rows.missing().all():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import pickle
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -11,11 +12,11 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
-from tabcollate.core.policy import Options, warn_once
 from tabcollate.engine.bad_rows import no_good_row
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes, is_dropped
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, CollateWarning
+from tabcollate.files.delimited import TOTALS
 from tabcollate.files.request import Piece
 from tabcollate.files.stream import is_ray_dataset, pieces_of
 from tabcollate.fitting.findings import Findings
@@ -45,7 +46,7 @@ def fit(
     if routes.override is not None and not extend and current.pins is not None:
         routes = replace(routes, override=_Refitted(engine.routes, current, columns, rest))
     options = replace(
-        engine.options, warned=None, layouts={}, quiet=True, fitting=True, is_fitted=False
+        engine.options, warned=None, first_seen=None, quiet=True, fitting=True, is_fitted=False
     )
     policy = replace(engine.bad_rows, on_error=None)
     observer = Observer(options, routes, policy, pins["learnt"] if pins else [], is_hooked, prepare)
@@ -53,7 +54,7 @@ def fit(
     seen = (
         _on_ray(data, observer, progress)
         if is_ray_dataset(data)
-        else _here(data, observer, progress, engine.options)
+        else _here(data, observer, progress)
     )
     good_rows, first_bad = 0, None
     with contextlib.closing(seen):
@@ -68,7 +69,7 @@ def fit(
     for name in policy.identify:
         if found.names.keys().isdisjoint([name, *parents_of(name)]):
             text = "identify= names it, but the data has no such column. Check its spelling."
-            warn_once(name, {"identify": text}, engine.options)
+            warnings.warn(f"column {name!r}: {text}", CollateWarning, stacklevel=3)
     return fitted
 
 
@@ -84,9 +85,7 @@ class _Refitted:
         return self._columns.get(key, self._rest) if is_ours else answer
 
 
-def _here(
-    data: Any, observer: Observer, progress: bool, options: Options
-) -> Generator[Observed, None, None]:
+def _here(data: Any, observer: Observer, progress: bool) -> Generator[Observed, None, None]:
     notes, pickled = list[str](), dict[str, str]()
     with contextlib.closing(
         pieces_of(data, progress=progress, notes=notes, pickled=pickled)
@@ -101,7 +100,12 @@ def _here(
                     raise
                 yield findings, [_place(error, part) for error in bad_cells]
     for note in notes:
-        warn_once(None, {note: note}, options)
+        if note.endswith(TOTALS):
+            raise CollateError(
+                f"{note} Remove it from the file or, if it is data, read the file yourself and "
+                "pass fit() the table."
+            )
+        warnings.warn(note, CollateWarning, stacklevel=4)
 
 
 def _parts(piece: Piece) -> Iterator[Piece]:

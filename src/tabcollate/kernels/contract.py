@@ -37,17 +37,21 @@ INEXACT = 2
 OVERFLOW = 4
 FRACTION = 8
 RANGE = 16
-AMBIGUOUS = 32  # text such as "1,234" was read as a list
+AMBIGUOUS = 32  # text such as "1,234", which is a list or one number
 UNKNOWN = 64  # a label outside the vocabulary
 ROUNDED = 128  # an integer came as a float that can't tell it from its neighbours
-# Other readings were possible. No native kernel sets these, so they may take a second byte.
+# The value has another reading. No native kernel sets these, so they may take a second byte.
 UNDERSCORE = 1 << 8
-PARENTHESES = 1 << 9
-MIXED_UNITS = 1 << 10
+PARENTHESES = 1 << 9  # a cell such as "(250)"
+ITEM_IN_PARENTHESES = 1 << 10  # the same as an item of a list, where it can't be the list
 COMPACT_DATE = 1 << 11
 SEPARATOR = 1 << 12
-NPY_HEADER = 1 << 13
+MIXED_UNITS = 1 << 13
 UNPINNED_TIME = 1 << 14
+
+LOSSES = INEXACT | OVERFLOW | FRACTION | ROUNDED
+LIST_OR_NUMBER = AMBIGUOUS | PARENTHESES  # settled by knowing that the column holds lists
+TWO_READINGS = AMBIGUOUS | 0xFF00
 
 # What a look-up gives in place of a label's position.
 UNKNOWN_LABEL, MISSING_LABEL, UNDECIDED = -1, -2, -3

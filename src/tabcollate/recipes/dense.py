@@ -101,7 +101,8 @@ class Stack(TensorRecipe):
         return {"side_by_side": True}
 
     def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
-        reading = super()._reading(options, source, role)
+        lists = frozenset(name for name, width in (self.widths or {}).items() if width > 1)
+        reading = replace(super()._reading(options, source, role), rounds=True, lists=lists)
         if reading.cast_to is None:
             return reading
         # Statistics are per column of the matrix, so the transform, cast and fill wait for that.
@@ -112,7 +113,9 @@ class Stack(TensorRecipe):
         columns = stacking.with_sources_apart(columns, widths) if widths else columns
         blocks = list(map(self.block, columns))
         if len(first):
-            stacking.check_layout(self.sources(), widths, columns, blocks, options)
+            # Stacks that split the same cells in different ways have different layouts.
+            key = self.sources(), str(self.separator), str(self.frombuffer)
+            stacking.check_layout(key, widths, columns, blocks, options)
         matrix = self._joined(first, blocks)
         if not self.transform:
             return {MAIN: [first.dtype.tensor(matrix)]}

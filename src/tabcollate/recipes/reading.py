@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.transforms import Step
 from tabcollate.core.dtypes import DType
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import INEXACT, LIST_OR_NUMBER, MISSING, Array
 
 PerAxis: TypeAlias = tuple[int | None, ...]
 
@@ -31,12 +32,23 @@ class Reading:
     shapes_only: bool = False
     needs_fit: bool = False
     is_mask: bool = False  # floats, so that a fraction shows, of which none may be missing
+    rounds: bool = False  # large integers are quantities, which may be rounded like any float
+    lists: frozenset[Hashable] = frozenset()  # the sources that are known to hold lists
     # The limits and `keep_last` of a cut that may come before decoding, and so before `take`.
     early_cut: tuple[PerAxis, bool] = field(init=False)
 
     def __post_init__(self) -> None:
         cut = (self.limits, self.keep_last) if self.take is None else self._before(self.take)
         object.__setattr__(self, "early_cut", cut)
+
+    def settled(self, name: Hashable, rank: int) -> int:
+        """The flags that the recipe has an answer for, in this source's rows of this rank."""
+        flags = 0 if self.fill is None else MISSING
+        if self.rounds:
+            flags |= INEXACT
+        if max(self.axes, self.ndim or 0, name in self.lists) >= max(rank, 1):
+            flags |= LIST_OR_NUMBER
+        return flags
 
     def _before(self, take: slice) -> tuple[PerAxis, bool]:
         start, stop, limit = take.start or 0, take.stop, self.limits[0] if self.limits else None

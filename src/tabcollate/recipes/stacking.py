@@ -12,7 +12,7 @@ import numpy as np
 
 from tabcollate.core import policy
 from tabcollate.core.dtypes import DType
-from tabcollate.core.policy import Options, warn_once
+from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, like, odd_rows, padded_widths
 from tabcollate.core.reshape import reshaped, take, with_levels, with_rank
 from tabcollate.errors import (
@@ -23,7 +23,7 @@ from tabcollate.errors import (
     in_column,
     quote,
 )
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import MISSING, Array
 from tabcollate.recipes.rows import is_size
 from tabcollate.sources.fields import parents_of
 
@@ -124,10 +124,11 @@ def cast(
     values, flags = dtype.cast(matrix)
     if flags is not None:
         names = [name for name, width in widths_of(columns, blocks).items() for _ in range(width)]
+        settled = 0 if fill is None else MISSING
         for place in np.flatnonzero(flags.any(axis=0)).tolist():
             rows = Ragged(values[:, place], (), flags[:, place], names=[names[place]], dtype=dtype)
             with in_column(names[place]):
-                policy.judge(rows, fill is not None, options, partial(_quote, matrix[:, place]))
+                policy.judge(rows, settled, options, partial(_quote, matrix[:, place]))
     rows = Ragged(values, (), flags, None, True, dtype=dtype)
     if fill is not None:
         policy.fill_missing(rows, fill)
@@ -148,35 +149,66 @@ def widths_of(columns: list[Ragged], blocks: list[Array]) -> dict[Hashable, int]
 
 
 def check_layout(
-    sources: tuple[Hashable, ...],
+    key: tuple[tuple[Hashable, ...], str, str],
     widths: Widths,
     columns: list[Ragged],
     blocks: list[Array],
     options: Options,
 ) -> None:
+    """Holds a Stack to the layout of its first batch. `key` starts with its sources."""
+    sources = key[0]
     names = tuple(chain(*[rows.names for rows in columns]) if columns[1:] else columns[0].names)
     if widths and names != sources:
         _check_structs(widths, widths_of(columns, blocks))
-    if options.warned is None or options.quiet:  # there is no collator, and so no earlier batch
+    if options.first_seen is None or options.quiet:
         return
+    for rows in columns:
+        if rows.rank > 1 and (shape := grid_of(rows)):
+            earlier = options.first_seen.setdefault((key, rows.names[0]), shape)
+            if shape != earlier:
+                raise other_grid(rows.names[0], shape, earlier, _first_present(rows))
     pairs = zip(columns, blocks, strict=True)
     wide = [
         (rows.names[0], block.shape[1])
         for rows, block in pairs
         if block.shape[1] != len(rows.names)
     ]
-    if (first := options.layouts.setdefault(sources, (names, wide))) == (names, wide):
+    if (first := options.first_seen.setdefault(key, (names, wide))) == (names, wide):
         return
     before, now = (dict.fromkeys(each[0], 1) | dict(each[1]) for each in (first, (names, wide)))
     changed = [name for name in before | now if before.get(name) != now.get(name)]
     # A struct whose rows are all missing is one block of the width that was given for it.
     filled = {name for name in changed if name in widths and name in sources}
     if changed := [name for name in changed if filled.isdisjoint([name, *parents_of(name)])]:
-        text = (
-            "it takes other columns of a Stack than in an earlier batch, so features have moved. "
-            "Give widths=, name each field as in 'parent.child', or fit the collator."
+        raise batch_error(
+            f"it takes {now.get(changed[0], 0)} of a Stack's columns, but took "
+            f"{before.get(changed[0], 0)} in an earlier batch, so features would move. "
+            "Give widths= and fill=, name each field as in 'parent.child', or fit the collator.",
+            row=0,
+            column=changed[0],
         )
-        warn_once(changed[0], {("layout", sum(now.values())): text}, options)
+
+
+def grid_of(rows: Ragged) -> tuple[int, ...] | None:
+    """The shape of a row, where another of the same width would put its entries elsewhere."""
+    shape = [*(padded_widths(rows)[0] if rows.offsets else []), *rows.values.shape[1:]]
+    long_axes = tuple(size for size in shape if size != 1)
+    return long_axes if len(long_axes) > 1 and 0 not in long_axes else None
+
+
+def other_grid(
+    name: Hashable, shape: tuple[int, ...], earlier: tuple[int, ...], row: int | None
+) -> CollateError:
+    return batch_error(
+        f"rows have the shape {shape} here, but {earlier} earlier, so a Stack's columns would hold "
+        "other entries. Give all rows one shape, or route the column with Pad().",
+        row,
+        name,
+    )
+
+
+def _first_present(rows: Ragged) -> int:
+    return int(np.argmax(rows.lengths() > 0))
 
 
 def _check_structs(widths: Widths, found: dict[Hashable, int]) -> None:

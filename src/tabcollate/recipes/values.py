@@ -43,7 +43,7 @@ class TensorRecipe(Recipe):
         source: The column to read, if not the key's.
         absent: If the batch lacks the column: "raise", "skip" for no output, or "missing".
         dtype: Any torch integer or float dtype, or bool, or its name. By default the collator's,
-            or int64 with a `Vocabulary` or `Hash`.
+            or int64 with a `Vocabulary` or `Hash`. A float dtype given here rounds large integers.
         fill: What replaces missing values, but not padding.
         transform: `Standardize()`, `Log1p()`, a function of a NumPy array, or a list of them.
         vocabulary: A `Vocabulary`, a `Hash`, a sequence of labels, or a mapping from label to code.
@@ -245,12 +245,14 @@ class TensorRecipe(Recipe):
             dtype.scalar(self.value, "value")
         vocabulary = self.option("vocabulary", source)
         fill = MISSING_CODE if self.fill is None and isinstance(vocabulary, Coding) else self.fill
+        is_unscaled = any(map(needs_statistics, steps))  # so the dtype need not hold it yet
         return Reading(
             self._codec(replace(codec, separator=self.option("separator", source)), source),
             steps=tuple(step for step in steps if not needs_statistics(step)),
-            cast_to=dtype if steps else None,
+            cast_to=FLOAT64 if is_unscaled else dtype if steps else None,
             fill=None if fill is None else dtype.scalar(fill, "fill"),
-            needs_fit=needs_labels(vocabulary) or any(map(needs_statistics, steps)),
+            needs_fit=needs_labels(vocabulary) or is_unscaled,
+            rounds=bool(steps) or self.dtype is not None,
             **self._rows(),
         )
 

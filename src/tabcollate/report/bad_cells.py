@@ -9,11 +9,17 @@ import numpy as np
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.dtypes import FLOAT64
 from tabcollate.core.faults import ROUTE_IT, HasFields
-from tabcollate.core.ragged import Ragged
+from tabcollate.core.ragged import Ragged, flagged_rows
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import AMBIGUOUS, Array
-from tabcollate.report.cells import cells_of, spread
+from tabcollate.kernels.contract import (
+    AMBIGUOUS,
+    ITEM_IN_PARENTHESES,
+    PARENTHESES,
+    UNDERSCORE,
+    Array,
+)
+from tabcollate.report.cells import cells_of
 from tabcollate.report.findings import BadCell
 from tabcollate.sources.column import Column, Series, SingleValue
 
@@ -55,21 +61,20 @@ def sift(column: Series, refusal: CollateError) -> Sifted:
     return Sifted(bad_cell(column, bad[0], faults[0]), len(bad), np.delete(np.arange(stop), bad))
 
 
-def ambiguous_cell(column: Column, ragged: Ragged) -> BadCell | None:
-    """The first cell like `1,5`, unless another cell shows that the column holds lists."""
-    if not _is_ambiguous(ragged) or isinstance(column, SingleValue):
+def ambiguous_cell(column: Column, ragged: Ragged) -> tuple[BadCell, str] | None:
+    """The first cell like `1,5` or `(250)`, and when the column's recipe would do."""
+    if isinstance(column, SingleValue):
         return None
-    rows = np.flatnonzero(ragged.lengths() > 1)
-    if not all(_is_ambiguous(try_read(column[row : row + 1])) for row in spread(rows).tolist()):
-        return None
-    problem = (
-        "it may be a list, or one number with a decimal comma or a thousands separator. "
-        "If it is a number, give the file's reader decimal= or thousands=."
-    )
-    return bad_cell(column, int(rows[0]), CollateError(problem))
-
-
-def _is_ambiguous(read: Ragged | CollateError) -> bool:
-    return (
-        isinstance(read, Ragged) and read.flags is not None and bool((read.flags & AMBIGUOUS).any())
-    )
+    if rows := flagged_rows(ragged, AMBIGUOUS):
+        problem = (
+            "it may be a list, or one number with a decimal comma or a thousands separator. "
+            "If it is a number, give the file's reader decimal= or thousands=."
+        )
+        return bad_cell(column, rows[0], CollateError(problem)), "If these are lists"
+    if rows := flagged_rows(ragged, PARENTHESES | ITEM_IN_PARENTHESES):
+        problem = "it may be a negative amount. Write it without parentheses, and with its sign."
+        return bad_cell(column, rows[0], CollateError(problem)), "Once it is fixed"
+    if rows := flagged_rows(ragged, UNDERSCORE):
+        problem = "its digits are joined by underscores, as a label's may be. Remove them."
+        return bad_cell(column, rows[0], CollateError(problem)), "Once it is fixed"
+    return None

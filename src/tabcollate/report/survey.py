@@ -49,7 +49,8 @@ def survey(
         ):
             return _digit_labels(blank, column, report, cell, taken)
         if ambiguous := bad_cells.ambiguous_cell(column, read):
-            return _held_back(report, ambiguous, "Dropped, as it is ambiguous. If these are lists")
+            first, when = ambiguous
+            return _held_back(report, first, f"Dropped, as it is ambiguous. {when}")
         return report
     if isinstance(column, SingleValue):
         return replace(blank, notes=("One value, not a column, is dropped.",))

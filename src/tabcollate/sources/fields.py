@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Mapping
+from collections.abc import Container, Hashable, Mapping
 from itertools import chain, pairwise
 from typing import Any
 
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from tabcollate import kernels
 from tabcollate.core.ragged import offsets_of
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, batch_error
 from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.sources import buffers, extensions
 from tabcollate.sources.column import ARROW, Column, Series, SingleValue
@@ -25,6 +25,7 @@ from tabcollate.sources.levels import TEXT_WIDTHS, Text
 from tabcollate.sources.to_arrow import list_array
 
 _MOST_LISTS = 2  # around dicts that are split the quick way
+_SPARK_MATRIX = frozenset(["numRows", "numCols", "values", "isTransposed"])
 _PLAIN = {int: pa.int64(), float: pa.float64(), str: pa.large_string()}
 
 
@@ -38,6 +39,20 @@ def field_name(parent: Hashable, child: Hashable) -> str:
 def parents_of(name: Hashable) -> list[str]:
     """The names that this one could be a field of."""
     return [name[:i] for i, mark in enumerate(name) if mark == "."] if isinstance(name, str) else []
+
+
+def refuse_matrices(
+    parent: Hashable, fields: Mapping[Any, Column], routed: Container[Hashable]
+) -> None:
+    """The fields of Spark's matrices would pass for features, unless they were asked for."""
+    if fields.keys() >= _SPARK_MATRIX and not any(field_name(parent, k) in routed for k in fields):
+        raise batch_error(
+            "it holds Spark's matrices, whose `values` are column by column, or only the stored "
+            "ones. Write them as lists with toArray().tolist(). For those very values, route "
+            f"{field_name(parent, 'values')!r} and Drop() the column.",
+            row=0,
+            column=parent,
+        )
 
 
 def with_dicts_read(column: Column) -> Column:

@@ -16,10 +16,10 @@ from tabcollate.codecs.times import TimeCodec
 from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.codecs.vocabulary_codec import code_codec
 from tabcollate.core.dtypes import FLOAT64, INT64
-from tabcollate.core.ragged import Ragged, missing_rows
+from tabcollate.core.ragged import Ragged, flagged_rows, missing_rows
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import MISSING, Array
+from tabcollate.kernels.contract import MISSING, UNDERSCORE, Array
 from tabcollate.recipes import Drop
 from tabcollate.report.bad_cells import bad_cell, try_read
 from tabcollate.report.cells import as_text, cells_of, is_missing, is_npy, spread, take
@@ -67,7 +67,8 @@ def feature_of(report: ColumnReport, column: Series, is_sample: bool) -> Feature
         numbers = _numbers(report, column, Codec(FLOAT64), {})
         if numbers and not _are_codes(numbers, column, texts):
             is_ambiguous = report.bad_cell is not None and not numbers.has_bad_cells  # as is 1,5
-            return dropped(report) if is_ambiguous else numbers
+            is_joined = numbers.rows is not None and flagged_rows(numbers.rows, UNDERSCORE)
+            return dropped(report) if is_ambiguous or is_joined else numbers
     if text.are_amounts(list(texts.values())):
         return dropped(report, "Numbers with units or signs such as $ are dropped. Strip those.")
     return _labels(report, column, list(texts.values()), numbers is not None, is_sample)

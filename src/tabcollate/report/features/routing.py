@@ -116,7 +116,14 @@ def _target(feature: Feature, rows: Ragged) -> Recipe:
     values = _values(feature)
     is_whole = not rows.missing().any() and np.isin(rows.values, np.arange(10_000)).all()
     is_class = is_whole and values.max(initial=0) > 1 and names.names_classes(feature.report.name)
-    return Scalar(**feature.options, dtype=torch.int64 if is_class else None, absent="skip")
+    dtype = torch.int64 if is_class else _float_for(feature)
+    return Scalar(**feature.options, dtype=dtype, absent="skip")
+
+
+def _float_for(target: Feature) -> torch.dtype | None:
+    """A target is not scaled, so float32 may not hold it."""
+    is_large = target.kind != "labels" and np.abs(_values(target)).max(initial=0) > 2**24
+    return torch.float64 if is_large else None
 
 
 def _options(feature: Feature) -> dict[str, Any]:
@@ -192,6 +199,8 @@ def _laid_out(
     assert feature.rows is not None
     if is_target := names.names_a_target(report.name):
         options = {**feature.options, "absent": "skip"}
+        if dtype := _float_for(feature):
+            options["dtype"] = dtype
     recipe, notes = choose_layout(report.name, feature.rows, report.lengths, options, taken)
     if leader and type(recipe) is type(leader.recipe) and recipe.option("max_length") is None:
         # The leader's mask or offsets, and the notes on its lengths, serve all.

@@ -1,4 +1,4 @@
-"""Input that has more than one reading gives the right value, or a warning that names the cause."""
+"""Rare spellings of labels, ids, times and bools give the right value."""
 
 import datetime
 import math
@@ -45,22 +45,6 @@ def test_float_labels_through_parse():
         same(collate(batch)["x"], [[0], [1]])
 
 
-@pytest.mark.parametrize(
-    ("cell", "labels", "separator", "codes"),
-    [
-        ("N7 N8 N9", ["N1"], " ", [9, 9, 9]),
-        ("Long Road, The", ["Long", "Road,", "The"], " ", [0, 1, 2]),
-        ("a , b", ["a", ",", "b"], " ", [0, 1, 2]),
-        ("ACGT", list("ACGT"), "", [0, 1, 2, 3]),
-        ("11^12", ["11", "12"], "^", [0, 1]),
-    ],
-)
-def test_a_guessed_split_names_the_option_that_settles_it(cell, labels, separator, codes):
-    with pytest.warns(CollateWarning, match="separator="):
-        one([cell], Pad(vocabulary=labels, unknown=9))
-    same(one([cell], Pad(vocabulary=labels, unknown=9, separator=separator)), [codes])
-
-
 def test_with_a_separator_nothing_is_guessed():
     recipe = Pad(vocabulary=["[CLS]", "hello", "[SEP]"], separator=" ", value=-1)
     same(one(["[CLS] hello \t [SEP]", " ", None], recipe), [[0, 1, 2], [-1] * 3, [-1] * 3])
@@ -96,35 +80,14 @@ def test_long_integers_with_a_point_are_exact():
 @pytest.mark.parametrize("hold", [list, np.array, pa.array])
 def test_a_float_beyond_exact_integers_is_loss(hold):
     column = hold([1.0, 2.0**60])
-    assert refusal(column, Scalar(dtype=I64), lossy="raise").row == 1
+    assert refusal(column, Scalar(dtype=I64)).row == 1
     with pytest.warns(CollateWarning, match="lost digits"):
-        one(column, Scalar(dtype=I64))
+        one(column, Scalar(dtype=I64), lossy="warn")
 
 
 def test_a_frame_as_one_column_keeps_its_ids():
     frame = pd.DataFrame({"id": [2**60 + 1], "score": [2.0]})
     assert one(frame, Pad(dtype=I64)).tolist() == [[2**60 + 1, 2]]
-
-
-@pytest.mark.parametrize(
-    ("column", "recipe", "cause"),
-    [
-        (["430548_1007"], Scalar(dtype=I64), "vocabulary="),
-        (["(250)"], Scalar(), "negative amount"),
-        (["20240105"], Scalar(dtype=I64, time_unit="D"), "look like dates"),
-        ([20240105], Scalar(dtype=I64, time_unit="D"), "look like dates"),
-        (
-            [datetime.date(2024, 1, 5), datetime.datetime(2024, 1, 5)],
-            Scalar(dtype=I64),
-            "time_unit=",
-        ),
-    ],
-)
-def test_a_doubt_is_one_warning(column, recipe, cause):
-    collate = Collate(rest=recipe)
-    with pytest.warns(CollateWarning, match=cause):
-        first = collate({"x": column})
-    same(collate({"x": column}), first)
 
 
 def test_more_spellings_of_times_and_bools():
