@@ -9,11 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, CollateTypeError, in_column, quote
-from tabcollate.kernels.contract import Array
-from tabcollate.loading.lengths import UNREADABLE, check_readable, lengths_of
+from tabcollate.loading.blocks import collate_block, skips_rows
 from tabcollate.loading.packing import pack, unpack
-from tabcollate.loading.planning import Budget, random_state
-from tabcollate.loading.store import Store
+from tabcollate.loading.planning import Budget
 from tabcollate.sources.buffers import chunks_of
 
 if TYPE_CHECKING:
@@ -67,15 +65,11 @@ def collate_dataset(
         raise CollateError("max_tokens needs the rows' lengths. Name a length_column.")
 
     def collate_batches(table: pa.Table) -> Iterator[pa.Table]:
-        if not len(table):
-            return
-        batches = (
-            [table] if length_column is None else _by_length(table, length_column, budget, collate)
-        )
-        for batch in batches:
-            yield pa.table({_COLUMN: pa.array([pack(collate(batch))], pa.large_binary())})
+        for batch in collate_block(table, collate, budget, length_column):
+            yield pa.table({_COLUMN: pa.array([pack(batch)], pa.large_binary())})
 
-    size = batch_size if length_column is None else None
+    # Ray cuts the batches where it can, since it joins small blocks for that.
+    size = batch_size if length_column is None and not skips_rows(collate) else None
     packed = ds.map_batches(collate_batches, batch_size=size, batch_format="pyarrow")
     return packed.map_batches(_in_one_chunk, batch_size=None, batch_format="pyarrow")
 
@@ -115,23 +109,3 @@ def _only_cell(column: pa.Array | pa.ChunkedArray) -> memoryview:
 def _in_one_chunk(block: pa.Table) -> pa.Table:
     """Ray would otherwise join each block's chunks in the training process, which copies them."""
     return block.combine_chunks()
-
-
-def _by_length(table: pa.Table, name: str, budget: Budget, collate: object) -> Iterator[Any]:
-    lengths = lengths_of(table, name)
-    if getattr(collate, "errors", None) not in ("skip", "missing"):
-        check_readable(lengths, name)
-    # Ray runs a lost task again, and needs the same rows from it.
-    random = random_state(len(lengths), int(lengths.sum()) % 2**64)
-    _spread_unreadable(lengths, random)
-    rows, store = np.argsort(-lengths, kind="stable"), Store(table)
-    bounds = budget.bounds(lengths[rows])
-    for batch in random.permutation(len(bounds) - 1):
-        yield store.take(rows[bounds[batch] : bounds[batch + 1]])
-
-
-def _spread_unreadable(lengths: Array, random: np.random.RandomState) -> None:
-    """They borrow other rows' lengths, since a collator refuses a batch that has only bad rows."""
-    bad = lengths == UNREADABLE
-    if bad.any() and not bad.all():
-        lengths[bad] = random.choice(lengths[~bad], int(bad.sum()))

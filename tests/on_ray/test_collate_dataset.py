@@ -93,17 +93,58 @@ def test_a_bad_cell_is_named(data_context, options):
         unpacked(collate_dataset(dataset, PADDED, batch_size=2, **options))
 
 
-def test_a_collate_that_skips_bad_cells_gets_them_among_good_ones(local_ray):
-    class Reporting(Collate):
-        def __call__(self, table):
-            return {"good": [not cell.endswith("[2") for cell in table["x"]]}
-
-    collate = Reporting(errors="skip")
+@pytest.mark.parametrize("errors", ["skip", "missing"])
+def test_bad_cells_in_the_length_column_follow_errors(local_ray, errors):
+    columns = {"row": ROW, "x": Pad(ndim=1)}
+    collate = Collate(columns=columns, errors=errors, on_error=repr)
     cells = [str(row) if i % 50 else "[1, [2" for i, row in enumerate(LISTS)]
-    dataset = in_blocks(pa.table({"x": cells}), 1)
+    dataset = in_blocks(pa.table({"row": TABLE["row"], "x": cells}), 1)
     found = unpacked(collate_dataset(dataset, collate, batch_size=32, length_column="x"))
-    assert sum(batch["good"].count(False) for batch in found) == 60
-    assert all(any(batch["good"]) for batch in found)
+    assert rows_of(found) == [row for row in range(len(cells)) if row % 50 or errors == "missing"]
+    assert sum(len(batch["row"]) != 32 for batch in found) == 1
+
+
+def test_a_shuffled_dataset_gives_other_batches_in_each_epoch(local_ray):
+    table = pa.table({"row": range(200), "n": range(1000, 1200)})  # no two rows of one length
+    collate = Collate(columns={"row": ROW}, rest=Drop())
+
+    def epochs(dataset):
+        packed = collate_dataset(dataset, collate, batch_size=8, length_column="n")
+        found = [unpacked(packed) for _ in range(2)]
+        assert list(map(rows_of, found)) == [list(range(200))] * 2
+        return [{frozenset(batch["row"].tolist()) for batch in epoch} for epoch in found]
+
+    first, second = epochs(in_blocks(table, 1).random_shuffle())
+    assert len(first & second) < 5
+    first, second = epochs(in_blocks(table, 1))  # as when Ray runs a lost task again
+    assert first == second
+
+
+@pytest.mark.parametrize("options", [{}, {"length_column": "n"}])
+def test_skipped_rows_leave_no_empty_batch_and_one_short_one_per_block(local_ray, options):
+    good = [row for row in range(20, 130) if row % 7]
+    cells = ["[1]" if row in good else "[1, [2" for row in range(150)]
+    table = pa.table({"row": range(150), "x": cells, "n": [1] * 150})
+    collate = Collate(columns={"row": ROW, "n": Drop()}, errors="skip", on_error=repr)
+    dataset = ray.data.from_arrow([table[:140], table[140:]])
+    found = unpacked(collate_dataset(dataset, collate, batch_size=10, **options))
+    assert rows_of(found) == good
+    assert sorted(len(batch["row"]) for batch in found) == [len(good) % 10] + [10] * 9
+
+
+def test_a_function_that_leaves_no_row_gives_no_batch(local_ray):
+    def collate(table):
+        return PADDED(table.filter(pa.array(table["row"].to_numpy() >= 4)))
+
+    found = unpacked(collate_dataset(in_blocks(TABLE[:8], 1), collate, batch_size=4))
+    assert [batch["row"].tolist() for batch in found] == [[4, 5, 6, 7]]
+
+
+def test_bare_words_are_refused_also_where_bad_cells_are_skipped(data_context):
+    data_context.raise_original_map_exception = True
+    dataset = ray.data.from_arrow(pa.table({"x": ["tea", "tea jam pie"]}))
+    with pytest.raises(CollateError, match=r"column 'x', row 1.*column of integers"):
+        unpacked(collate_dataset(dataset, Collate(errors="skip"), max_tokens=9, length_column="x"))
 
 
 def test_bad_arguments_are_refused_at_once(local_ray):
