@@ -213,8 +213,16 @@ def _may_be_numbers(rows: Ragged, text: Text, has_bare_lists: bool) -> bool:
     """Whether it is worth looking for cells that were read as lists, but may be one number."""
     if has_bare_lists or (rows.ranks is not None and rows.lengths()[rows.ranks == 0].any()):
         return True
-    are_short = rows.rank == 1 and 0 < len(rows.values) <= _MOST_GROUPS * len(rows)
-    return are_short and bool(_LARGE_AMOUNT.match(text.at(int(rows.lengths().argmax()))))
+    are_short = len(rows.offsets) == 1 and 0 < len(rows.values) <= _MOST_GROUPS * len(rows)
+    if not are_short or _opens_with_a_bracket(text):
+        return False
+    return bool(_LARGE_AMOUNT.match(text.at(int(rows.lengths().argmax()))))
+
+
+def _opens_with_a_bracket(text: Text) -> bool:
+    """Many times quicker than `Text.at`, and safe once a kernel has checked the offsets."""
+    first = text.cells[0] if isinstance(text.cells, list) else text.cells[0].as_buffer()
+    return bool(first) and first[0] in ("[", ord("["))
 
 
 def _mark_ambiguous(rows: Ragged, text: Text) -> None:

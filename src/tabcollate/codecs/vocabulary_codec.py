@@ -16,7 +16,7 @@ from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.labels import BaseLabelCodec
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.separators import split_lists, split_text
-from tabcollate.codecs.text import has_dicts, matches, some_cells
+from tabcollate.codecs.text import has_dicts, matches
 from tabcollate.codecs.text_errors import explain
 from tabcollate.codecs.vocabulary import Coding, Vocabulary, table_for
 from tabcollate.core.dtypes import INT64
@@ -238,15 +238,17 @@ class CodeCodec(TextLabelCodec):
             return []
         if all(text.at(row)[:1] in ("[", "{") for row in (0, -1)):
             return []
+        has_two_separators = matches(text, r"\s")
+        if has_two_separators.any():
+            has_two_separators = matches(text, _BARE_WORDS) & matches(text, _MARKS)
+        may_differ = has_two_separators | (np.diff(lists.offsets) == 1)
+        if not may_differ.any():
+            return []
         codes = np.empty(len(items), np.int64)
         self.code_texts(items, Role.ITEMS, codes)
         is_suspect = ((codes >= FIRST_BUCKET) & (codes < first)) | self._knows_marks
-        if not (rows := rows_of([lists.offsets], np.flatnonzero(is_suspect))):
-            return []
-        cells = some_cells(text, rows)
-        has_two_separators = matches(cells, _BARE_WORDS) & matches(cells, _MARKS)
-        is_one_label = np.diff(lists.offsets)[rows] == 1
-        return list(np.array(rows)[is_one_label | has_two_separators].tolist())
+        is_suspect &= np.repeat(may_differ, np.diff(lists.offsets))
+        return rows_of([lists.offsets], np.flatnonzero(is_suspect))
 
     def code_column(self, column: Any, out: Array) -> bool:
         """Codes plain text or integers, with 1 where one is missing. False for other columns."""
