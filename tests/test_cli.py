@@ -44,11 +44,25 @@ def test_the_code_for_features_fits_on_the_file(tmp_path, capsys, options):
     (path := tmp_path / "it's \\ a.csv").write_text(
         "n:c\n1:a\n3:b\n" if options else "n,c\n1,a\n3,b\n"
     )
-    assert main(["describe", str(path), "--features", *options]) == 0
+    assert main(["describe", str(path), "--features", "--target", "", *options]) == 0
     printed, pasted = capsys.readouterr().out, {}
     exec(printed[printed.index("from tabcollate") :], pasted)
     out = pasted["collate"]([{"n": 3, "c": "b"}])
     assert {key: tensor.tolist() for key, tensor in out.items()} == {"dense": [[1]], "c": [4]}
+
+
+def test_features_need_a_target(tmp_path, capsys):
+    (path := tmp_path / "a.csv").write_text("age,f,g,left\n30,1,2,0\n50,2,2,1\n")
+    assert main(["describe", "--features", str(path)]) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert "--target NAME" in err
+
+    options = ["--features", "--target", "left", str(path), "--json", "--categorical", "f", "g"]
+    assert main(["describe", *options]) == 0
+    expected = describe(path, features=True, target="left", categorical=["f", "g"])
+    assert json.loads(capsys.readouterr().out) == expected.to_dict()
+    assert expected.columns["dense"].names == ("age",)
 
 
 def test_encoding(path, capsys):

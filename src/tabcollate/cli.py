@@ -13,12 +13,14 @@ from tabcollate.report import describe
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Gives the exit status: 0 with a report, 1 for a file that can't be read."""
+    """Gives the exit status: 0 with a report, 1 with a message that says why not."""
     options = _parser().parse_args(argv)
     try:
         report = describe(
             options.file,
             features=options.features,
+            target=options.target and [name for name in options.target if name],
+            categorical=options.categorical,
             rows=options.rows,
             encoding=options.encoding,
             delimiter=options.delimiter,
@@ -64,6 +66,19 @@ def _parser() -> argparse.ArgumentParser:
         "--features",
         action="store_true",
         help="suggest a routing that a model can take, with scaled numbers and coded labels",
+    )
+    command.add_argument(
+        "--target",
+        action="append",
+        metavar="NAME",
+        help="with --features, a column to predict; repeat it for several, or give '' for none",
+    )
+    command.add_argument(
+        "--categorical",
+        action="extend",
+        nargs="+",
+        metavar="NAME",
+        help="with --features, columns that hold labels, whatever they look like",
     )
     command.add_argument("--json", action="store_true", help="print the report as JSON")
     command.add_argument(

@@ -84,7 +84,7 @@ def test_it_stays_out_when_rows_are_skipped(index, hold):
 
 
 @every_index
-@pytest.mark.parametrize("options", [{}, {"rows": 2}, {"features": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"rows": 2}, {"features": True, "target": []}], ids=str)
 def test_describe_leaves_it_out(index, hold, options):
     report = tc.describe(hold(frame_with(index)), **options)
     assert list(report) == ["x"]

@@ -5,6 +5,7 @@ import io
 import json
 import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabcollate import (
+    CausalLM,
     CollateError,
     CollateWarning,
     Drop,
@@ -33,8 +35,12 @@ ROWS = 300
 RANDOM = np.random.default_rng(0)
 
 
+def for_a_model(data, target=(), **options):
+    return describe(data, features=True, target=target, **options)
+
+
 def fitted(data, **options):
-    report, pasted = describe(data, features=True, **options), {"data": data}
+    report, pasted = for_a_model(data, **options), {"data": data}
     exec(report.code, pasted)
     assert report.code.endswith(".fit(data)")
     assert pasted["columns"] == {k: v for k, v in report.columns.items() if v.reads != "nothing"}
@@ -59,6 +65,7 @@ def role(recipe):
 
 WORDS = [f"{a}{b}{c}" for a in "bdfgklmnprst" for b in "aeiou" for c in "lmnrst"]
 COLORS = ["red", "light blue", "green", "black", "white", "pink"]
+ID_NAMES = ["user", "customerid", "id_shop", "account_no", "c_addr_sk", "session"]
 CASES = [
     ("price", RANDOM.lognormal(3, 1, ROWS).round(2).tolist(), "Stack"),
     ("rooms", drawn(range(1, 6)), "Stack"),
@@ -96,6 +103,19 @@ CASES = [
     ("history", [drawn(range(500), n % 7) for n in range(ROWS)], "Pad of labels"),
     ("input_ids", [drawn(range(500), 1 + n % 7) for n in range(ROWS)], "Pad"),
     ("delays", [drawn(range(500), n % 7) for n in range(ROWS)], "Pad"),
+    ("installs", drawn(["5,000,000+", "10,000+", "500+", "0"]), "Scalar of labels"),
+    ("income", drawn(["$10,000 to $19,999", "Over $1,000,000", "Under $500"]), "Scalar of labels"),
+    ("band", drawn(["1,000-4,999", "0-999", "5,000+"]), "Scalar of labels"),
+    ("ticker", drawn(["^GSPC", "AAPL", "^DJI"]), "Scalar of labels"),
+    ("interests", joined(list(map(str, range(500))), "^"), "Pad of labels"),
+    ("colors", joined(COLORS, "^"), "MultiHot of labels"),
+    *((name, drawn(range(50)), "Scalar of labels") for name in ID_NAMES),
+    ("users", drawn(range(50)), "Stack"),
+    ("aid", [drawn(range(500), n % 7) for n in range(ROWS)], "Pad of labels"),
+    ("exported", [datetime.datetime(2024, 1, 1)] * ROWS, "dropped"),
+    ("exported", ["2024-01-01T10:00:00Z"] * (ROWS - 1) + [None], "dropped"),
+    ("created_at", [1_700_000_000] * (ROWS - 1) + [None], "dropped"),
+    ("version", ["v1"] * ROWS, "dropped"),
     ("review", [" ".join(drawn(WORDS, 2 + n % 15)) for n in range(ROWS)], "dropped"),
     ("person", [", ".join(drawn(WORDS, 2)).title() for _ in range(ROWS)], "dropped"),
     ("cost", [f"${n * 37:,}" for n in drawn(range(200))], "dropped"),
@@ -113,8 +133,8 @@ def as_csv_text(columns):
 @pytest.mark.parametrize("make", [dict, pd.DataFrame, as_csv_text])
 @pytest.mark.parametrize(("name", "cells", "expected"), CASES, ids=[case[0] for case in CASES])
 def test_each_kind_of_column_gets_its_recipe(make, name, cells, expected):
-    data = make({name: cells, "other": [0.5] * ROWS})
-    assert role(describe(data, features=True)[name].recipe) == expected
+    data = make({name: cells, "other": [0.5, 1.5] * (ROWS // 2)})
+    assert role(for_a_model(data)[name].recipe) == expected
     assert all(tensor.isfinite().all() for tensor in fitted(data)(data).values())
 
 
@@ -128,8 +148,8 @@ def test_numbers_are_standardized_in_one_matrix():
 
 def test_logarithms_are_taken_only_of_long_tails():
     tail = RANDOM.lognormal(3, 2, ROWS)
-    assert Log1p() in describe({"x": tail}, features=True).columns["dense"].transform
-    assert "Log1p" not in describe({"x": 1e9 + tail}, features=True).code
+    assert Log1p() in for_a_model({"x": tail}).columns["dense"].transform
+    assert "Log1p" not in for_a_model({"x": 1e9 + tail}).code
 
 
 @pytest.mark.parametrize(
@@ -138,22 +158,36 @@ def test_logarithms_are_taken_only_of_long_tails():
         ("label", [0, 1, 1], torch.tensor([0.0, 1, 1])),
         ("label", [0, 2, 1], torch.tensor([0, 2, 1])),
         ("target", [1.5, 20, 3], torch.tensor([1.5, 20, 3])),
-        ("Class", ["no", "no", "yes"], torch.tensor([3, 3, 4])),
+        ("Class", ["no", "no", "yes"], torch.tensor([0, 0, 1])),
     ],
 )
 def test_the_target_is_no_input_and_a_request_may_lack_it(name, cells, expected):
     data = {"a": [1, 2, 4], name: cells, "note": ["It came late.", "It was too big.", None]}
-    collate = fitted(data)
+    collate = fitted(data, target=None)
     torch.testing.assert_close(collate(data)[name], expected)
     assert {key: value.shape for key, value in collate([{"a": 2}]).items()} == {"dense": (1, 1)}
 
 
 def test_the_columns_alone_make_the_same_collator():
     data = {name: cells for name, cells, _ in CASES}
-    report = pickle.loads(pickle.dumps(describe(data, features=True)))
+    report = pickle.loads(pickle.dumps(for_a_model(data)))
     out = LiteralEvalFloat32Collate(columns=report.columns).fit(data)(data)
     torch.testing.assert_close(out, fitted(data)(data))
     assert "identify=['order_id']" in report.code
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 wrote the pickle")
+def test_a_report_that_release_0_2_0_pickled_opens():
+    report = pickle.loads(Path(__file__).with_name("features_0.2.0.pickle").read_bytes())
+    pasted = {"data": report.data}
+    exec(pickle.loads(pickle.dumps(report)).code, pasted)
+    assert list(report.columns) == ["dense", "user_id", "label"]
+    out = pasted["collate"](report.data)
+    assert {key: tensor.tolist() for key, tensor in out.items()} == {
+        "dense": [[-1], [1]],
+        "user_id": [3, 4],
+        "label": [0, 1],
+    }
 
 
 def test_sequences_of_equal_lengths_are_tied():
@@ -199,7 +233,7 @@ def test_arrays_of_np_save_are_read():
 @pytest.mark.parametrize("spell", ["{}.5", "2024-01-01 00:00:00.{:03}", "[{}, 1.5]"])
 def test_numbers_with_bad_cells_stay_numbers(bad_rows, spell):
     data = {"x": ["?" if row in bad_rows else spell.format(row) for row in range(ROWS)]}
-    found = describe(data, features=True)["x"]
+    found = for_a_model(data)["x"]
     assert (type(found.recipe), found.bad_cell.row) == (Stack, 7)
     with pytest.warns(CollateWarning, match="read as missing"):
         dense = fitted(data)(data)["dense"]
@@ -209,7 +243,7 @@ def test_numbers_with_bad_cells_stay_numbers(bad_rows, spell):
 def test_labels_are_hashed_where_there_are_very_many_or_a_sample_hides_how_many():
     many = {"user_id": np.arange(240_000) // 2, "shop_id": np.arange(240_000) % 50}
     some = {name: RANDOM.permutation(column) for name, column in many.items()}
-    for report in describe(many, features=True), describe(some, features=True, rows=1000):
+    for report in for_a_model(many), for_a_model(some, rows=1000):
         assert [type(each.vocabulary) for each in report.columns.values()] == [Hash, Vocabulary]
 
 
@@ -223,13 +257,13 @@ NAMES = ['it\'s "x"', "a\nimport os", "a\u2028b", "<b>", "\x1b[2J", "\\", np.str
 def test_names_stay_text(name, cells):
     data = {name: cells, "follower": [[1.5], [2, 3]], pd.Timestamp(0): [1, 2]}
     assert fitted(data)(data)["follower"].shape == (2, 2)
-    report = describe(data, features=True)
+    report = for_a_model(data)
     assert str(report).replace("\n", "").isprintable()
     assert "<b>" not in report._repr_html_()
 
 
 def test_only_the_plain_report_points_to_the_option():
-    plain, features = (describe({"x": [1]}, features=each) for each in (False, True))
+    plain, features = (describe({"y": [1]}, features=each) for each in (False, True))
     assert "--features" in str(plain)
     assert "--features" in plain._repr_html_()
     assert "--features" not in plain.code + str(features)
@@ -248,22 +282,34 @@ _CELLS = st.recursive(
 
 @settings(max_examples=300)
 @given(
-    st.lists(_CELLS, min_size=1, max_size=4), st.sampled_from(["x", "id", "label"]), st.booleans()
+    st.lists(_CELLS, min_size=1, max_size=4),
+    st.sampled_from(["x", "id", "label", "mask", "input_ids"]),
+    st.sampled_from([None, "target", "categorical"]),
+    st.booleans(),
 )
-def test_any_cells_give_code_that_runs(cells, name, as_text):
+def test_any_cells_give_code_that_runs(cells, name, option, as_text):
     data = {name: [str(cell) if as_text else cell for cell in cells] * 2}
     data["other"] = [0.5] * len(data[name])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*read as missing", CollateWarning)
-        out = fitted(data)(data)
+        out = fitted(data, **({option: name} if option else {}))(data)
     assert all(len(tensor) == 2 * len(cells) for tensor in out.values())
 
 
-def test_public_parquet_files(data_dir):
-    for path in sorted(data_dir.rglob("*.parquet")):
-        report, pasted = describe(path, features=True), {}
-        exec(report.code, pasted)
-        assert pasted["collate"](report.data).keys() == pasted["collate"].output_spec().keys()
+@pytest.mark.filterwarnings("ignore:The header is on line")
+def test_every_public_file_fits_gives_finite_values_and_keeps_its_target_apart(data_dir):
+    paths = [path for path in sorted(data_dir.rglob("*.*")) if path.suffix not in (".md", ".txt")]
+    assert len(paths) > 35
+    for path in paths:
+        for targets in [], list(for_a_model(path))[-1:]:
+            report, pasted = for_a_model(path, target=targets), {}
+            exec(report.code, pasted)
+            collate = pasted["collate"]
+            out = collate(report.data)
+            assert out.keys() == collate.output_spec().keys(), path
+            assert all(out[key].isfinite().all() for key in out if key not in targets), path
+            for key, recipe in collate.columns.items():
+                assert set(targets).isdisjoint([*recipe.sources(), recipe.option("like")]), key
 
 
 def test_criteo(data_dir):
@@ -284,11 +330,128 @@ def test_movielens(data_dir):
 
 
 def test_sessions(data_dir):
-    columns = describe(data_dir / "t4rec_sessions.parquet", features=True).columns
+    columns = for_a_model(data_dir / "t4rec_sessions.parquet").columns
     leaders = [recipe.like for recipe in columns.values() if isinstance(recipe, Pad)]
     assert (leaders.count(None), leaders.count("item_id/list")) == (1, 13)
 
 
 def test_a_few_amounts_are_not_split_at_their_commas():
-    report = describe({"price": ["$1,200", "$3"] * 8, "n": list(range(16))}, features=True)
+    report = for_a_model({"price": ["$1,200", "$3"] * 8, "n": list(range(16))})
     assert isinstance(report["price"].recipe, Drop)
+
+
+LEAVERS = {"age": [30, 41, 52, 28], "left": [0, 1, 0, 1], "rating": [1, 2, 4, 4]}
+
+
+def test_without_a_target_it_asks_for_one():
+    with pytest.raises(CollateError, match=r"target=\[\].*'age', 'left'"):
+        describe({"age": [30, 41], "left": [0, 1]}, features=True)
+
+
+@pytest.mark.parametrize(
+    ("target", "inputs"),
+    [
+        (None, ("age", "left")),
+        ("left", ("age", "rating")),
+        (["left", "age"], ("rating",)),
+        (pd.Index(["left"]), ("age", "rating")),
+        ([], ("age", "left", "rating")),
+    ],
+)
+def test_only_the_targets_stay_out_of_the_features(target, inputs):
+    collate = fitted(LEAVERS, target=target)
+    assert collate.columns["dense"].names == inputs
+    targets = {name: tensor.tolist() for name, tensor in collate(LEAVERS).items()}
+    del targets["dense"]
+    assert targets == {name: cells for name, cells in LEAVERS.items() if name not in inputs}
+
+
+def test_a_target_may_be_a_struct_or_lists_and_no_input_needs_it():
+    data = {
+        "goal": [{"a": 1.5, "path": ["u", "v"]}, {"a": 2.5, "path": ["v"]}],
+        "steps": [[0.5, 2], [3]],
+    }
+    collate = fitted(data, target="goal")
+    assert collate(data)["goal.path"].tolist() == [[0, 1], [1, -100]]
+    assert list(collate({"steps": data["steps"]})) == ["steps", "steps_mask"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "options", "codes"),
+    [
+        ("left", ["yes", "no", "yes"], {}, [1, 0, 1]),
+        ("left", ["yes", None, "no"], {}, [1, -100, 0]),
+        ("left", [-1, 1] * 10, {}, [0, 1] * 10),
+        ("label", [10, 2, 1], {}, [2, 1, 0]),
+        ("Cover_Type", ["7", "3", "10"], {}, [1, 0, 2]),
+        ("quality", [5, 3, 8], {"categorical": "quality"}, [1, 0, 2]),
+    ],
+)
+def test_classes_have_the_codes_from_zero(name, cells, options, codes):
+    data = {name: cells}
+    collate = fitted(data, target=name, **options)
+    torch.testing.assert_close(collate(data)[name], torch.tensor(codes))
+    assert collate.output_spec()[name].categories == max(codes) + 1
+
+
+def test_a_target_that_is_a_set_of_classes_has_a_column_for_each():
+    data = {"topics": ["b|a", "c", ""]}
+    assert fitted(data, target="topics")(data)["topics"].tolist() == [[1, 1, 0], [0, 0, 1], [0] * 3]
+
+
+def test_the_report_says_when_it_guessed_the_target():
+    assert "by its name" in str(describe(LEAVERS, features=True)["rating"].notes)
+    assert "by its name" not in str(for_a_model(LEAVERS, target="rating"))
+
+
+def test_categorical_makes_labels_of_anything():
+    data = {"f": [3, 7, 3], "g": [0.5, 1.5, 0.5], "h": ["It came late.", "So.", "It was too big."]}
+    out = fitted(data, categorical=list(data))(data)
+    assert [out[name].unique().numel() for name in data] == [2, 2, 3]
+    assert {tensor.dtype for tensor in out.values()} == {torch.int64}
+
+
+@pytest.mark.parametrize("option", ["target", "categorical"])
+def test_a_wrong_name_or_a_plain_report_is_refused(option):
+    with pytest.raises(CollateError, match="Did you mean 'left'"):
+        describe(LEAVERS, features=True, **{option: "lfet"})
+    with pytest.raises(CollateError, match="features=True"):
+        describe(LEAVERS, **{option: "left"})
+
+
+TOKENS = {"input_ids": [[5, 6, 7], [8, 9]], "attention_mask": [[1, 1, 1], [1, 1]]}
+
+
+@pytest.mark.parametrize("make", [dict, pa.table, as_csv_text])
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"labels": [[-100, 6, 7], [-100, 9]]},
+        {"completion_mask": [[0, 1, 1], [0, 1]]},
+        {"loss_mask": [[0, 1, 1], [0, 1]]},
+    ],
+)
+def test_tokens_with_their_labels_make_a_language_models_batch(make, extra):
+    data = make(TOKENS | extra)
+    collate = fitted(data, target=None)
+    assert list(map(type, collate.columns.values())) == [CausalLM]
+    assert {key: tensor.tolist() for key, tensor in collate(data).items()} == {
+        "input_ids": [[5, 6, 7], [8, 9, 0]],
+        "attention_mask": [[1, 1, 1], [1, 1, 0]],
+        "labels": [[-100, 6, 7], [-100, 9, -100]],
+    }
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"), [([[3], [4, 5]], [[3, -100], [4, 5]]), ([2, 1], [1, 0])]
+)
+def test_other_labels_beside_tokens_are_the_target(labels, expected):
+    data = TOKENS | {"labels": labels}
+    out = fitted(data, target=None)(data)
+    assert (out["labels"].tolist(), out["input_ids"].tolist()) == (expected, [[5, 6, 7], [8, 9, 0]])
+
+
+@pytest.mark.parametrize("cells", [[1, 0], [[1, 0], [1, 1]], [[True, False], [False, False]]])
+def test_a_mask_is_kept_as_it_is(cells):
+    data = {"item_mask": cells}
+    torch.testing.assert_close(fitted(data)(data)["item_mask"], torch.tensor(cells))

@@ -49,6 +49,8 @@ def test_each_axis_has_its_lengths_and_p99_ignores_one_outlier():
         ("{1,2}", "braces"),
         ("(3,[1],[2.0])", "Spark"),
         ("1|2|3", "separated"),
+        ("3^4^5", "separated"),
+        ("5,000,000+", "text"),
         ("2024-01-31T10:00:00Z", "time"),
         ('{"a": 1}', "JSON object"),
         ("1 reason to buy", "text"),
@@ -112,7 +114,7 @@ def test_dicts_as_text_are_split_only_for_features(wrap, cell):
     (found,) = describe(data).values()
     assert (found.name, found.spelling, found.recipe) == ("x", "JSON object", Drop())
     assert "'column.field'" in found.notes[0]
-    assert list(describe(data, features=True)) == ["x.a"]
+    assert list(describe(data, features=True, target=[])) == ["x.a"]
 
 
 def test_a_decimal_comma_is_not_guessed_at():

@@ -79,7 +79,7 @@ def test_a_flat_table(data_dir, tmp_path, name, target, loss_of):
 
 def test_the_next_item_of_a_session(data_dir, tmp_path):
     frame, items = pd.read_parquet(data_dir / "t4rec_sessions.parquet")[:200], Vocabulary()
-    columns = describe(frame, features=True).columns
+    columns = describe(frame, features=True, target=[]).columns
     past = {"take": slice(-1), "like": "history"}
     columns |= {
         name: dataclasses.replace(recipe, **past)

@@ -1,7 +1,7 @@
 """Gives the names in released pickles their present meaning."""
 
 import sys
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from tabcollate.core.dtypes import dtype_of
@@ -14,6 +14,7 @@ _MOVED: dict[str, dict[str, object]] = {
     "tabcollate.read": {},
     "tabcollate.read.faults": {"HasFields": HasFields},
     "tabcollate.read.tensors": {"Unregistered": Unregistered},
+    "tabcollate.report.features.routing": {"Routing": SimpleNamespace},
     "tabcollate.nested._errors": {"CollateIndexError": CollateIndexError},
 }
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError
 from tabcollate.files.stream import batch_length
-from tabcollate.report.cells import cells_of
+from tabcollate.report.profile import cells_of
 from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.column import ARROW, SingleValue, as_column
 from tabcollate.sources.containers import as_batch

@@ -1,139 +1,297 @@
-"""Names a column's type, the spelling of its text, and the sort of values in it."""
+"""Infers what a column holds, from its profile, its values and its name."""
 
 from __future__ import annotations
 
-import datetime
 import re
 from collections import Counter
-from collections.abc import Mapping
-from itertools import islice
-from typing import Any, Literal, NamedTuple
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from statistics import median
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.kernels.words import NUMBER
-from tabcollate.report.cells import as_text, is_missing
-from tabcollate.sources.column import ARROW, Column, SingleValue
-from tabcollate.sources.kinds import Kind, kind_of, scalars_in
+from tabcollate.codecs.vocabulary import Hash
+from tabcollate.core.ragged import Ragged
+from tabcollate.kernels.contract import UNDERSCORE
+from tabcollate.report import names
+from tabcollate.report.dtypes import float32_loss
+from tabcollate.report.findings import BadCell, ColumnReport
+from tabcollate.report.measure import RecipeOptions, Values, read
+from tabcollate.report.profile import Profile, as_text, cells_of, is_blank, sample
+from tabcollate.sources.column import TEXT, Column, SingleValue
+from tabcollate.sources.select import without_cells
 
-_START = 400  # characters, which show a spelling
-_LEAVES = 50  # per cell
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = (
-    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?, \d{{4}}"
+FEW_ROWS = 20  # too few to show whether values recur
+_FEW_LABELS = 20
+_MOST_TRIED = 1000  # cells that a format is tried on
+_MOST_WORDS = 8  # of a label
+_MOST_CHARACTERS = 100
+_LEAST_SHARE = 0.05
+_FINGERPRINT = Hash(2**32)  # tells labels apart without keeping them
+
+_BRACKETED = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
+_NPY = ("\ufffdNUMPY", r"b'\x93NUMPY", r'b"\x93NUMPY')  # as bytes, and as to_csv writes them
+_ZERO_FIRST = re.compile(r"0\d+(?:-\d+)?")
+_THOUSANDS = re.compile(r"(?<![\w,])\d{1,3}(?:,\d{3})+(?![\d,])")
+_AMOUNT = re.compile(
+    r"[-+]?(?:[$€£¥] ?\d[\d,.]*|\d[\d,.]*(?: ?[%€]| [a-zA-Z]{1,3}))|[-+]?\d{1,3}(?:,\d{3})+\.\d+"
 )
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)?"
-# The first that matches the start of a cell names it.
-_SPELLINGS = {
-    name: re.compile(pattern, re.DOTALL)
-    for name, pattern in {
-        "boolean": r"(?i:true|false)$",
-        "number": rf"(?i:{NUMBER.pattern}|[-+]?inf(?:inity)?)$",
-        "time": rf"(?i:(?:{_DATE})(?:[T ]{_CLOCK})?|{_CLOCK})$",
-        "torch repr": r"\[*(?:tensor\(|torch\.\w+\(|Parameter containing)",
-        "NumPy repr": r"\[*(?:(?:np|numpy)\.\w+|array|masked_array|matrix)\(",
-        "Spark": r"(?:Sparse|Dense)Vector\(|WrappedArray\(|Array(?:Seq|Buffer)\(|\(\d+,\[",
-        "JSON object": r"""\{\s*["'][^"']*["']\s*:""",
-        "braces": r"\{.*\}$|\{+[-+.\d]",
-        "NumPy print": r"\[[^,]*[\w.'\]]\s+[-+\w.'\[][^,]*$",
-        "list": r"\[.*\]$|\[[\[\s]*[-+.\d'\"]",
-        "tuple": r"\([(\s]*(?:[-+.\d'\"]|\)$)",
-        "separated": rf"{NUMBER.pattern}(?:[,;|\s]+{NUMBER.pattern})+[-+.,;|\seE]*$",
-    }.items()
+
+TEXT_NOTE = "Text is dropped. Keep() passes it through, and vocabulary= codes labels."
+BYTES_NOTE = "Bytes are dropped. If they are raw numbers, use Pad(frombuffer=...)."
+NPY_NOTE = 'Cells written by np.save are dropped. If they hold numbers, use Pad(frombuffer="npy").'
+_NOTES_BY_SPELLING = {
+    "time": "Times not in ISO 8601 are dropped. Have the file's reader parse them, then use "
+    "Scalar(dtype=torch.int64).",
+    "JSON object": "Dicts written as text are dropped. To read their fields, route each as "
+    "'column.field'.",
 }
-WORDS = "text"
-_FRACTIONAL = re.compile(r"\d\.|\.\d|\d[eE][-+]?\d|inf", re.IGNORECASE)
+UNSEEN = Profile(None, [], "None", [], None, None, None)
+_NO_VALUES = Values({}, [], Ragged(np.empty(0)))
 
 
-class Sort(NamedTuple):
-    """What the values are meant as. They may still turn out otherwise in rows not probed."""
-
-    name: Literal["bool", "integer", "float", "time", "unknown"]
-    time_unit: str | None = None
-
-
-def type_name(column: Column) -> str:
-    if isinstance(column, ARROW):
-        return re.sub(r"(?<=list<)\w+: ", "", str(column.type))
-    if isinstance(column, SingleValue | Mapping):
-        return type(getattr(column, "value", column)).__name__.removesuffix("Type")
-    if isinstance(column, np.ndarray) and column.dtype != object:
-        name = {"U": "str", "S": "bytes"}.get(column.dtype.kind, str(column.dtype))
-        return name + (str(list(column.shape[1:])) if column.ndim > 1 else "")
-    types = Counter(map(type, column.flat if isinstance(column, np.ndarray) else column))
-    names = [cls.__name__ for cls, _ in types.most_common() if cls is not type(None)]
-    return " | ".join(names[:3]) or "None"
+class Kind(Enum):
+    NUMBERS = auto()  # quantities
+    TIMES = auto()
+    MASK = auto()  # zeros and ones that mark other values
+    TOKENS = auto()  # a tokenizer's ids
+    CODES = auto()  # labels that are written as numbers, or mostly so
+    LABELS = auto()
+    SETTLED = auto()  # its report has the recipe: a wrapper, or Drop() with the reason
 
 
-def spelling_of(probes: list[Any]) -> str | None:
-    """The commonest spelling. None if no cell is text."""
-    texts = (as_text(leaf) for leaf in _some_leaves(probes))
-    seen = Counter(_spelling(text) for text in texts if text is not None)
-    if len(seen) > 1 and seen.keys() <= {"list", "NumPy print"}:
-        return "NumPy print"  # with one item or none, it looks like any list
-    if seen.keys() == {"number", "separated"}:
-        return "separated"
-    return seen.most_common(1)[0][0] if seen else None
+@dataclass(frozen=True)
+class Inferred:
+    """A column with its kind. `values` hold numbers as float64, or a hash of each label."""
+
+    report: ColumnReport
+    kind: Kind = Kind.SETTLED
+    profile: Profile = UNSEEN
+    values: Values = _NO_VALUES
+
+    @property
+    def name(self) -> Hashable:
+        name: Hashable = self.report.name
+        return name
+
+    def reporting(self, **findings: Any) -> Inferred:
+        return replace(self, report=replace(self.report, **findings))
+
+    def noting(self, *notes: str) -> Inferred:
+        return self.reporting(notes=(*self.report.notes, *notes))
+
+    def dropped(self, why: str) -> Inferred:
+        return replace(self.reporting(notes=(why,)), kind=Kind.SETTLED)
 
 
-def _spelling(text: str) -> str:
-    start = text.lstrip("\ufeff").strip()[:_START]
-    return next((name for name, pattern in _SPELLINGS.items() if pattern.match(start)), WORDS)
+def infer(profile: Profile) -> Inferred:
+    tried = sample(profile.cells, _MOST_TRIED)
+    for options in _formats(profile):
+        trial = read(tried, options)
+        good, bad = _texts_apart(tried, trial)
+        has_typos = not trial.rows.rank and _are_numbers_with_typos(good, bad)
+        if has_typos or _count_filled(trial) >= len(trial.bad_rows):
+            numbers = trial if tried is profile.cells else read(profile.cells, options)
+            if numbers.flags & UNDERSCORE:  # as in 430548_1007, which Python takes for a number
+                return as_labels(profile if trial.rows.rank else replace(profile, spelling="text"))
+            return _numbers(profile, numbers, bool(bad) and not has_typos and not trial.rows.rank)
+    return _text(profile, trial)
 
 
-def _some_leaves(probes: list[Any]) -> list[Any]:
-    some = (leaf for cell in probes for leaf in islice(scalars_in([cell]), _LEAVES))
-    return [leaf for leaf in some if not is_missing(leaf)]
+def _formats(profile: Profile) -> Iterator[RecipeOptions]:
+    """The options under which the cells may be numbers, the likeliest first."""
+    if any(text.startswith(_NPY) for text in profile.texts):
+        yield {"frombuffer": "npy"}
+    elif profile.time_unit is not None:
+        yield {"time_unit": profile.time_unit}
+    elif profile.spelling == "time":
+        are_dates = {len(text) for text in profile.texts} == {len("2000-01-01")}
+        yield {"time_unit": "D" if are_dates else "us"}
+    elif profile.spelling == "separated" and any("^" in text for text in profile.texts):
+        yield {"separator": "^"}
+    else:
+        yield {}
 
 
-def sort_of(column: Column, probes: list[Any]) -> Sort:
-    """From the declared type where that tells, and else from some cells."""
-    if isinstance(column, ARROW) and (sort := _arrow_sort(column.type)):
-        return sort
-    if isinstance(column, np.ndarray) and column.dtype.kind in "biufMm":
-        return _leaf_sort(column.dtype.type(0) if column.dtype.kind in "biuf" else column.dtype)
-    sorts = set(map(_leaf_sort, _some_leaves(probes)))
-    if sorts and all(sort.name == "time" for sort in sorts):
-        return max(sorts, key=lambda sort: (None, *TIME_UNITS).index(sort.time_unit))
-    names = {sort.name for sort in sorts}
-    if len(names) > 1:
-        return Sort("float" if "float" in names else "integer")
-    return sorts.pop() if sorts else Sort("unknown")
+def _numbers(profile: Profile, numbers: Values, has_words: bool) -> Inferred:
+    """`has_words` says that too many cells are no numbers to be typos."""
+    name, rank = profile.name, numbers.rows.rank
+    if not numbers.present.size and numbers.bad_cell is not None:
+        return _unread(profile, "Dropped, as it can't be read.", numbers.bad_cell)
+    if "time_unit" in numbers.options:
+        kind = Kind.TIMES
+    elif rank and numbers.is_whole and names.is_from_tokenizer(name):
+        kind = Kind.TOKENS
+    elif has_words or _are_codes(profile, numbers):
+        kind = Kind.CODES
+    elif (rank or names.is_mask(name)) and numbers.is_binary:
+        kind = Kind.MASK
+    else:
+        kind = Kind.NUMBERS
+    column = _measured(profile, kind, numbers).reporting(loss=float32_loss(profile, numbers))
+    if not numbers.present.size and not rank and profile.time_unit is None:
+        return column.dropped("It has no values, and is dropped.")
+    return column
 
 
-def _arrow_sort(kind: Any) -> Sort | None:
-    while (inner := getattr(kind, "value_type", getattr(kind, "storage_type", None))) is not None:
-        kind = inner
-    if pa.types.is_date(kind):
-        return Sort("time", "D" if pa.types.is_date32(kind) else "ms")
-    if hasattr(kind, "unit"):
-        return Sort("time", kind.unit)
-    if pa.types.is_integer(kind):
-        return Sort("integer")
-    if pa.types.is_floating(kind):
-        return Sort("float")
-    return Sort("bool") if pa.types.is_boolean(kind) else None
+def _are_codes(profile: Profile, numbers: Values) -> bool:
+    if not numbers.present.size or not numbers.is_whole or "frombuffer" in numbers.options:
+        return False
+    is_categorical = profile.type.startswith("dictionary<") and not profile.texts
+    # Lists of ids are written with bars or carets, and measurements seldom are.
+    is_joined = profile.spelling == "separated" and _first_mark("|^", profile.texts) is not None
+    is_named = names.is_label(profile.name, numbers.rows.rank > 0)
+    return is_named or is_categorical or is_joined or has_leading_zeros(profile.texts)
 
 
-def _leaf_sort(leaf: Any) -> Sort:
-    leaf = getattr(leaf, "asm8", leaf)
-    if isinstance(leaf, np.dtype | np.datetime64 | np.timedelta64):
-        unit = np.datetime_data(getattr(leaf, "dtype", leaf))[0]
-        return Sort("time", unit if unit in TIME_UNITS else None)
-    kind = kind_of(type(leaf))
-    if kind is Kind.TIME:
-        return Sort("time", "D" if type(leaf) is datetime.date else "us")
-    if kind is Kind.INTEGER:
-        return Sort("bool" if isinstance(leaf, bool | np.bool_) else "integer")
-    if kind not in (Kind.TEXT, Kind.EXACT):
-        return Sort("float")
-    text = (as_text(leaf) or str(leaf))[:_START]
-    if _FRACTIONAL.search(text):
-        return Sort("float")
-    if any(map(str.isdigit, text)):
-        return Sort("integer")
-    # "[]" says nothing, and the weakest sort gives way to any other.
-    return Sort("bool")
+def _text(profile: Profile, refused: Values) -> Inferred:
+    """A column whose cells are mostly no numbers."""
+    texts = profile.texts
+    if isinstance(profile.cells, SingleValue):
+        return _unread(profile, "One value, not a column, is dropped.")
+    if "frombuffer" in refused.options:
+        return _unread(profile, NPY_NOTE)
+    if profile.spelling in _NOTES_BY_SPELLING:
+        return _unread(profile, _NOTES_BY_SPELLING[profile.spelling])
+    if profile.spelling == "bytes" and any("\ufffd" in t or not t.isprintable() for t in texts):
+        return _unread(profile, BYTES_NOTE)
+    has_lists = profile.spelling in _BRACKETED or _separator(profile) is not None
+    if texts and not (has_lists or names.is_label(profile.name) or _are_labels(texts)):
+        return _unread(profile, TEXT_NOTE)
+    if profile.spelling is not None and (labels := as_labels(profile)).kind is Kind.LABELS:
+        return labels
+    return _unread(profile, "Dropped, as it can't be read.", read(profile.cells, {}).bad_cell)
+
+
+def as_labels(profile: Profile) -> Inferred:
+    """The column as labels, whatever it looks like."""
+    separator = _separator(profile)
+    options = {"dtype": None, "vocabulary": _FINGERPRINT, "separator": separator}
+    has_lists = separator is not None or profile.spelling in _BRACKETED
+    cells = profile.cells
+    if profile.spelling in _BRACKETED:  # "NA" is a label, unless it stands for a list
+        blanks = [row for row, cell in enumerate(cells_of(cells)) if is_blank(cell)]
+        cells = without_cells(cells, blanks)
+    labels = read(cells, options, has_lists)
+    if labels.rows.rank and not has_lists:  # as Pad would read it
+        labels = read(cells, options, True)
+    if labels.ambiguous_cell or _count_filled(labels) <= len(labels.bad_rows):
+        cell = labels.ambiguous_cell or labels.bad_cell
+        return _unread(profile, "It can't be read as labels, and is dropped.", cell)
+    return _measured(profile, Kind.LABELS, replace(labels, options={"separator": separator}))
+
+
+def _measured(profile: Profile, kind: Kind, values: Values) -> Inferred:
+    report = ColumnReport(
+        name=profile.name,
+        type=profile.type,
+        spelling=profile.spelling,
+        rank=values.rows.rank,
+        lengths=values.lengths,
+        missing=values.missing,
+        padding=values.padding,
+        bad_cell=values.bad_cell or values.ambiguous_cell,
+    )
+    return Inferred(report, kind, profile, values)
+
+
+def _unread(profile: Profile, why: str, cell: BadCell | None = None) -> Inferred:
+    cells = cells_of(profile.cells)
+    report = ColumnReport(
+        name=profile.name,
+        type=profile.type,
+        spelling=profile.spelling,
+        missing=sum(map(is_blank, cells)) / max(len(cells), 1),
+        bad_cell=cell,
+        notes=(why,),
+    )
+    return Inferred(report, profile=profile)
+
+
+def _count_filled(values: Values) -> int:
+    """Rows that are missing or empty can be read in any way, and so say nothing."""
+    return int((values.rows.lengths() > 0).sum()) if values.rows.rank else values.present.size
+
+
+def _texts_apart(cells: Column, values: Values) -> tuple[list[str], list[str]]:
+    """Those that were read, and those that were not."""
+    good, bad, bad_rows = list[str](), list[str](), set(values.bad_rows)
+    for row, cell in enumerate(cells_of(cells) if bad_rows else ()):
+        if isinstance(cell, TEXT) and not is_blank(cell):
+            (bad if row in bad_rows else good).append(as_text(cell).strip())
+    return good, bad
+
+
+def _are_numbers_with_typos(good: list[str], bad: list[str]) -> bool:
+    """As opposed to labels of which some look like numbers."""
+    if not good or has_leading_zeros(good):
+        return False
+    widths = set(map(len, good + bad))
+    if len(widths) == 1 and widths.pop() > 3:  # codes such as 68fd1e64
+        return False
+    if len(bad) <= _LEAST_SHARE * len(good):
+        return True
+    # One or two words, such as "?", may stand for many missing numbers.
+    is_varied = len(set(good)) > _FEW_LABELS or any("." in text for text in good)
+    return is_varied and len(set(bad)) <= max(2, _LEAST_SHARE * len(set(good)))
+
+
+def has_leading_zeros(texts: list[str]) -> bool:
+    return any(map(_ZERO_FIRST.fullmatch, texts))
+
+
+def are_amounts(texts: list[str]) -> bool:
+    """Such as "$1,200" or "3 kg". A few small ones are as good as labels."""
+    distinct = set(texts)
+    amounts = [text for text in distinct if _AMOUNT.fullmatch(text)]
+    has_thousands = any("," in text for text in amounts)
+    return len(amounts) > max(0 if has_thousands else _FEW_LABELS, len(distinct) / 2)
+
+
+def _are_labels(texts: list[str]) -> bool:
+    """Titles, names and sentences have spaces, and seldom recur."""
+    if median(map(len, texts)) > _MOST_CHARACTERS:
+        return False
+    words = [len(text.split()) for text in texts]
+    if sum(count > 1 for count in words) <= _LEAST_SHARE * len(texts):
+        return True
+    most_distinct = 0.8 if median(words) <= 2 else 0.5
+    if len(texts) < FEW_ROWS and median(words) <= 2 and not any(t[-1] in ".!?" for t in texts):
+        most_distinct = 1
+    return median(words) <= _MOST_WORDS and len(set(texts)) <= most_distinct * len(texts)
+
+
+def _separator(profile: Profile) -> str | None:
+    if profile.spelling in _BRACKETED:
+        return None
+    if profile.spelling == "separated":
+        return _first_mark("|^;, ", profile.texts)
+    # The commas of "5,000,000+" belong to the number.
+    texts = [_THOUSANDS.sub("0", text) for text in profile.texts]
+    return next((mark for mark in "|^;\t, " if _separates(mark, texts)), None)
+
+
+def _first_mark(marks: str, texts: list[str]) -> str | None:
+    return next((mark for mark in marks if any(mark in text for text in texts)), None)
+
+
+def _separates(mark: str, texts: list[str]) -> bool:
+    if sum(mark in text.strip(mark) for text in texts) < max(1, _LEAST_SHARE * len(texts)):
+        return False
+    rows = [text.split(None if mark == " " else mark) for text in set(texts)]
+    items = Counter(item.strip() for row in rows for item in row if item.strip())
+    if not items or median(len(item.split()) for item in items) > 3:
+        return False
+    if mark in "|^":  # which are in no prose
+        return True
+    # "Portland, OR" and "red hat" are one label each, of a fixed number of parts.
+    if max(Counter(map(len, rows)).values()) > 0.9 * len(rows):
+        return False
+    with_digits = sum(count for item, count in items.items() if any(map(str.isdigit, item)))
+    if with_digits >= 0.95 * items.total():  # ids
+        return True
+    if mark == " ":  # the words of prose recur too, but there are many
+        return 2 * len(items) <= min(len(rows), 200)
+    return items.total() >= 1.5 * len(items) and (mark != "," or len(items) <= 2 * len(rows))

@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tabcollate.recipes import Recipe
 from tabcollate.report import render
-from tabcollate.report.code import routing_code
-from tabcollate.report.features.code import features_code
-from tabcollate.report.features.routing import Routing
+from tabcollate.report.code import Routing, routing_code
 from tabcollate.report.findings import ColumnReport
 
 if TYPE_CHECKING:
@@ -80,9 +78,8 @@ class Report(Mapping[Any, ColumnReport]):
     @property
     def code(self) -> str:
         """Python that makes a collator with the suggested routing."""
-        if self._routing is not None:
-            return features_code(list(self.values()), self._routing)
-        return routing_code(list(self.values()), self._has_unnamed)
+        routing = self._routing or Routing({name: each.recipe for name, each in self.items()})
+        return routing_code(routing, list(self.values()), self._has_unnamed)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `tabcollate describe --json` prints it."""

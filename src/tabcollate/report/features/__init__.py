@@ -1,1 +1,0 @@
-"""Suggests a routing that a model can take."""
