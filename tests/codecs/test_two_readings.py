@@ -232,7 +232,7 @@ def test_labels_with_one_likely_reading_need_no_option():
 @pytest.mark.parametrize("features", [False, True])
 def test_describe_suggests_no_routing_that_is_refused(cell, features):
     data = {"x": ["7", cell, "9.5"], "y": [1.5, 2.5, 3.5]}
-    report = describe(data, features=features)
+    report = describe(data, features=features, target=[] if features else None)
     assert Collate(columns=report.columns).fit(data)(data)
     if "_" not in cell:
         assert isinstance(report["x"].recipe, Drop)

@@ -115,6 +115,7 @@ CASES = [
     ("exported", [datetime.datetime(2024, 1, 1)] * ROWS, "dropped"),
     ("exported", ["2024-01-01T10:00:00Z"] * (ROWS - 1) + [None], "dropped"),
     ("created_at", [1_700_000_000] * (ROWS - 1) + [None], "dropped"),
+    ("hash", drawn([2.0**60, 2.0**61]), "dropped"),
     ("version", ["v1"] * ROWS, "dropped"),
     ("review", [" ".join(drawn(WORDS, 2 + n % 15)) for n in range(ROWS)], "dropped"),
     ("person", [", ".join(drawn(WORDS, 2)).title() for _ in range(ROWS)], "dropped"),

@@ -33,7 +33,7 @@ _GREATEST = 1e150  # whose square still fits float64
 _SKEWED = 2
 _IGNORED = -100  # the label that cross-entropy leaves out
 _QUANTITIES = (Kind.NUMBERS, Kind.TIMES)
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _GUESSED = "It is taken for the target by its name. If another is, give target= (--target)."
 _UNIQUE = "It differs in every row, so it predicts nothing. It is dropped."
 
@@ -105,7 +105,7 @@ def _recognised_targets(columns: Sequence[Inferred]) -> list[Hashable]:
         raise CollateError(
             "no column is named like a target, and a target among the features would leak into "
             "the model. Name it with target= (--target NAME), or say that there is none with "
-            f"target=[] (--target ''). The columns are {quote(given)}."
+            f"target=[] (--target ''). The columns: {quote(given)}"
         )
     return targets
 
@@ -198,7 +198,7 @@ def _target(column: Inferred, taken: Container[Hashable]) -> Inferred:
     options = {**values.options, "absent": "skip"}
     if column.kind is Kind.LABELS:
         options["vocabulary"] = _classes(values)
-        if _is_set(column):
+        if _is_set(column) and not values.has_missing:
             return column.reporting(recipe=MultiHot(**options))
     if column.kind in (Kind.LABELS, Kind.TOKENS):
         options |= {"dtype": torch.int64, "fill": _IGNORED if values.has_missing else None}

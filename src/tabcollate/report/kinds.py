@@ -18,7 +18,7 @@ from tabcollate.kernels.contract import UNDERSCORE
 from tabcollate.report import names
 from tabcollate.report.dtypes import float32_loss
 from tabcollate.report.findings import BadCell, ColumnReport
-from tabcollate.report.measure import RecipeOptions, Values, read
+from tabcollate.report.measure import DAMAGE, RecipeOptions, Values, read
 from tabcollate.report.profile import Profile, as_text, cells_of, is_blank, sample
 from tabcollate.sources.column import TEXT, Column, SingleValue
 from tabcollate.sources.select import without_cells
@@ -177,6 +177,8 @@ def as_labels(profile: Profile) -> Inferred:
     labels = read(cells, options, has_lists)
     if labels.rows.rank and not has_lists:  # as Pad would read it
         labels = read(cells, options, True)
+    if labels.flags & DAMAGE:
+        return _unread(profile, "Floats this large may have lost digits as ids, and are dropped.")
     if labels.ambiguous_cell or _count_filled(labels) <= len(labels.bad_rows):
         cell = labels.ambiguous_cell or labels.bad_cell
         return _unread(profile, "It can't be read as labels, and is dropped.", cell)

@@ -14,6 +14,7 @@ from tabcollate.codecs.vocabulary import Vocabulary
 from tabcollate.collator import LiteralEvalFloat32Collate
 from tabcollate.core.ragged import MAX_PADDING_BYTES, missing_rows
 from tabcollate.errors import quote
+from tabcollate.kernels.contract import AMBIGUOUS
 from tabcollate.recipes import Chain, Drop, Pad, Recipe, Scalar
 from tabcollate.report import kinds
 from tabcollate.report.code import recipe_code
@@ -42,9 +43,12 @@ def as_it_is(column: Inferred, taken: Container[Hashable]) -> ColumnReport:
         column = laid_out(column, options, taken).noting(*_notes_on_lists(column))
     if column.report.bad_cell is None or column.kind is Kind.SETTLED:
         return column.report
-    why = "Dropped, as it is ambiguous. If these are lists"
     if values.bad_rows:
         why = f"Dropped for {count_of_bad_cells(values)}. Once it is fixed"
+    elif values.flags & AMBIGUOUS:
+        why = "Dropped, as it is ambiguous. If these are lists"
+    else:
+        why = "Dropped, as it is ambiguous. Once it is fixed"
     note = f"{why}, use {recipe_code(column.report.recipe)}."
     return replace(column.report, recipe=Drop(), notes=(note,))
 
