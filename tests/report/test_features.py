@@ -115,7 +115,6 @@ CASES = [
     ("exported", [datetime.datetime(2024, 1, 1)] * ROWS, "dropped"),
     ("exported", ["2024-01-01T10:00:00Z"] * (ROWS - 1) + [None], "dropped"),
     ("created_at", [1_700_000_000] * (ROWS - 1) + [None], "dropped"),
-    ("hash", drawn([2.0**60, 2.0**61]), "dropped"),
     ("version", ["v1"] * ROWS, "dropped"),
     ("review", [" ".join(drawn(WORDS, 2 + n % 15)) for n in range(ROWS)], "dropped"),
     ("person", [", ".join(drawn(WORDS, 2)).title() for _ in range(ROWS)], "dropped"),
@@ -403,6 +402,10 @@ def test_a_target_that_is_a_set_of_classes_has_a_column_for_each():
 def test_the_report_says_when_it_guessed_the_target():
     assert "by its name" in str(describe(LEAVERS, features=True)["rating"].notes)
     assert "by its name" not in str(for_a_model(LEAVERS, target="rating"))
+
+
+def test_ids_that_floats_may_have_rounded_are_dropped():
+    assert "lost digits" in for_a_model({"user_id": [2.0**60, 2.0**61]})["user_id"].notes[0]
 
 
 def test_categorical_makes_labels_of_anything():

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 
 from tabcollate.codecs.vocabulary import Vocabulary
-from tabcollate.collator import LiteralEvalFloat32Collate
 from tabcollate.core.ragged import MAX_PADDING_BYTES, missing_rows
 from tabcollate.errors import quote
 from tabcollate.kernels.contract import AMBIGUOUS
@@ -73,6 +72,8 @@ def _with_listed_labels(column: Inferred, taken: Container[Hashable]) -> Inferre
 
 def sorted_labels(values: Values) -> list[str]:
     """Sorted, as `fit` finds them."""
+    from tabcollate.collator import LiteralEvalFloat32Collate  # which loads Ray
+
     recipe = (Pad if values.rows.rank else Scalar)(vocabulary=Vocabulary(), **values.options)
     fitted = LiteralEvalFloat32Collate(columns={"x": recipe}).fit({"x": values.cells})
     return sorted(cast(Recipe, fitted.columns["x"]).option("vocabulary").labels)
