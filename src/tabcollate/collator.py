@@ -21,12 +21,12 @@ from tabcollate.config.recipes import reading_config
 from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, FLOAT32, DType, dtype_of
 from tabcollate.core.policy import Lossy, Options
 from tabcollate.core.ragged import MAX_PADDING_BYTES
+from tabcollate.engine.alone import default_array
 from tabcollate.engine.bad_rows import BadRows, Errors
 from tabcollate.engine.check import check_batch
 from tabcollate.engine.core import Engine
 from tabcollate.engine.parse import parse_batch
 from tabcollate.engine.routes import Routes
-from tabcollate.engine.stages import default_array
 from tabcollate.errors import CollateError, CollateTypeError, check_choice, quote
 from tabcollate.fitting.pins import Fitted, Pins, pinned_recipes
 from tabcollate.fitting.spec import OutputSpec, output_spec

@@ -51,9 +51,9 @@ def pad(
         dtype=rows.dtype,
         max_padding_bytes=rows.max_padding_bytes,
     )
-    shapes = layouts.padded_shapes(levels, 1, (), multiples)
+    widths = layouts.padded_shape(levels, (), multiples)
     filler = rows.dtype.scalar(value, "value").tobytes()
-    return rows.dtype.tensor(layouts.pad(levels, levels.values, shapes, filler, side == "left")[0])
+    return rows.dtype.tensor(layouts.pad(levels, levels.values, widths, filler, side == "left"))
 
 
 def chain(rows: Ragged) -> torch.Tensor:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from helpers import list_type, one, refusal, same
 
+import tabcollate
 from tabcollate import Chain, CollateError, LiteralEvalFloat32Collate, Pad
 
 MEMORY_CAP = 150e6
@@ -129,3 +130,22 @@ def test_sparse_sizes_add_up(capped):
 )
 def test_megabytes_of_junk(start, repeated, end, capped):
     assert refusal(["1", start + repeated * (3_000_000 // len(repeated)) + end]).row == 1
+
+
+@pytest.mark.parametrize("offsets", [[0, 5, 2, 9], [0, -1, 3, 9], [0, 99, 99, 9], [0, 3, 6, 99]])
+@pytest.mark.parametrize("recipe", [None, tabcollate.Pad(max_length=1, keep="last")])
+@pytest.mark.parametrize("is_text", [False, True])
+def test_corrupt_offsets_are_refused(offsets, recipe, is_text):
+    buffer = np.int32([0, 3, 6, 9])
+    buffers = [None, pa.py_buffer(buffer)]
+    if is_text:
+        column = pa.Array.from_buffers(pa.string(), 3, [*buffers, pa.py_buffer(b"[1][2][3]")])
+    else:
+        column = pa.Array.from_buffers(
+            pa.list_(pa.int64()), 3, buffers, children=[pa.array(range(9))]
+        )
+    batches = pa.table({"x": column}), {"x": pa.chunked_array([column])}
+    buffer[:] = offsets
+    for batch in batches:
+        with pytest.raises(CollateError, match="corrupt"):
+            tabcollate.LiteralEvalFloat32Collate(rest=recipe)(batch)

@@ -9,13 +9,20 @@ from pathlib import Path
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).parents[2]))
-    from tests.kernels import fuzz_codes, fuzz_labels, fuzz_plain, fuzz_text, fuzz_times
+    from tests.kernels import (
+        fuzz_casts,
+        fuzz_codes,
+        fuzz_labels,
+        fuzz_programs,
+        fuzz_text,
+        fuzz_times,
+    )
 
     warnings.simplefilter("ignore")
     first = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(1 << 48)
     end = time.monotonic() + float(sys.argv[1])
     for seed in itertools.count(first):
-        for fuzzer in (fuzz_text, fuzz_labels, fuzz_codes, fuzz_plain, fuzz_times):
+        for fuzzer in (fuzz_text, fuzz_labels, fuzz_codes, fuzz_casts, fuzz_times, fuzz_programs):
             try:
                 fuzzer.check(seed)
             except Exception:

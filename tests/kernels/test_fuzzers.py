@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tabcollate.kernels import _native, native
+from tabcollate.kernels import native
 from tabcollate.kernels.contract import Split
-from tests.kernels import fuzz_codes, fuzz_labels, fuzz_plain, fuzz_times
+from tests.kernels import fuzz_casts, fuzz_codes, fuzz_labels, fuzz_programs, fuzz_times
 
 
 def test_backends_find_the_same_labels():
@@ -17,10 +17,14 @@ def test_backends_give_the_same_codes_and_items():
     assert cells / 3 < decided < cells
 
 
-def test_backends_cast_and_read_plain_columns_alike():
-    taken = sum(map(fuzz_plain.check, range(600)))
-    _native.use_vectors(True)
-    assert 300 < taken < 600
+def test_backends_cast_alike():
+    for seed in range(600):
+        fuzz_casts.check(seed)
+
+
+def test_the_machine_gives_what_the_definitions_give():
+    done, keys = map(sum, zip(*map(fuzz_programs.check, range(1500)), strict=True))
+    assert keys / 2 < done < keys
 
 
 def test_backends_read_the_same_times():

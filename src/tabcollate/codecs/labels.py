@@ -6,28 +6,27 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tabcollate.codecs.numbers import Codec
-from tabcollate.core.dtypes import INT64, DType
+from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged
 from tabcollate.kernels.contract import ROUNDED, Array, add_flag
 
 
 @dataclass(frozen=True)
 class BaseLabelCodec(Codec):
-    """Integers go to `from_plain`, and any other numbers to `_each_distinct`."""
+    """Integers go to `_of_integers`, and any other numbers to `_each_distinct`."""
 
-    counts_bools: ClassVar[bool] = False
     reads_labels: ClassVar[bool] = True
-
-    @property
-    def plain_dtype(self) -> DType:
-        return INT64
 
     def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
         if values.dtype != bool:
             integers, flags = INT64.cast(values, missing)
-            if (rows := self.from_plain(Ragged(integers, (), flags))) is not None:
+            if (rows := self._of_integers(Ragged(integers, (), flags))) is not None:
                 return rows
         return _with_rounding(self._each_distinct(values, missing), values, missing)
+
+    def _of_integers(self, rows: Ragged) -> Ragged | None:
+        """None if their flags show that some were no integers."""
+        raise NotImplementedError
 
     def _each_distinct(self, values: Array, missing: Array | None) -> Ragged:
         raise NotImplementedError

@@ -20,11 +20,19 @@ from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.separators import split_text
 from tabcollate.codecs.text import open_dicts, read_text, with_doubt
 from tabcollate.codecs.time_objects import join_times
-from tabcollate.core.dtypes import DType
 from tabcollate.core.faults import HasFields, not_a_number
 from tabcollate.core.ragged import Ragged, refused
 from tabcollate.errors import CollateTypeError
-from tabcollate.kernels.contract import FRACTION, MIXED_UNITS, UNPINNED_TIME, Array, add_flag
+from tabcollate.kernels.contract import (
+    FRACTION,
+    MIXED_UNITS,
+    TYPE_CODES,
+    UNPINNED_TIME,
+    Array,
+    Instruction,
+    add_flag,
+)
+from tabcollate.kernels.reference.codes import as_bytes
 from tabcollate.kernels.words import NUMBER
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
@@ -45,20 +53,21 @@ class Codec(Decoding):
 
     # Whether `parse` may replace text by the numbers that it spells.
     parses_ahead: ClassVar[bool] = True
-    # Whether a bool is just the number 0 or 1.
-    counts_bools: ClassVar[bool] = True
     reads_labels: ClassVar[bool] = False
     # Whether times of several units end up in one that does not depend on the batch.
     joins_units: ClassVar[bool] = False
 
-    @property
-    def plain_dtype(self) -> DType:
-        """What plain numbers are cast to as they are read. `from_plain` then gets them."""
-        return self.dtype
+    def __str__(self) -> str:
+        return self.dtype.name
 
-    def from_plain(self, rows: Ragged) -> Ragged | None:
-        """None has them read as leaves instead."""
-        return rows
+    def instruction(self) -> Instruction | None:
+        """Its decoder in the machine. A subclass reads in another way, so it inherits none."""
+        return self._instruction("numbers") if type(self) is Codec else None
+
+    def _instruction(self, name: str, *own: object) -> Instruction:
+        separator = None if self.separator is None else as_bytes(self.separator)
+        dtype, settings = self.dtype, (self.parse_lists, self.expects_lists, self.is_fitted)
+        return name, dtype.format, TYPE_CODES[dtype.parse_dtype], separator, *settings, *own
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         """`depth` counts the lists around the leaves."""

@@ -47,7 +47,7 @@ class LabelCodec(BaseLabelCodec):
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
-    def from_plain(self, rows: Ragged) -> Ragged | None:
+    def _of_integers(self, rows: Ragged) -> Ragged | None:
         flags, labels = rows.flags, rows.values.reshape(-1)
         if flags is not None and flags.max(initial=0) > MISSING:
             return None  # some are no integers
@@ -161,8 +161,9 @@ def label_codec(
     if codes is None:
         held = numbers.numbers(np.arange(count))
     else:
-        plain = kernels.read_plain([codes], (count,), 0, dtype.format)
-        held = numbers.objects(codes) if plain is None else from_parsed(plain)
+        array = np.array(codes)
+        is_exact = array.dtype.kind == "i" or kernels.types_of(codes) == {float}
+        held = numbers.numbers(array) if is_exact else numbers.objects(codes)
     if held.flags is not None:
         raise CollateError(
             f"{dtype.name} can't hold every code of the vocabulary. Choose a wider dtype."

@@ -19,9 +19,6 @@ class ShapeCodec(Codec):
 
     parses_ahead: ClassVar[bool] = False
 
-    def from_plain(self, rows: Ragged) -> Ragged:
-        return replace(rows, flags=None)
-
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         labels = LabelCodec(
             self.dtype, self.max_bytes, self.parse_lists, True, table=table_of(()), unknown=0
@@ -33,4 +30,4 @@ class ShapeCodec(Codec):
         if isinstance(rows, Ragged) and rows.faults:
             as_labels = labels.decode(leaves, depth)
             rows = rows if getattr(as_labels, "faults", None) else as_labels
-        return self.from_plain(rows) if isinstance(rows, Ragged) else rows
+        return replace(rows, flags=None) if isinstance(rows, Ragged) else rows

@@ -26,6 +26,7 @@ from tabcollate.kernels.contract import (
     INEXACT,
     RANGE,
     Array,
+    Instruction,
     add_flag,
     holds,
 )
@@ -66,6 +67,12 @@ class TimeCodec(Codec):
 
     joins_units: ClassVar[bool] = True
 
+    def __str__(self) -> str:
+        return f"times in {self.unit}"
+
+    def instruction(self) -> Instruction:
+        return self._instruction("times", self.unit)
+
     def unwrap(self, array: pa.ExtensionArray) -> Column:
         if array.type.extension_name == "pandas.period":
             raise CollateTypeError(
@@ -76,7 +83,7 @@ class TimeCodec(Codec):
     def items_in(self, cell: Any) -> Iterator[Any]:
         return scalars_in([cell])
 
-    def from_plain(self, rows: Ragged) -> Ragged:
+    def _with_dates_flagged(self, rows: Ragged) -> Ragged:
         """Numbers are counts, but CSV readers also make them of dates such as 20240105."""
         values = rows.values
         if values.dtype.itemsize < 4 or not (values >= _FIRST_DATE).any():
@@ -91,7 +98,7 @@ class TimeCodec(Codec):
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         rows = super().decode(leaves, depth)
         return (
-            self.from_plain(rows)
+            self._with_dates_flagged(rows)
             if isinstance(leaves, Numbers) and isinstance(rows, Ragged)
             else rows
         )
@@ -118,7 +125,7 @@ class TimeCodec(Codec):
             return super().text(text, depth)
         if counts.faults:
             return refused(moved(counts.faults, others))
-        return replace_rows(rows, others, self.from_plain(counts))
+        return replace_rows(rows, others, self._with_dates_flagged(counts))
 
     def _lists(self, text: Text, rows: list[int]) -> dict[int, list[Any]]:
         lists = {}

@@ -11,9 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
+from tabcollate import kernels
 from tabcollate.core.ragged import Ragged, rows_of
 from tabcollate.errors import CollateError, CollateRuntimeError, first_of, quote
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import Array, Instruction
 
 Step: TypeAlias = Callable[[Array], Any]
 
@@ -28,8 +29,10 @@ class Log1p:
     """
 
     def __call__(self, values: Array) -> Array:
-        with np.errstate(invalid="ignore"):  # a signalling NaN is just missing
-            return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
+        return kernels.signed_log1p(values)
+
+    def instruction(self) -> Instruction:
+        return ("log1p",)
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,12 @@ class Standardize:
         mean, std = self._arrays
         with np.errstate(invalid="ignore"):  # a file may hold a signalling NaN
             return np.asarray((values - mean) / std)
+
+    def instruction(self) -> Instruction | None:
+        if needs_statistics(self) or () in (self.mean, self.std):
+            return None
+        mean, std = np.broadcast_arrays(*self._arrays)
+        return "standardize", _width(self), mean.tobytes(), std.tobytes()
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array]:
@@ -108,6 +117,13 @@ def as_steps(given: Any) -> tuple[Step, ...]:
 def is_by_value(step: Step) -> bool:
     """Whether each result surely depends on one value alone."""
     return type(step) in (Log1p, Standardize)
+
+
+def step_instruction(step: Step) -> Instruction | None:
+    """The step as the machine has it. None for a function, which is called back."""
+    return (
+        step.instruction() if isinstance(step, Log1p | Standardize) and is_by_value(step) else None
+    )
 
 
 def transform_rows(rows: Ragged, steps: Sequence[Step]) -> Array:

@@ -29,6 +29,7 @@ from tabcollate.kernels.contract import (
     SEPARATOR,
     UNDECIDED,
     Array,
+    Instruction,
     Role,
 )
 from tabcollate.kernels.reference.codes import as_bytes, as_label
@@ -39,7 +40,6 @@ from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import (
-    TEXT_WIDTHS,
     Level,
     Lists,
     Records,
@@ -48,7 +48,6 @@ from tabcollate.sources.levels import (
     in_parts,
 )
 
-_INT64 = np.dtype(np.int64)
 _BARE_WORDS = r"^\s*[^\s\[{].*\s"
 _MARKS = r"[,|;\t]"
 
@@ -64,7 +63,7 @@ class TextLabelCodec(BaseLabelCodec):
     def code_integers(self, labels: Array, out: Array) -> None:
         raise NotImplementedError
 
-    def from_plain(self, rows: Ragged) -> Ragged | None:
+    def _of_integers(self, rows: Ragged) -> Ragged | None:
         if rows.flags is not None and rows.flags.max(initial=0) > MISSING:
             return None  # some are no integers
         codes = np.empty(rows.values.shape, np.int64)
@@ -210,6 +209,12 @@ class CodeCodec(TextLabelCodec):
     def table(self) -> object:
         return table_for(self.coding)
 
+    def __str__(self) -> str:
+        return f"{type(self.coding).__name__} of {len(self.coding):,} codes"
+
+    def instruction(self) -> Instruction:
+        return self._instruction("labels", self.table)
+
     def code_texts(self, text: Text, role: Role, out: Array) -> tuple[bool, bool]:
         return kernels.code_texts(self.table, text.for_kernels(), role, out)
 
@@ -249,38 +254,6 @@ class CodeCodec(TextLabelCodec):
         is_suspect = ((codes >= FIRST_BUCKET) & (codes < first)) | self._knows_marks
         is_suspect &= np.repeat(may_differ, np.diff(lists.offsets))
         return rows_of([lists.offsets], np.flatnonzero(is_suspect))
-
-    def code_column(self, column: Any, out: Array) -> bool:
-        """Codes plain text or integers, with 1 where one is missing. False for other columns."""
-        if type(column) is list:
-            types = kernels.types_of(column)
-            if types <= {str, type(None)} and len(column) == len(out):
-                return not kernels.code_texts(self.table, column, Role.CELLS, out)[1]
-            if types != {int} or (column := np.array(column)).dtype != _INT64:
-                return False
-        if type(column) is np.ndarray:
-            if is_plain := column.dtype == _INT64 and column.shape == out.shape:
-                self.code_integers(np.ascontiguousarray(column), out)
-            return bool(is_plain)
-        if not isinstance(column, pa.ChunkedArray | pa.Array) or len(column) != len(out):
-            return False
-        kind, start = column.type.id, 0
-        width, dtype = TEXT_WIDTHS.get(kind), buffers.NUMBER_DTYPES.get(kind)
-        if width is None and (dtype is None or dtype.kind != "i"):
-            return False
-        for chunk in buffers.chunks_of(column):
-            part = out[start : (start := start + len(chunk))]
-            if width is not None:
-                cells = len(chunk), chunk.offset, width, chunk.buffers()
-                if kernels.code_texts(self.table, cells, Role.CELLS, part)[1]:
-                    return False
-            elif dtype is not None:
-                self.code_integers(
-                    buffers.fixed_width(chunk, dtype).astype(np.int64, copy=False), part
-                )
-                if chunk.null_count:
-                    part[buffers.nulls(chunk)] = MISSING_CODE
-        return True
 
 
 def code_codec(numbers: Codec, coding: Coding) -> CodeCodec:

@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 
 from tabcollate.core.dtypes import FLOAT32, dtype_of
 from tabcollate.core.policy import Lossy, Options
+from tabcollate.engine.alone import default_array
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes
-from tabcollate.engine.stages import default_array
 from tabcollate.kernels.contract import Array
 from tabcollate.sources.column import as_column
 from tabcollate.sources.kinds import cell_is_nested_subsequence

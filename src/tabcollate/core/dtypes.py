@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
@@ -54,7 +53,6 @@ class DType:
         if self.narrow:
             greatest = torch.finfo(self.torch).max
             too_large = greatest + 2.0 ** (math.frexp(greatest)[1] - self.precision - 1)
-        self._to_tensor = self.tensor if self.narrow or name == "uint64" else torch.from_numpy
         code, has_infinity = TYPE_CODES[self.storage], "fn" not in name
         self.format = Format(self.storage, code, self.precision, too_large, has_infinity)
 
@@ -67,9 +65,6 @@ class DType:
             return torch.from_numpy(_as_writable(values)).to(self.torch, copy=True).contiguous()
         # NumPy has two equal uint64 dtypes, and torch takes only one.
         return torch.from_numpy(values.view(self.storage) if self.name == "uint64" else values)
-
-    def tensors(self, arrays: Iterable[Array]) -> list[torch.Tensor]:
-        return list(map(self._to_tensor, arrays))
 
     def scalar(self, value: object, option: str) -> Array:
         """A pad or fill value as a 0-D array. Refused if the dtype would change it."""

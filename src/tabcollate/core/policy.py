@@ -20,7 +20,7 @@ from tabcollate.errors import (
     first_of,
     quote,
 )
-from tabcollate.kernels.contract import LOSSES, MISSING, Array, add_flag
+from tabcollate.kernels.contract import LOSSES, MISSING, Array, Instruction, add_flag
 
 Lossy: TypeAlias = Literal["warn", "raise", "allow"]
 
@@ -55,6 +55,13 @@ def errors_among(seen: int, lossy: Lossy) -> int:
     return seen if lossy == "raise" else seen & ~LOSSES
 
 
+def check_instruction(settled: int, options: Options) -> Instruction:
+    """`judge` for the machine: the flags that it leaves to Python, and those that it reports."""
+    flags = 0xFF & ~settled
+    reported = flags & LOSSES if options.lossy == "warn" else 0
+    return "check", errors_among(flags, options.lossy), reported
+
+
 def judge(
     rows: Ragged, settled: int, options: Options, quote_value: Callable[[int, int], str]
 ) -> None:
@@ -67,7 +74,7 @@ def judge(
     if errors := errors_among(seen, options.lossy):
         raise _first_error(rows, errors, quote_value)
     if seen and options.lossy == "warn":
-        warn(rows.names[0], seen, rows.dtype, rows.rank, options)
+        warn(rows.name, seen, rows.dtype, rows.rank, options)
 
 
 def _first_error(rows: Ragged, errors: int, quote_value: Callable[[int, int], str]) -> CollateError:

@@ -30,7 +30,7 @@ class Ragged:
         max_padding_bytes: The collator's limit on the memory that a layout adds to the values.
 
     The others are the engine's own, and may change: `flags`, `ranks`, `fresh`, `widths`, `faults`,
-    `implied`, `unit`, `names` and `dtype`.
+    `implied`, `unit`, `name` and `dtype`.
 
     Examples:
         >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
@@ -55,7 +55,7 @@ class Ragged:
     # The bytes that were charged for values that the input only implies, as sparse vectors do.
     implied: int = 0
     # What the layouts need to know.
-    names: Sequence[Hashable] = ()
+    name: Hashable = None
     dtype: DType = FLOAT32
     max_padding_bytes: int = MAX_PADDING_BYTES
     # That of times which were counted as they came, since no recipe named one.
@@ -97,7 +97,7 @@ def typed(rows: Ragged) -> Ragged:
 
 def like(rows: Ragged, model: Ragged) -> Ragged:
     """Gives rows that were made from `model` what the layouts need to know of it."""
-    rows.names, rows.dtype = model.names, model.dtype
+    rows.name, rows.dtype = model.name, model.dtype
     rows.max_padding_bytes = model.max_padding_bytes
     return rows
 
@@ -125,12 +125,11 @@ def offsets_of(lengths: Sequence[int] | Array) -> Array:
     return offsets
 
 
-def padded_widths(rows: Ragged, count: int = 1) -> list[list[int]]:
-    """The longest list of each level, for each of `count` columns that follow one another."""
-    boxes = kernels.boxes(rows.offsets, count)
-    for box in boxes if rows.widths else ():
-        box[: len(rows.widths)] = map(max, box, rows.widths)
-    return boxes
+def padded_widths(rows: Ragged) -> list[int]:
+    """The longest list of each level."""
+    widths = kernels.longest_lists(rows.offsets)
+    widths[: len(rows.widths)] = map(max, widths, rows.widths)
+    return widths
 
 
 def row_of(offsets: Sequence[Array], item: int) -> int:

@@ -80,7 +80,7 @@ def _at(array: Array | None, places: Array) -> Array | None:
 
 def window(offsets: Array, limit: int, last: bool) -> tuple[Array, Array] | None:
     """Where the kept items of each list start and stop. None if no list is too long."""
-    if kernels.boxes((offsets,), 1)[0][0] <= limit:
+    if kernels.longest_lists((offsets,))[0] <= limit:
         return None
     starts, stops = offsets[:-1], offsets[1:]
     if last:
@@ -198,21 +198,3 @@ def replace_rows(rows: Ragged, places: Sequence[int], others: Ragged) -> Ragged:
     order = np.arange(len(rows))
     order[places] = np.arange(len(others)) + len(rows)
     return take(concat([rows, others]), order)
-
-
-def split_columns(rows: Ragged, count: int) -> list[Ragged]:
-    """Parts columns of one length that were read one after another."""
-    if count == 1:
-        return [rows]
-    parts, length = [], len(rows) // count
-    for column in range(count):
-        first, stop, offsets = column * length, (column + 1) * length, []
-        ranks = None if rows.ranks is None else rows.ranks[first:stop]
-        for level in rows.offsets:
-            offsets.append(level[first : stop + 1] - level[first])
-            first, stop = level[first], level[stop]
-        flags = None if rows.flags is None else rows.flags[first:stop]
-        names = rows.names[column : column + 1]
-        shared = rows.fresh, rows.widths, (), 0, names, rows.dtype, rows.max_padding_bytes
-        parts.append(Ragged(rows.values[first:stop], tuple(offsets), flags, ranks, *shared))
-    return parts

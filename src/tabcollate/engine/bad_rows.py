@@ -5,32 +5,28 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Literal, TypeAlias, TypeVar, get_args
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from tabcollate.core.policy import Options, warn_once
-from tabcollate.engine import ties
-from tabcollate.engine.fields import Blanks, Fields, with_blanks
-from tabcollate.engine.plan import Plan, read_by
+from tabcollate.engine import alignment
+from tabcollate.engine.fields import Fields, with_blanks
+from tabcollate.engine.issues import Issues
+from tabcollate.engine.plan import Plan
+from tabcollate.engine.program import Alignment, Program
 from tabcollate.engine.routes import Routes
-from tabcollate.engine.survey import BadCells, Survey, sift
-from tabcollate.engine.walk import Use
-from tabcollate.errors import CollateError, check_choice, is_of_row, quote
-from tabcollate.kernels.contract import Array
-from tabcollate.recipes.reading import Reading
+from tabcollate.engine.run import Run
+from tabcollate.engine.schema import Columns
+from tabcollate.errors import CollateError, CollateKeyError, check_choice, quote
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import as_column
 from tabcollate.sources.export import to_list
 from tabcollate.sources.select import take_rows
 from tabcollate.wrapped import unwrap
 
-T = TypeVar("T")
 Errors: TypeAlias = Literal["raise", "skip", "missing"]
-# Does the caller's work on some rows, with some cells of fields to be read as missing.
-Attempt: TypeAlias = Callable[[Batch, Blanks, Options], T]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,90 +82,80 @@ def identify(errors: Sequence[CollateError], batch: Batch, names: Sequence[Hasha
             error.identity = {**error.identity, name: cell}
 
 
-class Sieve:
-    """Does some work on a batch that has bad cells, without them or without their rows."""
+def note_lacking_keys(batch: Batch, plan: Plan, routes: Routes, issues: Issues) -> None:
+    """Row dicts that lack a key that is read. After this they are missing there."""
+    batch.excuse(plan.optional)
+    for index in [each for each in plan.used if each in batch.lacking]:
+        name, rows = batch.names[index], batch.lacking[index]
+        is_expected = name in routes.named or name in plan.sources
+        if issues.is_tolerant and not is_expected and 2 * len(rows) > batch.length(index):
+            problem = "only a few rows have this key. Give it a recipe with absent='missing'."
+            raise CollateKeyError(problem, column=name)
+        issues.note(name, batch.lack_of(index))
+        batch.excuse([index])
 
-    def __init__(
-        self,
-        batch: Batch,
-        plan: Plan,
-        routes: Routes,
-        options: Options,
-        policy: BadRows,
-        is_hooked: bool,
-        adapt: Callable[[Use], Reading] | None = None,
-    ) -> None:
-        self._batch, self._policy, self._options = batch, policy, options
-        self._quiet = replace(options, quiet=True)
-        self._read = read_by(plan, batch)
-        self._count, self._is_hooked = batch.row_count(plan.used), is_hooked
-        survey = Survey(batch, plan, routes, self._quiet, is_hooked, adapt)
-        self._found: BadCells = survey.survey()
-        self._tied = survey.tied
+
+class Sieve:
+    """The policy for a batch's bad cells: it leaves out their rows, or makes them missing."""
+
+    def __init__(self, batch: Batch, program: Program, policy: BadRows, is_hooked: bool) -> None:
+        self._batch, self._used = batch, program.used
+        self._policy, self._is_hooked = policy, is_hooked
+        self._found: dict[tuple[Hashable, int], CollateError] = {}
+        self.rows = np.arange(batch.row_count(program.used))  # those that are kept
+        # By column and row, how many missing items stand in for the cell.
+        self.blanks: dict[Hashable, dict[int, int]] = {}
 
     def bad_cells(self) -> list[CollateError]:
         errors = sorted(self._found.values(), key=lambda error: error.row or 0)
         identify(errors, self._batch, self._policy.identify)
         return errors
 
-    def good_rows(self) -> Array:
-        bad = [row for _, row in self._found] if self._policy.errors == "skip" else []
-        return np.delete(np.arange(self._count), bad)
+    def place(self, error: CollateError) -> None:
+        """Counts its row in the whole batch, not among those that are kept."""
+        if error.row is not None:
+            error.row = int(self.rows[error.row]) if error.row < len(self.rows) else None
 
-    def run(self, attempt: Attempt[T]) -> T:
-        """Layouts and hooks may find more bad cells than the survey did."""
-        while True:
-            rows, blanks = self.good_rows(), self.blanks()
-            try:
-                return attempt(*self._view(rows, blanks), self._options)
-            except CollateError as error:
-                if error.row is not None:
-                    error.row = int(rows[error.row]) if error.row < len(rows) else None
-                known = len(self._found)
-                if is_of_row(error) and (error.column, error.row) not in self._found:
-                    for each in sift(partial(self._trial, attempt, blanks), rows):
-                        self._found.setdefault((each.column, each.row or 0), each)
-                if len(self._found) == known:
-                    first = self._found.get((error.column, error.row or 0))
-                    if first and is_of_row(error):
-                        error.args = (
-                            f"{first.args[0]} It can't be read as missing: {error.args[0]}",
-                        )
-                    identify([error], self._batch, self._policy.identify)
-                    raise
+    def without(self, run: Run) -> Columns:
+        """The columns that are read, without the bad cells of this run or of an earlier one."""
+        self.take_in(run)
+        batch, get = self._batch, self._batch.given if self._is_hooked else self._batch.value
+        values: list[object] = [None] * len(batch.names)
+        for index in self._used:
+            values[index] = get(index) if self.blanks else take_rows(get(index), self.rows)
+        kept = Batch(batch.names, values, batch.stored_index)
+        return Columns(with_blanks(kept, self.blanks), self.blanks)
 
-    def blanks(self) -> dict[Hashable, dict[int, int]]:
-        blanks: dict[Hashable, dict[int, int]] = {}
-        for name, row in self._found if self._policy.errors == "missing" else ():
-            blanks.setdefault(name, {})[row] = 0
-        # Tied rows keep one length: a follower's items are missing, or else the rows of both are.
-        for tie, _, _ in self._tied:
-            reading = tie.follower.reading
-            holds_nan = (reading.cast_to or reading.codec.dtype).is_float and not reading.is_mask
-            if reading.fill is None and not holds_nan:
-                blanks.setdefault(tie.leader.name, {}).update(blanks.get(tie.follower.name, {}))
-        for tie, rows, lengths in self._tied if blanks else ():
-            before = ties.lengths_before(tie.follower.reading.take, lengths)
-            wanted = dict(zip(rows.tolist(), before.tolist(), strict=True))
-            own = {row: wanted.get(row, 0) for row in blanks.get(tie.follower.name, ())}
-            blanks[tie.follower.name] = own | dict.fromkeys(blanks.get(tie.leader.name, ()), 0)
-        return blanks
+    def take_in(self, run: Run) -> None:
+        issues = run.issues
+        if self._policy.errors == "skip":
+            for error in issues.values():
+                self.place(error)
+                self._found[error.column, error.row or 0] = error
+            self.rows = np.delete(self.rows, [row for _, row in issues])
+            return
+        if issues.keys() <= self._found.keys():
+            place, error = next(iter(issues.items()))
+            first = self._found[place].args[0]
+            error.args = (f"{first} It can't be read as missing: {error.args[0]}",)
+            raise error
+        for (name, row), error in issues.items():
+            self._found.setdefault((name, row), error)
+            self.blanks.setdefault(name, {})[row] = 0
+        # Aligned rows keep one length: a follower's items are missing, or else both rows are.
+        for each in run.program.alignments:
+            reading = each.follower.reading
+            if reading.fill is None and (reading.is_mask or not reading.dtype.is_float):
+                rows = self.blanks.get(each.follower.field.name, ())
+                self.blanks.setdefault(each.leader.field.name, {}).update(dict.fromkeys(rows, 0))
+        for each in run.program.alignments:
+            self._blank_follower(each, run.columns)
 
-    def _trial(self, attempt: Attempt[T], blanks: Blanks, rows: Array) -> None:
-        attempt(*self._view(rows, blanks), self._quiet)
-
-    def _view(self, rows: Array, blanks: Blanks) -> tuple[Batch, Blanks]:
-        batch = self._batch
-        if len(rows) < self._count or self._is_hooked:
-            values: list[Any] = [None] * len(batch.names)
-            for index in self._read:
-                values[index] = take_rows(
-                    batch.given(index) if self._is_hooked else batch.value(index), rows
-                )
-            batch = Batch(batch.names, values)
-            places = dict(zip(rows.tolist(), range(len(rows)), strict=True)) if blanks else {}
-            blanks = {
-                name: {place: cells[row] for row, place in places.items() if row in cells}
-                for name, cells in blanks.items()
-            }
-        return with_blanks(batch, blanks), blanks
+    def _blank_follower(self, each: Alignment, columns: Columns) -> None:
+        own = self.blanks.setdefault(each.follower.field.name, {})
+        theirs = self.blanks.get(each.leader.field.name, {})
+        if rows := sorted(own.keys() - theirs.keys()):
+            leader = as_column(take_rows(columns.column(each.leader.field), np.array(rows)))
+            if (lengths := alignment.wanted_lengths(each, leader)) is not None:
+                own.update(zip(rows, lengths.tolist(), strict=True))
+        own.update(dict.fromkeys(theirs, 0))

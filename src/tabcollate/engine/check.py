@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tabcollate.core.policy import Options
 from tabcollate.engine.bad_rows import cells_at
-from tabcollate.engine.core import Engine
-from tabcollate.engine.fields import Blanks, Fields
-from tabcollate.engine.run import Hook, Run
+from tabcollate.engine.core import Engine, collate_column
+from tabcollate.engine.fields import Fields
+from tabcollate.engine.run import Hook
 from tabcollate.errors import CollateError
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import as_column
@@ -24,12 +23,11 @@ _LONGEST_CELL = 1000  # characters
 
 
 def check_batch(data: Any, engine: Engine, hook: Hook | None) -> pa.Table:
-    batch, plan = engine.open(data, hook is not None)
-
-    def attempt(rows: Batch, blanks: Blanks, options: Options) -> None:
-        Run(rows, plan, engine.routes, options, hook, blanks).collate()
-
-    errors = engine.checking.run(attempt, batch, plan, hook is not None)[1]
+    batch = engine.batch_of(data, is_hooked := hook is not None)
+    _, sieve = engine.checking.run(
+        batch, lambda run: run.collate(hook, collate_column, None), is_hooked
+    )
+    errors = [] if sieve is None else sieve.bad_cells()
     rows = np.array([error.row for error in errors], np.int64)
     table = {
         "row": rows,

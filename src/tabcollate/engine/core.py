@@ -3,38 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
-import pyarrow as pa
 import torch
 
 from tabcollate.config.recipes import recipe_from_text
+from tabcollate.core.faults import HasFields
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import offsets_of
-from tabcollate.engine import stages, ties
-from tabcollate.engine.bad_rows import RAISE, Attempt, BadRows, Sieve, identify
-from tabcollate.engine.columns import ColumnReader
-from tabcollate.engine.fields import Blanks
+from tabcollate.engine import alignment
+from tabcollate.engine.bad_rows import RAISE, BadRows, Sieve, identify, note_lacking_keys
+from tabcollate.engine.compiler import Compiler, refuse_references
+from tabcollate.engine.fields import check_padding
+from tabcollate.engine.issues import Issues
+from tabcollate.engine.machine import Machine, prepare
 from tabcollate.engine.names import check_lengths
-from tabcollate.engine.plan import Plan, make_plan, read_by
+from tabcollate.engine.program import Program
 from tabcollate.engine.routes import Routes
 from tabcollate.engine.run import Hook, Run
-from tabcollate.engine.survey import field_names
-from tabcollate.engine.walk import Use
-from tabcollate.errors import CollateError, is_of_row, name_column, quote
+from tabcollate.engine.schema import Columns, Request
+from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import Array
-from tabcollate.recipes.base import output_key
-from tabcollate.recipes.reading import Reading
-from tabcollate.sources.batch import Batch, Names
+from tabcollate.recipes.base import DROP, MAIN, Outputs, Recipe
+from tabcollate.sources.batch import Batch
+from tabcollate.sources.column import Column
 from tabcollate.sources.containers import as_batch
-from tabcollate.sources.to_arrow import list_array
+from tabcollate.sources.export import to_list
+from tabcollate.sources.fields import split_fields, with_dicts_read
 from tabcollate.wrapped import Wrapped
 
 T = TypeVar("T")
-_PLANS_KEPT = 64
+# Of programs, and of all their sources, since the keys of dicts may be each batch's own.
+_PROGRAMS_KEPT, _SOURCES_KEPT = 64, 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class _Compiled:
+    program: Program
+    requests: tuple[Request, ...]
+    machine: Machine | None  # once there are no requests
+    answers: dict[Hashable, Recipe | None]  # those of `recipe_for` that it rests on
+    wrappers: object  # kept, since the schema has their ids
 
 
 class Engine:
@@ -51,117 +61,137 @@ class Engine:
             self.device = None if device is None or str(device) == "cpu" else torch.device(device)
         except (RuntimeError, TypeError) as error:
             raise CollateError(f"device={quote(device)} can't be used: {error}") from None
-        self._plans: dict[Hashable, tuple[Plan, object]] = {}
+        self._is_tolerant = bad_rows.errors != "raise"
+        self._programs: dict[tuple[Hashable, bool], _Compiled] = {}
 
     @cached_property
-    def quiet(self) -> Options:
-        return replace(self.options, quiet=True)
-
-    def plan(self, names: Names, index: Names, fields: Names = ()) -> Plan:
-        """Made once for these names, unless `recipe_for` has come to answer otherwise."""
-        routes, answers = self.routes, None
-        if (override := routes.override) is not None:
-            answers = {name: override(name) for name in (*names, *routes.columns)}
-        known = self._plans.get(key := (names, index, fields))
-        if known is None or known[1] != answers:
-            if len(self._plans) >= _PLANS_KEPT:
-                self._plans.clear()
-            if (given := answers) is not None and override is not None:
-                routes = replace(routes, override=lambda n: given[n] if n in given else override(n))
-            plan = make_plan(names, routes, self.options, index, fields)
-            known = self._plans[key] = plan, answers
-        return known[0]
-
-    def open(self, data: Any, enums: bool = False) -> tuple[Batch, Plan]:
-        """The batch with the columns that its plan adds, all of one length."""
-        batch = as_batch(data, enums).with_index(self.routes.named)
-        plan = self.plan(batch.names, batch.stored_index)
-        if plan.searched:
-            plan = self.plan(batch.names, batch.stored_index, field_names(batch, plan.searched))
-        if batch.declared:
-            declared = {i: recipe_from_text(text) for i, text in batch.declared.items()}
-            batch = batch.with_columns(
-                {batch.names[i]: Wrapped(recipe, batch.value(i)) for i, recipe in declared.items()}
-            )
-        if plan.optional:
-            batch.excuse(plan.optional)
-        if plan.added:
-            batch = self._completed(batch, plan)
-        if batch.may_be_uneven:
-            check_lengths(batch, read_by(plan, batch))
-        return batch, plan
+    def checking(self) -> Engine:
+        """One that goes past every bad cell, and says nothing."""
+        quiet = replace(self.options, quiet=True)
+        return Engine(quiet, self.routes, None, replace(self.bad_rows, errors="skip"))
 
     def tensor(self, array: Array) -> torch.Tensor:
         tensor = self.options.dtype.tensor(array)
         return tensor if self.device is None else tensor.to(self.device)
 
+    def batch_of(self, data: Any, enums: bool = False) -> Batch:
+        batch = as_batch(data, enums).with_index(self.routes.named)
+        if not batch.declared:
+            return batch
+        recipes = {index: recipe_from_text(text) for index, text in batch.declared.items()}
+        wrapped = {batch.names[i]: Wrapped(each, batch.value(i)) for i, each in recipes.items()}
+        return batch.with_columns(wrapped)
+
     def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
-        batch, plan = self.open(data, hook is not None)
-
-        def attempt(rows: Batch, blanks: Blanks, options: Options) -> dict[Any, Any]:
-            is_lone = len(plan.steps) == 1 and hook is None
-            made = self._lone(rows, plan, options) if is_lone else None
-            return (
-                made or Run(rows, plan, self.routes, options, hook, blanks, self.device).collate()
-            )
-
-        outputs, bad_cells = self.run(attempt, batch, plan, hook is not None)
-        if bad_cells:
-            self.bad_rows.report(bad_cells, self.options)
+        outputs, sieve = self.run(
+            self.batch_of(data, hook is not None),
+            lambda run: run.collate(hook, collate_column, self.device),
+            hook is not None,
+        )
+        if sieve is not None:
+            self.bad_rows.report(sieve.bad_cells(), self.options)
         return outputs
 
+    def program_for(self, data: Any) -> Program:
+        """To be printed."""
+
+        def surveyed(run: Run) -> Program:
+            run.survey()  # which finds the fields that only the cells show
+            return run.program
+
+        return self.run(self.batch_of(data), surveyed, False)[0]
+
     def run(
-        self,
-        attempt: Attempt[T],
-        batch: Batch,
-        plan: Plan,
-        is_hooked: bool,
-        adapt: Callable[[Use], Reading] | None = None,
-    ) -> tuple[T, list[CollateError]]:
-        """Does some work as `errors` says. Also gives the bad cells that it went past."""
+        self, batch: Batch, work: Callable[[Run], T], is_hooked: bool
+    ) -> tuple[T, Sieve | None]:
+        """Does some work as `errors` says. The sieve has the bad cells that it went past."""
+        columns, issues, sieve = Columns(batch), Issues(self._is_tolerant), None
         try:
-            return attempt(batch, {}, self.options), []
+            while True:
+                run = self._start(columns, issues, is_hooked)
+                result = work(run)
+                if run.nested:
+                    for field in dict.fromkeys(run.nested):
+                        columns.answer(Request("nested", field, run.program.plan.wanted), issues)
+                elif issues:
+                    sieve = sieve or Sieve(batch, run.program, self.bad_rows, is_hooked)
+                    columns, issues = sieve.without(run), Issues(True)
+                else:
+                    return result, sieve
         except CollateError as error:
-            if self.bad_rows.errors == "raise" or not is_of_row(error):
-                identify([error], batch, self.bad_rows.identify)
-                raise
-        sieve = Sieve(batch, plan, self.routes, self.options, self.bad_rows, is_hooked, adapt)
-        return sieve.run(attempt), sieve.bad_cells()
-
-    @cached_property
-    def checking(self) -> Engine:
-        """One that goes past every bad cell, and says nothing."""
-        return Engine(self.quiet, self.routes, None, replace(self.bad_rows, errors="skip"))
-
-    def _lone(self, batch: Batch, plan: Plan, options: Options) -> dict[Any, Any] | None:
-        """For one ordinary column, setting up a `Run` would cost as much as a short batch does."""
-        (name, index, _, inputs, _), group = plan.steps[0], plan.groups and plan.groups[0]
-        if not group or not group.together or group.is_tied or inputs or self.device is not None:
-            return None
-        column = batch.value(index)
-        if type(column) is not pa.ChunkedArray and not (type(column) is np.ndarray and column.ndim):
-            return None
-        try:
-            if (rows := stages.prepare(name, column, group.readings[0], options)) is None:
-                return None
-            made = group.recipes[0].lay_out([rows], 1, options)
-        except CollateError as error:
-            name_column(error, name)
+            if sieve is not None:
+                sieve.place(error)
+            identify([error], batch, self.bad_rows.identify)
             raise
-        outputs = {output_key(name, flag): values[0] for flag, values in made.items()}
-        return outputs if len(outputs) == len(made) else None  # `Run` names a clash of keys
 
-    def _completed(self, batch: Batch, plan: Plan) -> Batch:
-        count = batch.row_count([index for index in plan.used if index < len(batch.names)])
-        batch = batch.with_columns(dict.fromkeys(plan.added, pa.nulls(count)))
-        reader, tied = ColumnReader(self.quiet, plan.wanted), {}
-        for name, key in plan.added.items():
-            recipe = self.routes.recipe(key, self.routes.rest)
-            if recipe is None or recipe.leader() is None:
-                continue
-            # Its rows must be as long as their leaders, so it is their items that are missing.
-            tie = next(ties.ties_of(key, recipe, batch, batch, self.routes, plan, reader), None)
-            if tie and (lengths := ties.lengths_of(tie.leader, reader)) is not None:
-                offsets = offsets_of(ties.lengths_before(tie.follower.reading.take, lengths))
-                tied[name] = list_array(offsets, pa.nulls(int(offsets[-1])))
-        return batch.with_columns(tied) if tied else batch
+    def _start(self, columns: Columns, issues: Issues, is_hooked: bool) -> Run:
+        compiled = self._compiled(columns, is_hooked)
+        batch, program = columns.batch, compiled.program
+        if batch.lacking:
+            note_lacking_keys(batch, program.plan, self.routes, issues)
+        if batch.may_be_uneven:
+            check_lengths(batch, program.used)
+        while compiled.machine is None:
+            for request in compiled.requests:
+                columns.answer(request, issues)
+            compiled = self._compiled(columns, is_hooked)
+        program = compiled.program
+        for name, (fields, read) in program.fields.items():
+            if fields and fields[0].parent is None:
+                check_padding(name, columns.groups[fields[0].group], read, self.options)
+        for each in program.stand_ins:
+            lengths = alignment.wanted_lengths(each, columns.column(each.leader.field))
+            if lengths is not None:
+                field = each.follower.field
+                group = columns.groups[field.group]
+                stand_in = {field.name: alignment.missing_items(lengths)}
+                columns.groups[field.group] = group.with_columns(stand_in)
+        return Run(program, compiled.machine, columns, self.options, issues)
+
+    def _compiled(self, columns: Columns, is_hooked: bool) -> _Compiled:
+        """Made once for a schema, unless `recipe_for` has come to answer otherwise."""
+        known, ask = self._programs.get(key := (columns.schema, is_hooked)), self.routes.override
+        if known and (
+            ask is None or all(ask(name) == known.answers[name] for name in known.answers)
+        ):
+            return known
+        routes, answers = self.routes, dict[Hashable, Recipe | None]()
+        if ask is not None:
+            routes = replace(
+                routes,
+                override=lambda n: answers[n] if n in answers else answers.setdefault(n, ask(n)),
+            )
+        compiler = Compiler(columns, routes, self.options, is_hooked, self._is_tolerant)
+        program, requests = compiler.compile(), tuple(compiler.requests.values())
+        machine = None if requests else Machine(program, columns, self.options)
+        kept = list(self._programs.values())
+        if len(kept) >= _PROGRAMS_KEPT or sum(len(k.program.sources) for k in kept) > _SOURCES_KEPT:
+            self._programs.clear()
+        known = _Compiled(program, requests, machine, answers, dict(columns.answers))
+        self._programs[key] = known
+        return known
+
+
+def collate_column(recipe: Recipe, name: Hashable, column: Column, options: Options) -> Outputs:
+    """One column's outputs by flag, outside any batch. Sources are found among its fields."""
+    refuse_references(recipe)
+    if recipe.sources():
+        return _join_fields(recipe, name, column, options)
+    if recipe.reads in ("nothing", "cells"):
+        return {MAIN: to_list(column)} if recipe.reads == "cells" else {}
+    if (rows := prepare(name, column, recipe.reading(options), options)) is None:
+        raise HasFields
+    return recipe.lay_out([rows], options)
+
+
+def _join_fields(recipe: Recipe, name: Hashable, column: Column, options: Options) -> Outputs:
+    def outputs(run: Run) -> Outputs:
+        key = next((key for key in run.program.keys if key.name == name), None)
+        if key is None or key.field is not None:
+            return {MAIN: to_list(run.columns.column(key.field))} if key and key.field else {}
+        rows = run.rows_of(key, {})
+        return {} if run.nested else recipe.lay_out(rows, options)
+
+    fields = split_fields(with_dicts_read(column))
+    engine = Engine(options, Routes({name: recipe}, DROP), None)
+    return engine.run(Batch(tuple(fields), list(fields.values())), outputs, False)[0]

@@ -18,8 +18,8 @@ from tabcollate.core.policy import Options
 from tabcollate.engine.names import no_such_column
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, in_column
-from tabcollate.kernels.contract import NOT_PLAIN
-from tabcollate.sources.batch import Batch, Names
+from tabcollate.kernels.contract import ColumnKind
+from tabcollate.sources.batch import Batch, KernelInputs, Names
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.dicts import DictFields
 from tabcollate.sources.fields import (
@@ -31,7 +31,6 @@ from tabcollate.sources.fields import (
     with_dicts_read,
 )
 from tabcollate.sources.select import with_missing_items
-from tabcollate.sources.table_batch import TableBatch
 
 # The cells to read as missing: by column and row, how many missing items stand in for each.
 Blanks: TypeAlias = Mapping[Hashable, Mapping[int, int]]
@@ -49,7 +48,20 @@ def with_blanks(batch: Batch, blanks: Blanks) -> Batch:
     return batch.with_columns(changed) if changed else batch
 
 
-class _ObjectBatch(Batch):
+class _FieldBatch(Batch):
+    """The fields of a column. The last are routed ones that no row has, and are missing."""
+
+    def __init__(
+        self, names: Names, values: list[Any], present: int, dicts: DictFields | None = None
+    ) -> None:
+        super().__init__(names, values)
+        self.present, self.dicts = present, dicts
+
+    def present_names(self) -> Names:
+        return self.names[: self.present]
+
+
+class _ObjectBatch(_FieldBatch):
     """The fields of Python's dicts. A hook gets them as lists, though some are held in Arrow."""
 
     def given(self, index: int) -> Any:
@@ -57,22 +69,34 @@ class _ObjectBatch(Batch):
         return value.to_pylist() if isinstance(value, pa.Array) else value
 
 
-class _SparseBatch(Batch):
+class _SparseBatch(_FieldBatch):
     """The fields of dicts with so many keys that each is made only while it is read."""
 
-    may_have_wrappers = False
-
-    def __init__(self, names: tuple[Hashable, ...], keys: list[Any], fields: DictFields) -> None:
-        super().__init__(names, keys)
-        self.fields = fields
-
     def value(self, index: int) -> Any:
-        if type(key := Batch.value(self, index)) is list:
+        if type(key := Batch.value(self, index)) is list or self.dicts is None:
             return key  # it has been replaced
-        return self.fields[key] if key in self.fields.counts else self.fields.blank
+        return self.dicts[key] if key in self.dicts.counts else self.dicts.blank
 
-    def forms(self, indices: list[int]) -> bytes:
-        return bytes([NOT_PLAIN]) * len(indices)
+    def kinds(self) -> bytes:
+        return bytes([ColumnKind.VALUES]) * len(self.names)
+
+    def for_kernels(self, inputs: KernelInputs) -> object:
+        return [None] * len(self.names)
+
+
+def check_padding(parent: Hashable, fields: Batch, read: Iterable[int], options: Options) -> None:
+    """Where a dict lacks a key, that field is padded. `read` has the indices of those to read."""
+    if not isinstance(fields, _FieldBatch) or (dicts := fields.dicts) is None:
+        return
+    counts = [dicts.counts[key] for key in dicts]
+    absent = sum(dicts.places - counts[index] for index in read if index < len(counts))
+    if absent * options.dtype.torch.itemsize > options.max_padding_bytes:
+        raise CollateError(
+            f"its dicts have {len(dicts):,} different keys, and the entries that they lack "
+            f"would take more than max_padding_bytes ({options.max_padding_bytes:,}). "
+            "Drop() the column and route some fields, or store keys and values as two lists.",
+            column=parent,
+        )
 
 
 class Fields:
@@ -81,23 +105,14 @@ class Fields:
     A `wanted` field that no row has is missing.
     """
 
-    def __init__(
-        self,
-        wanted: Wanted = (),
-        options: Options | None = None,
-        blanks: Blanks | None = None,
-    ) -> None:
-        self._wanted, self._options, self._blanks = wanted, options, blanks
+    def __init__(self, wanted: Wanted = (), refuses_matrices: bool = False) -> None:
+        self._wanted, self._refuses_matrices = wanted, refuses_matrices
         self._split: dict[Hashable, Batch] = {}
-        self.parents: dict[Hashable, Hashable] = {}  # by field
-        self.present: list[Hashable] = []  # the fields that some row has
-        self._dicts: dict[Hashable, DictFields] = {}
 
     def of(self, parent: Hashable, value: Any) -> Batch:
         """The fields as a batch, under their full names."""
         if parent not in self._split:
-            fields = self.split(parent, as_column(value))
-            self._split[parent] = with_blanks(fields, self._blanks) if self._blanks else fields
+            self._split[parent] = self.split(parent, as_column(value))
         return self._split[parent]
 
     def find(self, name: Hashable, batch: Batch) -> Any:
@@ -111,69 +126,37 @@ class Fields:
                     return self.find(name, fields)
         raise no_such_column(name, batch.names)
 
-    def gather(self, names: Names, batch: Batch) -> tuple[Batch, list[int]]:
-        """A batch that has these columns or fields, and their indices in it."""
-        self.find(names[0], batch)  # which splits its parent
-        owner = self._split.get(self.parents[names[0]]) if names[0] in self.parents else None
-        is_owned = type(owner) is TableBatch and owner.indices.keys() >= set(names)
-        if owner and is_owned and batch.indices.keys().isdisjoint(names):
-            return owner, list(map(owner.indices.__getitem__, names))
-        return Batch(names, [self.find(name, batch) for name in names]), list(range(len(names)))
-
-    def check_padding(self, parent: Hashable, indices: Iterable[int], options: Options) -> None:
-        """Where a dict lacks a key, that field is padded. `indices` are of those to read."""
-        if (dicts := self._dicts.get(parent)) is None:
-            return
-        counts = [dicts.counts[key] for key in dicts]
-        absent = sum(dicts.places - counts[index] for index in indices if index < len(counts))
-        if absent * options.dtype.torch.itemsize > options.max_padding_bytes:
-            raise CollateError(
-                f"its dicts have {len(dicts):,} different keys, and the entries that they lack "
-                f"would take more than max_padding_bytes ({options.max_padding_bytes:,}). "
-                "Drop() the column and route some fields, or store keys and values as two lists.",
-                column=parent,
-            )
-
     def split(self, parent: Hashable, given: Column) -> Batch:
-        if (table := TableBatch.of_fields(parent, given)) is not None:
-            absent = self._note(parent, given, table.names)
-            if not absent:
-                return table
-            return Batch(table.names, table.table.columns).with_columns(
-                dict.fromkeys(absent, absent_field(given))
-            )
         column = with_dicts_read(given)
         fields = split_fields(column)
-        names = tuple(field_name(parent, key) for key in fields)
-        if self._options is not None:
+        names = tuple([field_name(parent, key) for key in fields])
+        if self._refuses_matrices:
             refuse_matrices(parent, fields, self._wanted)
-        absent = self._note(parent, column, names)
-        if isinstance(fields, DictFields):
-            self._dicts[parent] = fields
-            if fields.places * len(fields) > _MOST_AT_ONCE:
-                return _SparseBatch(names + absent, [*fields, *[fields] * len(absent)], fields)
-        blank = [getattr(fields, "blank", None) or absent_field(column)] if absent else []
-        cls = _ObjectBatch if isinstance(column, list | np.ndarray) else Batch
-        return cls(names + absent, [*fields.values(), *blank * len(absent)])
-
-    def _note(self, parent: Hashable, column: Column, names: Names) -> Names:
-        """Gives the wanted fields that are absent."""
         absent = self._absent(parent, column, names) if self._wanted else ()
-        self.parents |= dict.fromkeys(names + absent, parent)
-        self.present += names
-        return absent
+        dicts = fields if isinstance(fields, DictFields) else None
+        if dicts is not None and dicts.places * len(dicts) > _MOST_AT_ONCE:
+            return _SparseBatch(names + absent, [*dicts, *[dicts] * len(absent)], len(names), dicts)
+        blank = [getattr(fields, "blank", None) or absent_field(column)] if absent else []
+        cls = _ObjectBatch if isinstance(column, list | np.ndarray) else _FieldBatch
+        return cls(names + absent, [*fields.values(), *blank * len(absent)], len(names), dicts)
 
     def _absent(self, parent: Hashable, column: Column, names: Names) -> Names:
-        prefix, present = f"{parent}.", set(names)
-        lacking = _by_parent(self._wanted).get(str(parent), set()) - present
-        absent = sorted(name for name in lacking if present.isdisjoint(parents_of(name)))
+        absent = lacking_fields(parent, names, self._wanted)
         if not absent or not _may_lack_fields(column, bool(names)):
             return ()
+        prefix = f"{parent}."
         unwanted = [str(name).removeprefix(prefix) for name in names if name not in self._wanted]
         for name in absent:
             if _is_misspelt(name.removeprefix(prefix), unwanted[:1000]):
                 raise no_such_column(name, names)
         return tuple(absent)
+
+
+def lacking_fields(parent: Hashable, names: Names, wanted: Wanted) -> list[str]:
+    """The wanted fields of a column that are neither among `names` nor inside one of them."""
+    present = set(names)
+    lacking = _by_parent(wanted).get(str(parent), set()) - present
+    return sorted([name for name in lacking if present.isdisjoint(parents_of(name))])
 
 
 @functools.lru_cache(maxsize=64)

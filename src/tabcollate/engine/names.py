@@ -45,7 +45,9 @@ def check_lengths(batch: Batch, indices: list[int] | None = None) -> None:
     """Refuses columns of different lengths, among these or among all."""
     lengths: dict[int, Hashable] = {}  # the first column of each
     indices = list(range(len(batch.names))) if indices is None else indices
-    for index in indices if batch.may_be_uneven else ():
+    if not batch.may_be_uneven or batch.are_even_lists(indices):
+        return
+    for index in indices:
         value = batch.value(index)
         if type(value) is list or (type(value) is np.ndarray and value.ndim):
             lengths.setdefault(len(value), batch.names[index])

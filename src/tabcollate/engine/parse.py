@@ -8,13 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from tabcollate.config.recipes import recipe_as_text
-from tabcollate.engine.bad_rows import Sieve, identify
+from tabcollate.engine.bad_rows import identify
 from tabcollate.engine.core import Engine
 from tabcollate.engine.fields import with_blanks
 from tabcollate.engine.names import check_lengths
 from tabcollate.engine.parse_column import parse_column
-from tabcollate.engine.plan import Plan
+from tabcollate.engine.plan import Plan, make_plan
 from tabcollate.engine.routes import is_dropped
+from tabcollate.engine.run import Run
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe
 from tabcollate.sources.batch import Batch
@@ -32,11 +33,13 @@ from tabcollate.wrapped import unwrap
 def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
     """`unrouted` says whether columns without a recipe are parsed too."""
     given = as_batch(data).with_index(engine.routes.named)
-    batch, plan = engine.open(given, True)
+    batch = engine.batch_of(given, True)
+    plan = make_plan(batch.names, engine.routes, batch.stored_index)
+    batch.excuse(plan.optional)
     check_lengths(batch)
     errors: list[CollateError] = []
     if engine.bad_rows.errors != "raise":
-        batch, errors = _without_bad_cells(batch, plan, engine, unrouted)
+        batch, errors = _without_bad_cells(batch, engine, unrouted)
     try:
         table = _parse_all(given, batch, plan, engine, unrouted)
     except CollateError as error:
@@ -47,15 +50,14 @@ def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
 
 
 def _without_bad_cells(
-    batch: Batch, plan: Plan, engine: Engine, unrouted: bool
+    batch: Batch, engine: Engine, unrouted: bool
 ) -> tuple[Batch, list[CollateError]]:
     """What only a layout can find is left for collating, as is a field to read as missing."""
-    sieve = Sieve(batch, plan, engine.routes, engine.options, engine.bad_rows, not unrouted)
-    if not (errors := sieve.bad_cells()):
+    if (sieve := engine.run(batch, Run.survey, not unrouted)[1]) is None:
         return batch, []
+    errors, rows = sieve.bad_cells(), sieve.rows
     if engine.bad_rows.errors == "missing":
-        return with_blanks(batch, sieve.blanks()), [e for e in errors if e.column in batch.indices]
-    rows = sieve.good_rows()
+        return with_blanks(batch, sieve.blanks), [e for e in errors if e.column in batch.indices]
     batch.excuse(range(len(batch.names)))
     return Batch(
         batch.names, [take_rows(batch.value(i), rows) for i in range(len(batch.names))]
@@ -70,12 +72,12 @@ def _parse_all(given: Batch, batch: Batch, plan: Plan, engine: Engine, unrouted:
                 users[name].append(step.recipe)
     schema = given.table.schema if isinstance(given, TableBatch) else None
     fields, columns, changed = [], [], []
-    for index, name in enumerate(given.names):  # without the columns that `absent` adds
+    for index, name in enumerate(batch.names):
         with in_column(name):
             if not users[name] and name not in plan.holders:
                 batch.excuse([index])
             value, wrapper = unwrap(batch.value(index), None)
-            own = [wrapper] * (not is_dropped(wrapper)) if wrapper else users[name]
+            own = users[name] if wrapper is None else [] if is_dropped(wrapper) else [wrapper]
             recipes = [engine.routes.default(name) if each is None else each for each in own]
             column = as_column(value)
             array = to_arrow(column)

@@ -13,8 +13,9 @@ import pyarrow as pa
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.core.reshape import with_levels
-from tabcollate.engine import stages
+from tabcollate.core.reshape import with_levels, with_rank
+from tabcollate.engine import ops
+from tabcollate.engine.machine import prepare
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, first_of
 from tabcollate.recipes.base import Recipe
@@ -45,7 +46,7 @@ def parse_column(
         return _structs(column, arrow)
     readings = [recipe.reading(options, name) for recipe in recipes]
     if any(reading.needs_fit for reading in readings):
-        raise stages.not_fitted()
+        raise ops.not_fitted()
     # Recipes may read one column in different ways, and only text serves them all.
     if len({reading.codec for reading in readings}) != 1:
         return None
@@ -74,14 +75,14 @@ def parse_column(
             raise first_of(rows.faults)
         if not reading.axes and reading.ndim is None and not rows.rank and rows.missing().all():
             return pa.nulls(len(rows))  # other blocks may hold lists, and null unifies with any
-        rows = stages.shape(rows, reading, column, [name])
-        if rows.flags is not None:
-            stages.judge(rows, column, reading, options)  # later, loss could not be seen
+        given = ops.Given(name, column, options)
+        for op in ops.ops_of(reading):  # with the check, since loss could not be seen later
+            rows = rows if isinstance(op, ops.Fill) else op(rows, given)
     except CollateError:
         if arrow is None or any(not any(each.limits) and each.take is None for each in readings):
             raise
         for each in readings:  # what is cut off does not count
-            stages.prepare(name, column, replace(each, fill=np.zeros(())), options)
+            prepare(name, column, replace(each, fill=np.zeros((), each.dtype.storage)), options)
         return None
     return _labels(column, rows, reading) if codec.reads_labels else _numbers(rows)
 
@@ -126,11 +127,7 @@ def _labels(column: Column, rows: Ragged, reading: Reading) -> pa.Array | None:
         if parsed.type in (pa.null(), pa.list_(pa.null())):
             parsed = parsed.cast(pa.list_(pa.string()) if reading.axes else pa.string())
         again = read_column(parsed, codec)
-        if (
-            again is not None
-            and not again.faults
-            and _are_equal(stages.shape(again, reading, parsed, ()), rows)
-        ):
+        if again is not None and not again.faults and _are_equal(with_rank(again, rows.rank), rows):
             return parsed
     return None
 

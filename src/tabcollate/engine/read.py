@@ -1,4 +1,4 @@
-"""The first stages: opens a column level by level, cuts it, and has a codec decode its leaves."""
+"""Reads any column: opens a column level by level, cuts it, and has a codec decode its leaves."""
 
 from __future__ import annotations
 
@@ -8,16 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.sparse import densify
 from tabcollate.codecs.text import settle_lists, with_doubt
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.faults import too_deep, too_sparse
-from tabcollate.core.ragged import Ragged, from_parsed, offsets_of, refused, row_of, row_ranks
+from tabcollate.core.ragged import Ragged, offsets_of, refused, row_of, row_ranks
 from tabcollate.core.reshape import concat, items_of, nested, take, window, with_levels, with_rank
 from tabcollate.errors import CollateError, CollateTypeError, all_of, quote
-from tabcollate.kernels.contract import MAX_DEPTH, MIXED_UNITS, NOT_PLAIN, PlainColumns
+from tabcollate.kernels.contract import MAX_DEPTH, MIXED_UNITS
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import LEAVES, Extension, Level, Lists, Numbers, Parts, SparkVectors
@@ -58,20 +57,8 @@ def deeper_rows(rows: Ragged, rank: int) -> list[int]:
     return np.flatnonzero(row_ranks(rows) > rank).tolist() or [0]
 
 
-def read_plain(
-    columns: PlainColumns,
-    shape: tuple[int, ...],
-    rank: int,
-    codec: Codec,
-    limit: int | None,
-    last: bool,
-) -> Ragged | None:
-    """The same stages in one pass, for plain numbers. None if they turn out not to be."""
-    if not rank and codec.separator is not None and codec.splits_numbers:
-        return None
-    target, limit = codec.plain_dtype.format, None if limit is None else max(limit, 1)
-    parsed = kernels.read_plain(columns, shape, rank, target, limit, last, codec.counts_bools)
-    return None if parsed is None else codec.from_plain(from_parsed(parsed))
+def _may_be_lists(items: Ragged | None) -> bool:
+    return items is not None and not items.faults and bool(items.rank or items.missing().any())
 
 
 @dataclass(slots=True)
@@ -87,14 +74,8 @@ class _Reader:
         if depth > MAX_DEPTH:
             return refused([too_deep(0)])
         limit = self.limits[depth] if depth < len(self.limits) else None
-        if type(items) is list or (type(items) is np.ndarray and items.dtype.hasobject):
-            rank = kernels.plain_ranks([items])[0]
-            if rank != NOT_PLAIN:
-                rows = read_plain([items], (len(items),), rank, self.codec, limit, self.last)
-                if rows is not None:
-                    return rows
-            elif not depth and ends_in_a_record(items, self.last):
-                return None
+        if not depth and ends_in_a_record(items, self.last):
+            return None
         limit = None if limit is None else max(limit, 1)
         try:
             level = open_level(items, depth, self.codec.max_bytes)
@@ -137,14 +118,17 @@ class _Reader:
 
     def _lists(self, lists: Lists, depth: int, limit: int | None) -> Ragged | None:
         kept = None if limit is None else window(lists.offsets, limit, self.last)
-        # Where the items that are cut off may be deeper than the rest, they count for the rank.
-        is_late = kept is None or may_hold_lists(lists.items)
-        items = self.read(lists.items, depth + 1) if is_late else None
-        if kept and (not is_late or (items is not None and items.faults)):
+        whole = lists
+        if kept is not None:
             offsets = offsets_of(kept[1] - kept[0])
             if (shorter := take_stretches(lists.items, kept[0], offsets)) is not None:
                 lists = replace(lists, offsets=offsets, items=shorter)
-            items = self.read(lists.items, depth + 1)
+        items = self.read(lists.items, depth + 1)
+        # What is kept may be lists, or be missing. Then the items that are cut off show the rank.
+        if lists is not whole and _may_be_lists(items) and may_hold_lists(whole.items):
+            uncut = self.read(whole.items, depth + 1)
+            if uncut is None or not uncut.faults:
+                lists, items = whole, uncut
         if items is None:
             return None
         if not items.faults:

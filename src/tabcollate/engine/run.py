@@ -1,202 +1,243 @@
-"""One batch on its way through a plan."""
+"""One batch on its way through a program. Python runs whatever the machine has left."""
 
 from __future__ import annotations
 
-import contextlib
-import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 import torch
 
+from tabcollate import kernels
 from tabcollate.core.faults import HasFields
+from tabcollate.core.marks import keep_mark
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.engine import ties
-from tabcollate.engine.blocks import code_block, prepare_blocks
-from tabcollate.engine.columns import ColumnReader
-from tabcollate.engine.fields import Blanks
-from tabcollate.engine.names import no_such_column, not_fitted_on
-from tabcollate.engine.outputs import Collector
-from tabcollate.engine.plan import Group, Plan, plan_fields, wrapped_among
-from tabcollate.engine.routes import Routes, is_dropped
-from tabcollate.engine.stages import default_array
-from tabcollate.errors import CollateError, first_of, name_column, siblings_of
-from tabcollate.recipes.base import MAIN, Outputs, Recipe
-from tabcollate.recipes.default import DEFAULT
-from tabcollate.sources.batch import Batch
-from tabcollate.sources.column import SingleValue, as_column
-from tabcollate.sources.select import rows_with_values
-from tabcollate.wrapped import unwrap
+from tabcollate.engine import alignment
+from tabcollate.engine.alone import default_array
+from tabcollate.engine.issues import Issues
+from tabcollate.engine.machine import Machine, heed, prepare
+from tabcollate.engine.names import not_fitted_on
+from tabcollate.engine.ops import Given
+from tabcollate.engine.program import Alignment, Key, Program, Source
+from tabcollate.engine.schema import Columns, Field
+from tabcollate.errors import CollateError, first_of
+from tabcollate.kernels.contract import Export, Outcome
+from tabcollate.recipes.base import MAIN, Outputs, Recipe, key_clash, output_key
+from tabcollate.sources.column import Column, as_column
+from tabcollate.sources.export import to_list
+from tabcollate.sources.select import rows_in, rows_with_values, take_rows
 
 # Makes the tensor of a column that has no recipe, from its name and its value.
 Hook: TypeAlias = Callable[[Hashable, Any], Any]
+# Makes the outputs of a wrapper whose recipe names its sources, from the column of those.
+Join: TypeAlias = Callable[[Recipe, Hashable, Column, Options], Outputs]
 
 
-class Run(ColumnReader):
+class Run:
+    """It stops short if it meets bad cells, or columns that turn out to have fields."""
+
+    __slots__ = ("columns", "issues", "machine", "nested", "options", "program")
+
     def __init__(
-        self,
-        batch: Batch,
-        plan: Plan,
-        routes: Routes,
-        options: Options,
-        hook: Hook | None = None,
-        blanks: Blanks | None = None,
-        device: torch.device | None = None,
+        self, program: Program, machine: Machine, columns: Columns, options: Options, issues: Issues
     ) -> None:
-        ColumnReader.__init__(self, options, plan.wanted, plan.shared, blanks)
-        self.batch, self.plan, self.routes = batch, plan, routes
-        self.hook, self.device = hook, device
-        self.fields_seen: list[Hashable] = []
-        self._pairs: list[tuple[Hashable, Hashable]] = []  # of a key and the key that it is like
+        self.program, self.machine, self.columns = program, machine, columns
+        self.options, self.issues = options, issues
+        self.nested: list[Field] = []
 
-    def collate(self) -> dict[Any, Any]:
-        batch, plan, groups = self.batch, self.plan, self.plan.groups
-        if plan.dropped:
-            groups = groups + wrapped_among(plan.dropped, batch)
-        batch.will_read(plan.used)
-        collected = self._groups(batch, groups)
-        if (
-            plan.fields
-            and not self.routes.is_lenient
-            and (absent := plan.fields.difference(self.fields_seen))
-        ):
-            raise no_such_column(min(absent, key=str), [*batch.names, *self.fields_seen])
-        outputs = collected.result()
-        if self._pairs:
-            ties.share_offsets(outputs, self._pairs)
-        return outputs
+    def collate(self, hook: Hook | None, join: Join, device: torch.device | None) -> dict[Any, Any]:
+        program, machine = self.program, self.machine
+        outcome = machine.run(self.columns)
+        tensors = list(map(kernels.as_tensor, outcome.outputs))
+        made: dict[int, Outputs] = {}
+        if outcome.left or outcome.unaligned or program.unexpected or self.issues:
+            made = self._lay_out_left(outcome, hook, join)
+        if self.nested or self.issues:
+            return {}
+        if outcome.notes or machine.narrowed:
+            tensors = self._finished(tensors, outcome)
+        for report in outcome.reports:
+            source = program.sources[report[0]]
+            heed(report, source.field.name, source.reading, self.options)
+        if device is not None:
+            tensors = [_moved(tensor, device) for tensor in tensors]
+            for number, outputs in made.items():
+                if program.keys[number].call != "hook":
+                    made[number] = {flag: _moved(each, device) for flag, each in outputs.items()}
+        return {} if self.issues else self._as_dict(tensors, made)
 
-    def _groups(self, batch: Batch, groups: list[Group]) -> Collector:
-        """Of several errors, that of the first step is raised. A quiet run looks for the others."""
-        outputs, failures = Collector(self.device), dict[int, CollateError]()
-        last = sys.maxsize  # the last place that is still of interest
-        for group in groups:
-            members: Sequence[int] = range(len(group.keys))
-            if group.is_tied and not failures:
-                self._tie(batch, group)
-            elif group.is_tied:
-                continue
-            is_simple = group.together and (self.hook is None or group.steps[0].recipe is not None)
-            if is_simple and not failures and batch.is_worth_blocks(len(members)):
-                members = self.together(batch, group, outputs)
-            for member in members:
-                if (place := group.places[member]) > last:
-                    break
-                try:
-                    if (made := self.directly(batch, group, member, is_simple)) is None:
-                        self._alone(batch, group, member, outputs)
-                    else:
-                        outputs.add([place], [group.keys[member]], made)
-                except CollateError as error:
-                    name_column(error, group.keys[member])
-                    failures[place], last = error, last if self.options.quiet else place
-        if failures:
-            raise first_of(_with_siblings(failures[place] for place in sorted(failures)))
-        return outputs
+    def survey(self) -> None:
+        """Finds the bad cells that are not left for a layout or a hook to see."""
+        outcome = self.machine.run(self.columns)
+        self._prepare_left(outcome)
 
-    def _tie(self, batch: Batch, group: Group) -> None:
-        for key, recipe in zip(group.keys, group.recipes, strict=True):
-            for tie in ties.ties_of(key, recipe, batch, self.batch, self.routes, self.plan, self):
-                self.check(tie)
-                self._pairs.append((key, tie.leader_key))
+    def rows_of(self, key: Key, exports: Mapping[int, Export]) -> list[Ragged]:
+        """Those of its sources. Some lack if the run has stopped short."""
+        found = (self._rows(source, exports.get(source.number)) for source in key.sources)
+        return [rows for rows in found if rows is not None]
 
-    def refuse(self, error: CollateError) -> None:
-        raise error
-
-    def check(self, tie: ties.Tie) -> None:
-        ties.check_tie(tie, self)
-
-    def together(self, batch: Batch, group: Group, outputs: Collector) -> Sequence[int]:
-        """Collates what it can of a group in blocks, and gives the members that are left."""
-        if group.are_labels:
-            done, block = code_block(batch, group.indices, group.names, group.readings)
-            if block is None or not self._add_block(group, done, block, outputs):
-                return range(len(group.keys))
-            return (
-                [] if len(done) == len(group.keys) else sorted({*range(len(group.keys))} - {*done})
-            )
-        left: list[int] = []
-        for part, block in prepare_blocks(
-            batch, group.indices, group.names, group.readings[0], self.options
-        ):
-            if block is None or not self._add_block(group, part, block, outputs):
-                left += part
-        return sorted(left)
-
-    def _add_block(
-        self, group: Group, part: Sequence[int], block: Ragged, outputs: Collector
-    ) -> bool:
+    def column(self, field: Field) -> Column | None:
+        """None if some rows lack it, which is noted."""
         try:
-            made = group.recipes[0].lay_out([block], len(part), self.options)
-        except CollateError:  # alone, a column is named in its error
-            return False
-        if len(part) == len(group.keys):
-            outputs.add(group.places, group.keys, made)
-        else:
-            outputs.add([group.places[i] for i in part], [group.keys[i] for i in part], made)
-        return True
+            return self.columns.column(field)
+        except CollateError as error:
+            self.issues.note(field.name, error)
+            return None
 
-    def directly(self, batch: Batch, group: Group, member: int, is_simple: bool) -> Outputs | None:
-        """The outputs of a step that needs no look for wrappers, hooks or fields."""
-        step, recipe = group.steps[member], group.recipes[member]
-        if step.inputs:
-            return self.joined(recipe, step.inputs, batch, step.indices)
-        column = batch.value(step.column) if is_simple else None
-        if type(column) is pa.ChunkedArray or (type(column) is np.ndarray and column.ndim):
-            rows = self.prepare(step.name, column, group.readings[member])
-            return None if rows is None else recipe.lay_out([rows], 1, self.options)
+    def align(self, alignments: Iterable[Alignment]) -> None:
+        """Rows with bad cells are passed over."""
+        for each in alignments:
+            fields = each.follower.field, each.leader.field
+            follower, leader, rows = *map(self.column, fields), None
+            if follower is None or leader is None:
+                continue
+            if bad := self.issues.rows_of(*(field.name for field in fields)):
+                rows = np.setdiff1d(np.arange(rows_in(leader) or 0), bad)
+                follower, leader = (as_column(take_rows(one, rows)) for one in (follower, leader))
+            try:
+                alignment.check(each, follower, leader, rows)
+            except CollateError as error:
+                self.issues.note(fields[0].name, error)
+
+    def refuse_unexpected(self) -> None:
+        for field in self.program.unexpected:
+            if rows := rows_with_values(self.columns.column(field)):
+                self.issues.note(field.name, first_of(not_fitted_on(field.name, i) for i in rows))
+
+    def _prepare_left(self, outcome: Outcome) -> dict[int, list[Ragged]]:
+        program = self.program
+        rows = {each: self.rows_of(program.keys[each], outcome.exports) for each in outcome.left}
+        if not self.nested:
+            self.refuse_unexpected()
+            self.align(program.alignments[number] for number in outcome.unaligned)
+        return rows
+
+    def _rows(self, source: Source, export: Export | None) -> Ragged | None:
+        name, compiled = source.field.name, self.machine.compiled[source.number]
+        # The column is only wanted for the ops that are left, and is not always cheap to get.
+        column = [] if export and compiled.is_whole() else self.column(source.field)
+        if column is None:
+            return None
+        try:
+            rows = compiled.finish(export, source.reading, Given(name, column, self.options))
+        except CollateError as error:
+            self.issues.search(name, error, partial(self._prepare_quietly, source), column)
+            return None
+        if rows is None:
+            self.nested.append(source.field)
+        return rows
+
+    def _prepare_quietly(self, source: Source, column: Column) -> Ragged | None:
+        return prepare(source.field.name, column, source.reading, replace(self.options, quiet=True))
+
+    def _lay_out_left(self, outcome: Outcome, hook: Hook | None, join: Join) -> dict[int, Outputs]:
+        keys, prepared, made = self.program.keys, self._prepare_left(outcome), {}
+        if self.nested or self.issues:
+            return {}
+        for number, rows in prepared.items():
+            key = keys[number]
+            if key.field is not None:
+                made[number] = self._call(key, key.field, hook, join) or {}
+                continue
+            try:
+                made[number] = key.recipe.lay_out(rows, self.options)
+            except CollateError as error:
+                self._search_layout(key, error)
+        return made
+
+    def _search_layout(self, key: Key, error: CollateError) -> None:
+        quiet = replace(self.options, quiet=True)
+
+        def lay_out(*columns: Column) -> None:
+            found = map(self._prepare_quietly, key.sources, columns)
+            key.recipe.lay_out([rows for rows in found if rows is not None], quiet)
+
+        source = key.recipe.option("source")
+        columns = [self.columns.column(each.field) for each in key.sources]
+        self.issues.search(key.name if source is None else source, error, lay_out, *columns)
+
+    def _call(self, key: Key, field: Field, hook: Hook | None, join: Join) -> Outputs | None:
+        name, options = key.name, self.options
+        if key.call == "hook" and hook is not None:
+            return self._hooked(field, hook)
+        if (column := self.column(field)) is None:
+            return None
+        if key.call == "wrapper":
+            return self.issues.attempt(
+                name, lambda own: join(key.recipe, name, own, options), column
+            )
+        try:
+            if key.call == "cells":
+                return {MAIN: to_list(column)}
+            return {MAIN: options.dtype.tensor(default_array(name, column, options))}
+        except HasFields:
+            self.nested.append(field)
+        except CollateError as error:
+            self.issues.note(field.name, error)
         return None
 
-    def _alone(self, batch: Batch, group: Group, member: int, outputs: Collector) -> None:
-        (name, index, routed, *_), place = group.steps[member], group.places[member]
-        is_hooked = self.hook is not None and routed is None
-        value, wrapper = unwrap(batch.given(index) if is_hooked else batch.value(index), None)
-        wrapper = wrapper and self.routes.with_companions(name, wrapper, batch.indices)
-        recipe, is_hooked = wrapper or group.recipes[member], is_hooked and wrapper is None
-        has_values = not is_hooked and recipe.reads in ("values", "shapes")
-        parents = self.plan.holders if has_values else self.plan.parents
-        if name not in parents or not self.fields.of(name, value).names:
-            # A hook sees a column with fields first, and may pass it on to the default.
-            with contextlib.suppress(HasFields):
-                if self.hook is not None and is_hooked:
-                    outputs.add([place], [name], {MAIN: [self.hook(name, value)]}, move=False)
-                    return
-                if (made := self.of_value(recipe, name, value, wrapper is not None)) is not None:
-                    outputs.add([place], [name], made)
-                    return
-        outputs.add_fields(
-            place, self.of_fields(name, value, wrapper or routed, wrapper is not None)
-        )
+    def _hooked(self, field: Field, hook: Hook) -> Outputs | None:
+        name, hooked = field.name, self.columns.hooked
+        if name not in hooked and self.column(field) is not None:
+            value = self.columns.given(field)
+            try:
+                hooked[name] = hook(name, value)
+            except HasFields:  # the hook passed it on to the default, which takes each field
+                self.nested.append(field)
+            except CollateError as error:
+                self.issues.search(name, error, partial(hook, name), value)
+        return {MAIN: hooked[name]} if name in hooked else None
 
-    def of_value(
-        self, recipe: Recipe, name: Hashable, value: Any, is_wrapper: bool
-    ) -> Outputs | None:
-        column = [] if is_dropped(recipe) else as_column(value)
-        if recipe is DEFAULT and isinstance(column, SingleValue):
-            return {MAIN: self.options.dtype.tensors([default_array(name, column, self.options)])}
-        return self.outputs(recipe, name, column, is_wrapper)
+    def _finished(self, tensors: list[torch.Tensor], outcome: Outcome) -> list[torch.Tensor]:
+        """The machine's outputs, after the last ops that their recipes have in Python."""
+        machine = self.machine
+        starts = machine.starts_without(outcome.left)
+        for number, note in outcome.notes:
+            layout = machine.layouts[number]
+            if layout is not None and layout.finish is not None:
+                part = slice(starts[number], starts[number] + len(layout.flags))
+                try:
+                    tensors[part] = layout.finish(tensors[part], note, self.options)
+                except CollateError as error:
+                    self._search_layout(self.program.keys[number], error)
+        for number, dtype in machine.narrowed:
+            if number not in outcome.left:
+                main = tensors[starts[number]]
+                tensors[starts[number]] = keep_mark(main, main.to(dtype))
+        return tensors
 
-    def of_fields(
-        self, name: Hashable, value: Any, recipe: Recipe | None, is_wrapper: bool
-    ) -> Collector:
-        fields = self.fields.of(name, value)
-        self.fields_seen += fields.names
-        groups, dropped, unknown = plan_fields(
-            name, fields.names, recipe, self.plan, self.routes, self.options
-        )
-        for index in unknown:
-            if rows := rows_with_values(as_column(fields.value(index))):
-                self.refuse(first_of(not_fitted_on(fields.names[index], row) for row in rows))
-        self.fields.check_padding(name, (i for each in groups for i in each.indices), self.options)
-        return self._groups(fields, groups + wrapped_among(dropped, fields))
+    def _as_dict(self, tensors: Sequence[object], made: dict[int, Outputs]) -> dict[Any, Any]:
+        keys, machine = self.program.keys, self.machine
+        names = machine.all_names
+        if made:
+            names, values, done, taken = [], list[object](), 0, 0
+            for number in [*made, len(keys)]:
+                run = machine.all_names[machine.starts[done] : machine.starts[number]]
+                own = made.get(number, {})
+                names += [*run, *(output_key(keys[number].name, flag) for flag in own)]
+                values += [*tensors[taken : taken + len(run)], *own.values()]
+                done, taken = number + 1, taken + len(run)
+            tensors = values
+        outputs = dict(zip(names, tensors, strict=True))
+        if len(outputs) < len(names):
+            raise self._clash(made)
+        if made and self.program.followers:
+            alignment.share_offsets(outputs, self.program.followers)
+        return outputs
+
+    def _clash(self, made: dict[int, Outputs]) -> CollateError:
+        seen, clashes = set[Hashable](), []
+        for number, key in enumerate(self.program.keys):
+            layout = self.machine.layouts[number]
+            for flag in made.get(number, layout.flags if layout else ()):
+                if (name := output_key(key.name, flag)) in seen:
+                    clashes.append(key_clash(key.name, name))
+                seen.add(name)
+        return clashes[0]
 
 
-def _with_siblings(errors: Iterable[CollateError]) -> Iterator[CollateError]:
-    for first, others in [(error, siblings_of(error)) for error in errors]:
-        yield first
-        for error in others:
-            name_column(error, first.column)
-            yield error
+def _moved(value: Any, device: torch.device) -> Any:
+    return keep_mark(value, value.to(device)) if isinstance(value, torch.Tensor) else value

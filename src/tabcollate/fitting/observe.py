@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,16 +19,16 @@ from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.engine import stages
 from tabcollate.engine.bad_rows import BadRows
 from tabcollate.engine.core import Engine
-from tabcollate.engine.fields import Blanks
-from tabcollate.engine.outputs import Collector
-from tabcollate.engine.plan import Plan
+from tabcollate.engine.issues import Issues
+from tabcollate.engine.machine import prepare
+from tabcollate.engine.program import Key, Source
 from tabcollate.engine.read import read_column
 from tabcollate.engine.routes import Routes
-from tabcollate.engine.walk import Use, Walk
-from tabcollate.errors import CollateError
+from tabcollate.engine.run import Run
+from tabcollate.engine.schema import names_of
+from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import CountingCodec, LabelCounts
 from tabcollate.fitting.findings import Facts, Findings
 from tabcollate.fitting.moments import Moments
@@ -36,8 +36,7 @@ from tabcollate.kernels.contract import MISSING_CODE, Array
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.stacking import grid_of
-from tabcollate.sources.batch import Batch
-from tabcollate.sources.column import SingleValue
+from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import Times
 from tabcollate.sources.select import text_cells
 
@@ -59,14 +58,21 @@ class Observer:
 
     def observe(self, data: Any) -> tuple[Findings, list[CollateError]]:
         """Also gives the bad cells that were left out."""
-        batch, plan = self._engine.open(
-            self.prepare(data) if self.prepare else data, self.is_hooked
+        engine = self._engine
+        batch = engine.batch_of(self.prepare(data) if self.prepare else data, self.is_hooked)
+        findings, sieve = engine.run(
+            batch, lambda run: _Observation(run, self.growing).findings(), self.is_hooked
         )
+        return findings, [] if sieve is None else sieve.bad_cells()
 
-        def attempt(rows: Batch, blanks: Blanks, options: Options) -> Findings:
-            return _Observation(rows, plan, self, options, blanks).findings()
 
-        return self._engine.run(attempt, batch, plan, self.is_hooked, _as_fitted)
+class Use(NamedTuple):
+    """One column, as one key's recipe reads it."""
+
+    name: Hashable
+    column: Column
+    recipe: Recipe
+    reading: Reading
 
 
 def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
@@ -91,12 +97,6 @@ def _with_separator(reading: Reading, cells: pa.Array, votes: Counter[str | None
     return replace(reading, codec=replace(reading.codec, separator=separator))
 
 
-def _as_fitted(use: Use) -> Reading:
-    if (cells := _bare_cells(use)) is None:
-        return use.reading
-    return _with_separator(use.reading, cells[0], count_separators(*cells))
-
-
 @dataclass(frozen=True, eq=False)
 class _UnitCodec(Codec):
     units: set[str] = field(default_factory=set)
@@ -108,57 +108,79 @@ class _UnitCodec(Codec):
         return super().times(times)
 
 
-class _Observation(Walk):
-    def __init__(
-        self, batch: Batch, plan: Plan, observer: Observer, options: Options, blanks: Blanks
-    ) -> None:
-        hook = self._hooked if observer.is_hooked else None
-        super().__init__(batch, plan, observer.routes, options, hook, blanks)
-        self._growing = observer.growing
-        self._found = Findings(batch.row_count(plan.used))
+class _Observation:
+    """The program's last op for `fit`, in place of each layout."""
+
+    def __init__(self, run: Run, growing: list[Vocabulary]) -> None:
+        self._run, self._growing, self.options = run, growing, run.options
+        # Rows of another width, which count only among rows that have no bad cell.
+        self._odd_rows = Issues(run.issues.is_tolerant)
+        self._found = Findings(run.columns.batch.row_count(run.program.used))
 
     def findings(self) -> Findings:
-        found = self._found
-        self.walk()
-        found.names |= dict.fromkeys(
-            name for name in self.batch.names if name not in self.plan.added
-        )
-        found.names |= dict.fromkeys(self.fields.present)
-        found.parents = self.fields.parents
+        run, found = self._run, self._found
+        for key in run.program.keys:
+            self._observe_key(key)
+        if not run.nested:
+            run.refuse_unexpected()
+            run.align(run.program.alignments)
+        if not run.issues:
+            run.issues.update(self._odd_rows)
+        found.names = dict.fromkeys(run.columns.batch.names)
+        for parent, (children, _) in run.program.fields.items():
+            found.parents |= dict.fromkeys(names_of(children), parent)
+            found.names |= dict.fromkeys(run.columns.present(children))
         return found
 
-    def _hooked(self, name: Hashable, value: Any) -> None:
-        self._found.facts[name, name] = Facts(is_opaque=True)
+    def _observe_key(self, key: Key) -> None:
+        facts = self._found.facts
+        if key.opaque is not None:
+            if any(source.reading.needs_fit for source in key.sources):
+                raise CollateError(
+                    "a wrapper can't be fitted. Put its recipe in the collator's columns.",
+                    column=key.name,
+                )
+            facts[key.opaque * 2] = Facts(is_opaque=True)
+            return
+        added = self._run.program.plan.added
+        if key.field is not None and key.field.name not in added:
+            facts[key.name, key.field.name] = Facts(is_kept=True)
+        for source in key.sources:
+            name = source.field.name
+            if name not in added and (seen := self._observe_source(key, source)) is not None:
+                facts[key.name, name] = seen
 
-    def of_fields(
-        self, name: Hashable, value: Any, recipe: Recipe | None, is_wrapper: bool
-    ) -> Collector:
-        if is_wrapper or not isinstance(name, str):
-            self._hooked(name, value)
-            return Collector(None)
-        return super().of_fields(name, value, recipe, is_wrapper)
+    def _observe_source(self, key: Key, source: Source) -> Facts | None:
+        run, name = self._run, source.field.name
+        if (column := run.column(source.field)) is None:
+            return None
+        if isinstance(column, SingleValue):
+            return Facts(is_opaque=True)
+        use, facts = Use(name, column, key.recipe, source.reading), Facts()
+        # A part of the rows, in search of bad cells, must be split as the whole is.
+        with in_column(name):
+            if (cells := _bare_cells(use)) is None:
+                reading = use.reading
+            else:
+                self._found.votes[name] = count_separators(*cells)
+                reading = _with_separator(use.reading, cells[0], self._found.votes[name])
 
-    def visit(self, use: Use) -> bool:
-        facts = Facts(is_opaque=use.is_wrapped or isinstance(use.column, SingleValue))
-        facts.is_kept = use.recipe.reads == "cells"
-        if use.is_wrapped and use.reading.needs_fit:
-            raise CollateError(
-                "a wrapper can't be fitted. Put its recipe in the collator's columns."
-            )
-        if use.name in self.plan.added:
-            return True
-        if not facts.is_kept and not facts.is_opaque and not self._observe(use, facts):
-            return False
-        self._found.facts[use.key, use.name] = facts
-        return True
+        def observe(column: Column) -> bool:
+            return self._observe(use._replace(column=column), reading, cells, facts)
 
-    def _observe(self, use: Use, facts: Facts) -> bool:
-        reading, vocabulary = use.reading, use.recipe.option("vocabulary", use.name)
+        has_values = run.issues.attempt(name, observe, column)
+        if has_values is False:
+            run.nested.append(source.field)
+        return facts if has_values else None
+
+    def _observe(
+        self, use: Use, reading: Reading, cells: tuple[pa.Array, Array] | None, facts: Facts
+    ) -> bool:
+        """False if the column has fields."""
+        vocabulary = use.recipe.option("vocabulary", use.name)
         is_counted = reading.codec.reads_labels and (
             needs_labels(vocabulary) or any(vocabulary is each for each in self._growing)
         )
-        if (cells := _bare_cells(use)) is not None:
-            reading = _with_separator(reading, cells[0], votes := count_separators(*cells))
         counter = CountingCodec(**{**_settings(reading.codec), "dtype": INT64})
         if type(reading.codec) is Codec:
             reading = replace(
@@ -167,12 +189,10 @@ class _Observation(Walk):
         is_whole = reading.take is None and not any(each is not None for each in reading.limits)
         if is_counted and is_whole and cells is None:
             reading = replace(reading, codec=counter, fill=np.array(MISSING_CODE))
-        if (rows := stages.prepare(use.name, use.column, reading, self.options)) is None:
+        if (rows := prepare(use.name, use.column, reading, self.options)) is None:
             return False
         facts.rank = rows.rank
         facts.has_values = not rows.missing().all()
-        if cells is not None:
-            self._found.votes[use.name] = votes
         if is_counted:
             facts.counted = use.name, use.reading.codec.expects_lists, use.reading.codec.separator
             if facts.counted not in self._found.counts:
@@ -180,7 +200,11 @@ class _Observation(Walk):
         steps = as_steps(use.recipe.option("transform")) if reading.cast_to else ()
         unfitted = next((place for place, step in enumerate(steps) if needs_statistics(step)), None)
         if reading.side_by_side:
-            self._observe_block(use, facts, rows, None if unfitted is None else steps[:unfitted])
+            earlier = None if unfitted is None else steps[:unfitted]
+            try:
+                self._observe_block(use, facts, rows, earlier)
+            except CollateError as error:
+                self._odd_rows.note(use.name, error)
         elif unfitted is not None:
             self._observe_rows(use, facts, steps[:unfitted])
         return True
@@ -198,9 +222,7 @@ class _Observation(Walk):
             counts.cells.add(*cells)
         else:
             whole = Reading(codec, fill=np.array(MISSING_CODE))
-            rows = (
-                stages.prepare(use.name, use.column, whole, self.options) if rows is None else rows
-            )
+            rows = prepare(use.name, use.column, whole, self.options) if rows is None else rows
             assert rows is not None
             codec.count(rows, counts.labels)
         assert facts.counted is not None
@@ -231,7 +253,7 @@ class _Observation(Walk):
             cast_to=FLOAT64,
             rounds=True,
         )
-        rows = stages.prepare(use.name, use.column, whole, self.options)
+        rows = prepare(use.name, use.column, whole, self.options)
         if rows is None or not rows.values.size or rows.missing().all():
             return
         sizes = {rows.values.shape[-1]} if rows.values.ndim > 1 else set()

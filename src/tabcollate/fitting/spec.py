@@ -12,8 +12,8 @@ import torch
 
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
+from tabcollate.engine.ops import not_fitted
 from tabcollate.engine.routes import Routes
-from tabcollate.engine.stages import not_fitted
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, output_key
 from tabcollate.recipes.default import DEFAULT
@@ -85,11 +85,11 @@ def _specs(
         filter(None, per_axis(getattr(recipe, "of", recipe).option("multiple"))), default=1
     )
     probes = [
-        recipe.lay_out([_rows(name, recipe, count, length, options) for name in names], 1, options)
+        recipe.lay_out([_rows(name, recipe, count, length, options) for name in names], options)
         for count, length in [(2, 1), (3, longer), (1, 0)]
     ]
-    for flag, (tensor,) in probes[0].items():
-        shapes = [probe[flag][0].shape for probe in probes]
+    for flag, tensor in probes[0].items():
+        shapes = [probe[flag].shape for probe in probes]
         shape = [
             size
             if isinstance(size, int) and all(each[axis : axis + 1] == (size,) for each in shapes)
@@ -106,7 +106,7 @@ def _specs(
 
 def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Options) -> Ragged:
     reading = recipe.reading(options, name)
-    dtype, sizes = reading.cast_to or reading.codec.dtype, []
+    dtype, sizes = reading.dtype, []
     for axis in range(0 if reading.as_scalars else reading.ndim or reading.axes):
         limit = reading.limits[axis] if axis < len(reading.limits) else None
         sizes.append(length if limit is None else min(length, limit))
@@ -116,4 +116,4 @@ def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Opti
     width = (recipe.option("widths") or {}).get(name)
     shape = (count * math.prod(sizes),) if width is None else (count, width)
     values = np.full(shape, reading.is_mask, dtype.storage)  # a mask of zeros may be a bad row
-    return Ragged(values, tuple(bounds), fresh=True, names=[name], dtype=dtype)
+    return Ragged(values, tuple(bounds), fresh=True, name=name, dtype=dtype)

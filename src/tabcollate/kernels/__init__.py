@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 import os
 import warnings
+from collections.abc import Callable
 from typing import Literal
+
+import torch
 
 from tabcollate.errors import CollateWarning
 from tabcollate.kernels import reference
-from tabcollate.kernels.contract import Cells, NumpyType, Parsed
+from tabcollate.kernels.contract import Array, Cells, NumpyType, Parsed
 
 _forced = os.environ.get("TABCOLLATE_BACKEND", "")
 if _forced not in ("", "native", "python"):
@@ -33,15 +36,29 @@ if _forced != "python":
             f"slower. {_ADVICE} Set TABCOLLATE_BACKEND=python to accept this."
         )
 
-rebase, boxes, gather, pad = _active.rebase, _active.boxes, _active.gather, _active.pad
-cast, read_plain, plain_ranks = _active.cast, _active.read_plain, _active.plain_ranks
-export_table, split_rows, types_of = _active.export_table, _active.split_rows, _active.types_of
+rebase, longest_lists, gather, pad = (
+    _active.rebase,
+    _active.longest_lists,
+    _active.gather,
+    _active.pad,
+)
+cast, signed_log1p = _active.cast, _active.signed_log1p
+compile_program, run_program = _active.compile_program, _active.run_program
+arrow_types, kinds_of = _active.arrow_types, _active.kinds_of
+split_rows, types_of = _active.split_rows, _active.types_of
 take_text, parse_times = _active.take_text, _active.parse_times
 make_label_table, find_integers = _active.make_label_table, _active.find_integers
 find_labels, split_lists = _active.find_labels, _active.split_lists
 make_code_table, rewritten_labels = _active.make_code_table, _active.rewritten_labels
 code_texts, code_integers = _active.code_texts, _active.code_integers
 split_at, distinct_texts, rank_texts = _active.split_at, _active.distinct_texts, _active.rank_texts
+
+# Takes over an output of the machine. `torch.from_dlpack` would take half as long again.
+as_tensor: Callable[[object], torch.Tensor] = torch._C._from_dlpack
+
+
+def as_array(output: object) -> Array:
+    return as_tensor(output).numpy()
 
 
 def backend() -> Literal["native", "python"]:

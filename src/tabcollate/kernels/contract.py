@@ -20,13 +20,7 @@ Cells: TypeAlias = list[Any] | tuple[int, int, int, list[Any]]
 VIEW_WIDTH = 16
 Texts: TypeAlias = tuple[Array, bytes]  # their offsets, and all their bytes
 
-# Plain columns hold numbers, or flat lists of them. They are given as Python lists and NumPy
-# arrays, or as (exported table, indices, a code per column of that table).
-PlainColumns: TypeAlias = list[Any] | tuple[object, list[int], bytes]
-NOT_PLAIN = 255
 TYPE_CODES = {np.dtype(letter): code for code, letter in enumerate("bhiqBHIQfd?e")}
-ARROW_BOOL = 12
-LIST_CODE, LARGE_LIST_CODE = 16, 32  # added to the code of the items
 
 MAX_DEPTH = 32
 MAX_NESTING = 100  # lists, quotes and calls together
@@ -67,6 +61,36 @@ class Format(NamedTuple):
     precision: int  # significant bits
     too_large: float  # the least number that rounds to infinity
     has_infinity: bool
+
+
+# An op's name and its arguments, as kernels/cpp/program.h takes them.
+Instruction: TypeAlias = tuple[object, ...]
+# A source's values, which of them are missing or None, and its offsets; and each level's least
+# width. The arrays are for `as_array`.
+Export: TypeAlias = tuple[list[object], tuple[int, ...]]
+# A source, the flags of its loss to warn of, its rank, and the unit that its times came in.
+Report: TypeAlias = tuple[int, int, int, str | None]
+
+
+class Outcome(NamedTuple):
+    """What the machine made of a batch. Keys, sources and alignments go by their number."""
+
+    outputs: list[object]  # for `as_tensor`, of the keys that are not left
+    notes: list[tuple[int, tuple[int, ...]]]  # by key, what its layout tells the recipe
+    left: list[int]  # the keys that Python must lay out
+    exports: dict[int, Export]  # those of their sources that the machine could read
+    unaligned: list[int]  # the alignments that Python must check
+    reports: list[Report]
+
+
+class ColumnKind(IntEnum):
+    """What a column is, as far as its container and its first cell show."""
+
+    VALUES = 0  # a list, a NumPy array or a chunked Arrow array
+    RECORDS = 1  # one of those with dicts in it, or a mapping of columns
+    WRAPPED = 2
+    OTHER = 3  # another container
+    SINGLE = 4  # one value
 
 
 class Split(IntEnum):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import sys
+from datetime import date, datetime, timezone
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import torch
 
 from tabcollate.kernels import _native, reference
 from tabcollate.kernels.contract import (
@@ -16,8 +18,8 @@ from tabcollate.kernels.contract import (
     Format,
     Items,
     NumpyType,
+    Outcome,
     Parsed,
-    PlainColumns,
     Role,
     Split,
     Texts,
@@ -29,9 +31,18 @@ _HEADROOM = 1.125  # over the estimate from a sample of the rows
 _SMALL = 1 << 12  # so many entries are always allocated, if the text could hold them
 _LEAVES_ROWS = 1 << -UNDECIDED
 
-_native.know_numpy(np.ndarray, np.generic)
-rebase, boxes, gather, pad = _native.rebase, _native.boxes, _native.gather, _native.pad
-export_table, plain_ranks = _native.export_table, _native.plain_ranks
+_native.know_classes(
+    *(np.ndarray, np.generic, np.float64, np.str_, pa.ChunkedArray, datetime, date),
+    *(datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=timezone.utc), date(1970, 1, 1)),
+)
+rebase, longest_lists, gather, pad = (
+    _native.rebase,
+    _native.longest_lists,
+    _native.gather,
+    _native.pad,
+)
+compile_program, arrow_types = _native.compile_program, _native.arrow_types
+kinds_of = _native.kinds_of
 split_rows, types_of = _native.split_rows, _native.types_of
 make_code_table, code_integers = _native.make_code_table, _native.code_integers
 rewritten_labels = _native.rewritten_labels
@@ -50,34 +61,18 @@ def cast(values: Array, target: Format) -> tuple[Array, Array | None]:
     if code is None or values.dtype == np.float16:
         return reference.cast(values, target)
     out = None if values.dtype == target.storage else np.empty(values.shape, target.storage)
-    is_turned = out is not None and values.ndim == 2 and values.flags.fnc and values.size
-    given, width = (values.T, values.shape[1]) if is_turned else (np.ascontiguousarray(values), 0)
-    flags = _bytes(_native.cast(given, code, target, out, width))
+    flags = _bytes(_native.cast(np.ascontiguousarray(values), code, target, out))
     return values if out is None else out, None if flags is None else flags.reshape(values.shape)
 
 
-def read_plain(
-    columns: PlainColumns,
-    shape: tuple[int, ...],
-    rank: int,
-    target: Format,
-    limit: int | None = None,
-    last: bool = False,
-    bools: bool = True,
-) -> Parsed | None:
-    if rank == 0:
-        values = np.empty(shape, target.storage)
-        flags = _native.read_scalars(columns, target, bools, len(shape) == 2, values)
-        if flags is False:
-            return None
-        return Parsed(values, (), flags and np.ndarray(shape, np.uint8, flags))
-    offsets = np.empty(shape[0] + 1, np.int64)
-    ranks = _native.measure_lists(columns, sys.maxsize if limit is None else limit, offsets)
-    if ranks is False:
-        return None
-    values = np.empty(offsets[-1], target.storage)
-    flags = _native.read_lists(columns, target, bools, last, offsets, values)
-    return None if flags is False else Parsed(values, (offsets,), _bytes(flags), _bytes(ranks))
+def signed_log1p(values: Array) -> Array:
+    out = np.array(values, np.float64, order="C")
+    _native.signed_log1p(out)
+    return out
+
+
+def run_program(program: object, groups: tuple[object, ...]) -> Outcome:
+    return tuple.__new__(Outcome, _native.run_program(program, groups, torch.get_num_threads))
 
 
 def parse_text(cells: Cells, dtype: NumpyType, precision: int) -> Parsed:

@@ -9,7 +9,11 @@ import numpy as np
 import torch
 
 from tabcollate import extend
+from tabcollate.core.dtypes import DType
+from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError
+from tabcollate.recipes.base import NativeLayout
+from tabcollate.recipes.custom import marked_unless_rows
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -62,3 +66,13 @@ class KeyedJagged(extend.SequenceRecipe):
         values = np.concatenate([rows.values for rows in columns])
         lengths = np.concatenate([rows.lengths() for rows in columns])
         return {"": torch.from_numpy(values), "lengths": torch.from_numpy(lengths)}
+
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout:
+        def marked(
+            tensors: list[torch.Tensor], rows: tuple[int, ...], options: Options
+        ) -> list[torch.Tensor]:
+            return [marked_unless_rows(tensor, *rows) for tensor in tensors]
+
+        return NativeLayout(("keyed",), ("", "lengths"), dtype, marked)

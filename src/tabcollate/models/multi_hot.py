@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 
@@ -9,7 +10,11 @@ import numpy as np
 import torch
 
 from tabcollate import extend
+from tabcollate.core.dtypes import DType, dtype_of
+from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError
+from tabcollate.recipes.base import NativeLayout
+from tabcollate.recipes.layouts import padding_limit
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -64,3 +69,14 @@ class MultiHot(extend.SequenceRecipe):
         hot = np.zeros((len(rows), size), np.uint8)
         hot[owners, codes] = 1
         return torch.from_numpy(hot)
+
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout | None:
+        needed = self.categories() or 0
+        if not needed <= (size := int(self.size or needed)) or not 0 < size < 2**62:
+            return None
+        made = dtype_of(self.dtype or options.dtype.torch)
+        one = made.scalar(1, "dtype").tobytes()
+        instruction = "multi_hot", made.format, one, size, padding_limit(options)
+        return NativeLayout(instruction, ("",), made)

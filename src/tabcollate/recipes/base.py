@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
+from torch import Tensor
 
 from tabcollate.codecs.numbers import Codec
+from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, check_choice, quote
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import Array, Instruction
 from tabcollate.recipes.reading import Reading
 from tabcollate.wrapped import Wrapped
 
@@ -40,16 +42,26 @@ class Key:
 
 
 Flag: TypeAlias = str | Key
-# By flag, an output for each of the columns that were laid out together.
-Outputs: TypeAlias = dict[Flag, list[Any]]
+Outputs: TypeAlias = dict[Flag, Any]
 MAIN = ""  # the flag of the output under the column's own key
+
+
+class NativeLayout(NamedTuple):
+    """A recipe's layout as the machine has it."""
+
+    instruction: Instruction
+    flags: tuple[Flag, ...]  # of its outputs, in their order
+    dtype: DType  # of the first
+    # What is left to do where the machine gives a note: from the outputs and that, the outputs.
+    finish: Callable[[list[Tensor], tuple[int, ...], Options], list[Tensor]] | None = None
+
 
 # What release 0.1 derived from the options, and pickled.
 _RELEASED_CACHES = ("_target", "_codes", "_limits", "_axes", "_exact", "_multiples")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Recipe(ABC):
+class Recipe(ABC):  # noqa: B024
     """The base of all recipes, for annotations and `isinstance`.
 
     To write one, see `tabcollate.extend`. The members here, but for calling it, are the engine's.
@@ -112,10 +124,6 @@ class Recipe(ABC):
     def categories(self, source: Hashable = None) -> int | None:
         return None
 
-    def reads_alike(self) -> bool:
-        """Whether all its sources have the same reading."""
-        return True
-
     def leader(self) -> Hashable:
         """The key whose rows have the same lengths, or None."""
         return None
@@ -140,22 +148,15 @@ class Recipe(ABC):
         """Its value for this source. None if the recipe has no such option."""
         return None
 
-    @abstractmethod
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        """`columns` has an entry per source, which holds `count` columns one after another."""
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        """The outputs, from the rows of each source."""
+        raise NotImplementedError
 
-    @cached_property
-    def likeness(self) -> tuple[tuple[str, Hashable], ...]:
-        """Equal for recipes whose columns may be collated together. `==` takes 0.0 for -0.0."""
-        return ("", type(self)), *(
-            (name, self._likeness_of(v))
-            for name, v in self.__getstate__().items()
-            if name != "source"
-        )
-
-    def _likeness_of(self, value: object) -> Hashable:
-        is_short = type(value) is tuple and len(value) <= 8
-        return repr(value) if is_short or type(value) in (int, float, str) else id(value)
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout | None:
+        """`lay_out` for the machine, for sources of these names whose values are of `dtype`."""
+        return None
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -189,9 +190,6 @@ class Drop(Recipe):
     def if_absent(self) -> Absent:
         return "raise" if self.absent == "raise" else "skip"
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        return {}
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Keep(Recipe):
@@ -221,9 +219,6 @@ class Keep(Recipe):
     def if_absent(self) -> Absent:
         return self.absent
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        return {MAIN: [columns[0].values.tolist()]}
-
 
 DROP = Drop()
 
@@ -249,6 +244,11 @@ def output_key(name: Hashable, flag: Flag) -> Hashable:
 def flag_of(recipe: Recipe, option: str) -> Flag:
     """A flag that is given a string names its output."""
     return Key(given) if isinstance(given := getattr(recipe, option), str) else option
+
+
+def flags_of(recipe: Recipe, *options: str) -> tuple[Flag, ...]:
+    """The main output's, and those of these options that are on."""
+    return MAIN, *(flag_of(recipe, option) for option in options if getattr(recipe, option))
 
 
 def check_name(name: object, option: str) -> None:

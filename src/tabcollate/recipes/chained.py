@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from tabcollate.core.dtypes import dtype_of
+from tabcollate.core.dtypes import DType, dtype_of
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.marks import WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, typed
-from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError, CollateTypeError, check_choice
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Key, Outputs, flag_of
+from tabcollate.recipes.base import MAIN, Key, NativeLayout, Outputs, flags_of
 from tabcollate.recipes.rows import RowsRecipe
 from tabcollate.wrapped import Wrapped
+
+_EXTRAS = "offsets", "lengths", "batch_index", "positions"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -63,29 +64,40 @@ class Chain(RowsRecipe):
             )
         return Wrapped(self, obj, allow_missing_keys)
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        parts = split_columns(columns[0], count)
-        outputs: Outputs = {MAIN: columns[0].dtype.tensors(map(layouts.chain, parts))}
-        for flag, make in [
-            ("offsets", self._offsets),
-            ("lengths", Ragged.lengths),
-            ("batch_index", layouts.batch_index),
-            ("positions", layouts.positions),
-        ]:
-            if getattr(self, flag):
-                outputs[flag_of(self, flag)] = [torch.from_numpy(make(rows)) for rows in parts]
-        self._mark(parts, outputs)
-        return outputs
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        (rows,) = columns
+        tensors = [rows.dtype.tensor(layouts.chain(rows))]
+        makers = self._offsets, Ragged.lengths, layouts.batch_index, layouts.positions
+        for option, make in zip(_EXTRAS, makers, strict=True):
+            if getattr(self, option):
+                tensors.append(torch.from_numpy(make(rows)))
+        looks_like_rows = len(tensors[0]) == len(rows) and (rows.lengths() != 1).any()
+        tensors = self._marked(tensors, (int(looks_like_rows),), options)
+        return dict(zip(flags_of(self, *_EXTRAS), tensors, strict=True))
 
-    def _mark(self, parts: Sequence[Ragged], outputs: Outputs) -> None:
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout:
+        offsets = self.offsets_dtype.itemsize if self.offsets else 0
+        flags = self.lengths, self.batch_index, self.positions, self._is_renamed()
+        instruction = "chain", offsets, *map(bool, flags)
+        return NativeLayout(instruction, flags_of(self, *_EXTRAS), dtype, self._marked)
+
+    def _is_renamed(self) -> bool:
+        return any(isinstance(flag, Key) for flag in flags_of(self, *_EXTRAS))
+
+    def _marked(
+        self, tensors: list[torch.Tensor], note: tuple[int, ...], options: Options
+    ) -> list[torch.Tensor]:
         """`nested` can't tell values that are as many as the rows, nor flags with other keys."""
-        is_renamed = any(isinstance(flag, Key) for flag in outputs)
-        for rows, values in zip(parts, outputs[MAIN], strict=True):
-            if is_renamed or (len(values) == len(rows) and (rows.lengths() != 1).any()):
-                mark(values)
-        for name in (self.offsets, self.batch_index) if is_renamed else ():
-            for tensor in outputs[Key(name)] if name and isinstance(name, str) else ():
+        (looks_like_rows,) = note
+        if looks_like_rows or self._is_renamed():
+            mark(tensors[0])
+        extras = (option for option in _EXTRAS if getattr(self, option))
+        for option, tensor in zip(extras, tensors[1:], strict=True):
+            if option in ("offsets", "batch_index") and isinstance(getattr(self, option), str):
                 mark(tensor, WHOLE_BATCH)
+        return tensors
 
     def _offsets(self, rows: Ragged) -> Array:
         if self.offsets_dtype == torch.int32 and rows.offsets[0][-1] > np.iinfo(np.int32).max:
@@ -106,8 +118,8 @@ class Jagged(RowsRecipe):
 
     moves = "jagged"
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        return {MAIN: list(map(jagged, split_columns(columns[0], count)))}
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        return {MAIN: jagged(columns[0])}
 
 
 def jagged(rows: Ragged) -> torch.Tensor:

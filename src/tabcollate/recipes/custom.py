@@ -16,7 +16,6 @@ from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.marks import MARK, WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError, CollateTypeError, quote
 from tabcollate.recipes.base import MAIN, Flag, Key, Outputs, Recipe
 from tabcollate.recipes.rows import RowsRecipe
@@ -104,26 +103,25 @@ class SequenceRecipe(RowsRecipe):
     def inputs(self, key: Hashable) -> tuple[Hashable, ...]:
         return (*(self.sources() or [key]), *self.aligned()) if self.aligned() else self.sources()
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
         outputs: Outputs = {}
-        for parts in zip(*(split_columns(rows, count) for rows in columns), strict=True):
-            made = self.layout(*map(_private_copy, parts))
-            for flag, tensor in (made if isinstance(made, Mapping) else {MAIN: made}).items():
-                if not isinstance(tensor, torch.Tensor) or not isinstance(flag, str | Key):
-                    raise CollateTypeError(
-                        f"{type(self).__name__}.layout gave {quote(made)}. "
-                        "Return a tensor, or a dict from strings to tensors."
-                    )
-                if self.reads_as is not None and flag == MAIN:
-                    tensor = tensor.to(dtype_of(self.dtype or options.dtype.torch).torch)
-                # Only the recipe knows how such an output relates to the rows.
-                if tensor.ndim and tensor.shape[0] != len(parts[0]) and not hasattr(tensor, MARK):
-                    mark(tensor, WHOLE_BATCH)
-                outputs.setdefault(flag, []).append(tensor)
-        if any(len(tensors) != count for tensors in outputs.values()):
-            # The engine then lays out each column alone.
-            raise CollateTypeError("layout gave other keys for another column.")
+        made = self.layout(*map(_private_copy, columns))
+        for flag, tensor in (made if isinstance(made, Mapping) else {MAIN: made}).items():
+            if not isinstance(tensor, torch.Tensor) or not isinstance(flag, str | Key):
+                raise CollateTypeError(
+                    f"{type(self).__name__}.layout gave {quote(made)}. "
+                    "Return a tensor, or a dict from strings to tensors."
+                )
+            if self.reads_as is not None and flag == MAIN:
+                tensor = tensor.to(dtype_of(self.dtype or options.dtype.torch).torch)
+            outputs[flag] = marked_unless_rows(tensor, len(columns[0]))
         return outputs
+
+
+def marked_unless_rows(tensor: torch.Tensor, rows: int) -> torch.Tensor:
+    """Only the recipe knows how an output of another length relates to the rows."""
+    is_odd = tensor.ndim and tensor.shape[0] != rows and not hasattr(tensor, MARK)
+    return mark(tensor, WHOLE_BATCH) if is_odd else tensor
 
 
 def _private_copy(rows: Ragged) -> Ragged:

@@ -14,7 +14,7 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, padded_widths
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs, Recipe
+from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, Recipe
 from tabcollate.recipes.reading import Reading
 
 
@@ -36,9 +36,17 @@ class Default(Recipe):
     def option(self, name: str, source: Hashable = None) -> Any:
         return getattr(self, name, None)
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        rows = columns[0]
-        return {MAIN: rows.dtype.tensors(default_arrays(rows, count, options, rows.dtype.sentinel))}
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        (rows,) = columns
+        return {MAIN: rows.dtype.tensor(default_layout(rows, options, rows.dtype.sentinel))}
+
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout:
+        padding = layouts.pad_instruction(
+            options, dtype.sentinel, scalars_as_columns=options.reshape
+        )
+        return NativeLayout(padding, (MAIN,), dtype)
 
 
 DEFAULT = Default()
@@ -53,12 +61,8 @@ def _reading(
     return Reading(codec, ndim=ndim)
 
 
-def default_arrays(
-    rows: Ragged, count: int, options: Options, value: bytes | None
-) -> Sequence[Array]:
+def default_layout(rows: Ragged, options: Options, value: bytes | None) -> Array:
     if rows.offsets:
-        return layouts.pad(rows, rows.values, padded_widths(rows, count), value)
+        return layouts.pad(rows, rows.values, padded_widths(rows), value)
     values = layouts.own_values(rows)
-    if values.ndim != 1:
-        return [values]
-    return layouts.per_column(values, count, *[1] * options.reshape)
+    return values.reshape(-1, 1) if values.ndim == 1 and options.reshape else values

@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import as_steps, transform
+from tabcollate.codecs.transforms import as_steps, step_instruction, transform
 from tabcollate.codecs.vocabulary import Coding
-from tabcollate.core.dtypes import FLOAT64, dtype_of
-from tabcollate.core.policy import Options
+from tabcollate.core.dtypes import FLOAT64, DType, dtype_of
+from tabcollate.core.policy import Options, check_instruction
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import MISSING_CODE, Array
-from tabcollate.recipes import stacking
-from tabcollate.recipes.base import MAIN, Outputs, as_names, flag_of
-from tabcollate.recipes.layouts import own_values, per_column
+from tabcollate.kernels.contract import MISSING, MISSING_CODE, Array
+from tabcollate.recipes import layouts, stacking
+from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_of, flags_of
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import is_size
 from tabcollate.recipes.values import TensorRecipe
@@ -60,14 +59,18 @@ class Scalar(TensorRecipe):
         index = int(self.take)
         return {"axes": 1, "ndim": 1, "take": slice(index, index + 1 or None), "as_scalars": True}
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        rows = columns[0]
-        outputs: Outputs = {MAIN: rows.dtype.tensors(per_column(own_values(rows), count))}
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        (rows,) = columns
+        outputs: Outputs = {MAIN: rows.dtype.tensor(layouts.own_values(rows))}
         if self.valid:
-            outputs[flag_of(self, "valid")] = list(
-                map(torch.from_numpy, per_column(~rows.missing(), count))
-            )
+            outputs[flag_of(self, "valid")] = torch.from_numpy(~rows.missing())
         return outputs
+
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout:
+        instruction = layouts.pad_instruction(options, extras=(False, False, self.valid))
+        return NativeLayout(instruction, flags_of(self, "valid"), dtype)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -108,21 +111,61 @@ class Stack(TensorRecipe):
         # Statistics are per column of the matrix, so the transform, cast and fill wait for that.
         return replace(reading, steps=(), cast_to=FLOAT64, fill=None)
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        first, widths = columns[0], self.widths or {}
-        columns = stacking.with_sources_apart(columns, widths) if widths else columns
-        blocks = list(map(self.block, columns))
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        first, blocks = columns[0], list(map(self.block, columns))
+        shapes = [
+            stacking.SourceShape(rows.name, block.shape[1], stacking.grid_of(rows))
+            for rows, block in zip(columns, blocks, strict=True)
+        ]
         if len(first):
-            # Stacks that split the same cells in different ways have different layouts.
-            key = self.sources(), str(self.separator), str(self.frombuffer)
-            stacking.check_layout(key, widths, columns, blocks, options)
+            self._check_layout(shapes, options)
         matrix = self._joined(first, blocks)
-        if not self.transform:
-            return {MAIN: [first.dtype.tensor(matrix)]}
+        if self.transform:
+            return {MAIN: self._transformed(matrix, shapes, options)}
+        return {MAIN: first.dtype.tensor(matrix)}
+
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout:
+        ops = [step_instruction(step) for step in as_steps(self.transform)]
+        is_whole = None not in ops
+        if ops and is_whole:
+            dtype = dtype_of(self.dtype or options.dtype.torch)
+            # Its warnings name columns of the matrix, which only Python knows.
+            strict = replace(options, lossy="raise") if options.lossy == "warn" else options
+            settled = 0 if self.fill is None else MISSING
+            ops += [("cast", dtype.format), check_instruction(settled, strict)]
+            if self.fill is not None:
+                ops.append(("fill", dtype.scalar(self.fill, "fill").tobytes()))
+        checked = set[tuple[int, ...]]()
+
+        def finish(
+            tensors: list[torch.Tensor], note: tuple[int, ...], options: Options
+        ) -> list[torch.Tensor]:
+            if is_whole and note in checked:
+                return tensors
+            shapes = stacking.shapes_in(note, names)
+            self._check_layout(shapes, options)
+            checked.add(note)
+            return tensors if is_whole else [self._transformed(tensors[0].numpy(), shapes, options)]
+
+        widths = tuple(map((self.widths or {}).get, names))
+        limit = layouts.padding_limit(options)
+        instruction = "stack", widths, limit, tuple(ops) if is_whole else ()
+        return NativeLayout(instruction, (MAIN,), dtype, finish)
+
+    def _check_layout(self, shapes: list[stacking.SourceShape], options: Options) -> None:
+        # Stacks that split the same cells in different ways have different layouts.
+        key = self.sources(), str(self.separator), str(self.frombuffer)
+        stacking.check_layout(key, self.widths or {}, shapes, options)
+
+    def _transformed(
+        self, matrix: Array, shapes: list[stacking.SourceShape], options: Options
+    ) -> torch.Tensor:
         dtype = dtype_of(self.dtype or options.dtype.torch)
         fill = None if self.fill is None else dtype.scalar(self.fill, "fill")
         values = transform(matrix, as_steps(self.transform)) if len(matrix) else matrix
-        return {MAIN: [dtype.tensor(stacking.cast(values, dtype, fill, columns, blocks, options))]}
+        return dtype.tensor(stacking.cast(values, dtype, fill, shapes, options))
 
     def block(self, rows: Ragged) -> Array:
         return stacking.block_of(rows, self.widths or {}, self._fill(rows))
@@ -130,7 +173,7 @@ class Stack(TensorRecipe):
     def _fill(self, rows: Ragged) -> float | None:
         if self.fill is None:
             is_coded = self.vocabulary is not None and isinstance(
-                self.option("vocabulary", rows.names[0]), Coding
+                self.option("vocabulary", rows.name), Coding
             )
             return MISSING_CODE if is_coded else None
         return math.nan if self.transform else self.fill

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
 from tabcollate import kernels
+from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_of
 from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, first_of
-from tabcollate.kernels.contract import Array, NumpyType
+from tabcollate.kernels.contract import Array, Instruction, NumpyType
 from tabcollate.recipes.reading import PerAxis
 
 _CACHE_LINE = 64
@@ -28,70 +27,61 @@ def own_values(rows: Ragged) -> Array:
     return values if rows.fresh and values.flags.c_contiguous else values.copy()
 
 
-def per_column(values: Array, count: int, *trailing: int) -> Sequence[Array]:
-    return _columns_of(values, count, (len(values) // count, *trailing))
-
-
-def _columns_of(values: Array, count: int, shape: tuple[int, ...]) -> Sequence[Array]:
-    """NumPy's views, since torch's would share a version counter and refuse in-place autograd."""
-    return [values.reshape(shape)] if count == 1 else list(values.reshape(count, *shape))
-
-
-def padded_shapes(
-    rows: Ragged, count: int, exact: PerAxis = (), multiples: PerAxis = ()
-) -> list[list[int]]:
-    """For each column, the width that each level of lists is padded to."""
-    shapes = padded_widths(rows, count)
-    for widths in shapes if exact or multiples else ():
-        for axis, size in enumerate(exact):
-            widths[axis] = widths[axis] if size is None else size
-        for axis, multiple in enumerate(multiples):
-            widths[axis] += -widths[axis] % (multiple or 1)
-    return shapes
+def padded_shape(rows: Ragged, exact: PerAxis = (), multiples: PerAxis = ()) -> list[int]:
+    """The width that each level of lists is padded to."""
+    widths = padded_widths(rows)
+    for axis, size in enumerate(exact):
+        widths[axis] = widths[axis] if size is None else size
+    for axis, multiple in enumerate(multiples):
+        widths[axis] += -widths[axis] % (multiple or 1)
+    return widths
 
 
 def pad(
-    rows: Ragged,
-    values: Array | None,
-    shapes: list[list[int]],
-    value: bytes | None,
-    left: bool = False,
-) -> Sequence[Array]:
-    """An array for each column of `rows`, holding `values`, amid the item `value`.
+    rows: Ragged, values: Array | None, widths: list[int], value: bytes | None, left: bool = False
+) -> Array:
+    """`values` in the places of the rows' own, amid the item `value`.
 
-    Without `values`, each item of the last level in `shapes` is True.
+    Without `values`, each item of the last level in `widths` is True.
     """
-    count, widths = len(shapes), shapes[0]
-    length, offsets = (len(rows.offsets[0]) - 1) // count, rows.offsets[: len(widths)]
-    first = (length, *widths) if values is None else (length, *widths, *values.shape[1:])
-    if len(first) > _MAX_AXES:
+    offsets = rows.offsets[: len(widths)]
+    shape = (len(rows), *widths) if values is None else (len(rows), *widths, *values.shape[1:])
+    if len(shape) > _MAX_AXES:
         raise CollateError(f"this NumPy allows only {_MAX_AXES} axes. Flatten the lists.")
-    is_even = shapes.count(widths) == count
-    size = math.prod(first) * count if is_even else length * sum(map(math.prod, shapes))
-    padding = size - (int(offsets[-1][-1]) if values is None else values.size)
-    if padding == 0 and is_even and values is rows.values:
-        return _columns_of(own_values(rows), count, first)
+    padding = math.prod(shape) - (int(offsets[-1][-1]) if values is None else values.size)
+    if padding == 0 and values is rows.values:
+        return own_values(rows).reshape(shape)
     excess = padding * (rows.dtype.torch.itemsize if values is rows.values else 1)
     if excess > rows.max_padding_bytes:
-        raise _too_much(rows, first, excess)
+        raise _too_much(rows, shape, excess)
     if value is None and padding:
         raise batch_error(
             f"rows differ in length, and {rows.dtype.name} has no default pad value. "
             "Give one, as in Pad(value=0).",
             next(iter(odd_rows(rows, widths)), None),
         )
-    # One allocation for all columns costs far fewer page faults.
-    memory = _allocate(size, _BOOL if values is None else values.dtype)
-    if is_even:
-        outs = _columns_of(memory, count, first)
-        targets = [memory.reshape(length * count, *first[1:])]
-    else:
-        stops = list(accumulate(length * math.prod(each) for each in shapes))
-        parts = zip([0, *stops], stops, shapes, strict=False)
-        targets = outs = [memory[a:b].reshape(length, *each) for a, b, each in parts]
+    out = _allocate(math.prod(shape), _BOOL if values is None else values.dtype).reshape(shape)
     values = None if values is None else np.ascontiguousarray(values)
-    kernels.pad(values, offsets, value or bytes(memory.itemsize), left, targets)
-    return outs
+    kernels.pad(values, offsets, value or bytes(out.itemsize), left, out)
+    return out
+
+
+def pad_instruction(
+    options: Options,
+    value: bytes | None = None,
+    *,
+    sizes: tuple[PerAxis, PerAxis] = ((), ()),
+    left: bool = False,
+    scalars_as_columns: bool = False,
+    extras: tuple[object, object, object] = (False, False, False),
+) -> Instruction:
+    """`sizes` are the exact ones and the multiples. `extras` are mask, lengths and valid."""
+    flags = left, scalars_as_columns, *extras
+    return "pad", value or b"", *sizes, *map(bool, flags), padding_limit(options)
+
+
+def padding_limit(options: Options) -> int:
+    return int(min(options.max_padding_bytes, 2**62))
 
 
 def _allocate(size: int, dtype: NumpyType) -> Array:
@@ -122,7 +112,7 @@ def _too_much(rows: Ragged, shape: tuple[int, ...], size: int) -> CollateError:
 
 def chain(rows: Ragged) -> Array:
     """Joins the rows, whose items must all have one shape, since nothing would mark padding."""
-    widths = padded_widths(rows)[0] if len(rows.offsets) > 1 else [0]
+    widths = padded_widths(rows) if len(rows.offsets) > 1 else [0]
     if odd := odd_rows(rows, widths, first_level=1):
         problem = (
             "only the first axis may differ, but this row's inner lists differ from others. "

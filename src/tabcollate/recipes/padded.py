@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -9,12 +10,12 @@ from typing import ClassVar, Literal
 
 import torch
 
-from tabcollate.core.dtypes import as_number
+from tabcollate.core.dtypes import DType, as_number
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, Outputs, flag_of
+from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, flag_of, flags_of
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
 
@@ -72,21 +73,29 @@ class Pad(RowsRecipe):
             limits.append(limit if exact is None else exact)
         return tuple(limits)
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        rows, left = columns[0], self.side == "left"
-        shapes = layouts.padded_shapes(rows, count, *self._sizes)
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        (rows,), left = columns, self.side == "left"
+        widths = layouts.padded_shape(rows, *self._sizes)
         value = rows.dtype.scalar(self.value, "value").tobytes()
-        outputs: Outputs = {
-            MAIN: rows.dtype.tensors(layouts.pad(rows, rows.values, shapes, value, left))
-        }
+        main = rows.dtype.tensor(layouts.pad(rows, rows.values, widths, value, left))
         extras = {}
         if self.mask:
-            outer = shapes if len(rows.offsets) == 1 else [widths[:1] for widths in shapes]
-            extras["mask"] = layouts.pad(rows, None, outer, b"\0", left)
+            extras["mask"] = layouts.pad(rows, None, widths[:1], b"\0", left)
         if self.lengths:
-            extras["lengths"] = layouts.per_column(rows.lengths(), count)
+            extras["lengths"] = rows.lengths()
         if self.valid:
-            extras["valid"] = layouts.pad(rows, ~rows.missing(), shapes, b"\0", left)
-        return outputs | {
-            flag_of(self, flag): list(map(torch.from_numpy, each)) for flag, each in extras.items()
-        }
+            extras["valid"] = layouts.pad(rows, ~rows.missing(), widths, b"\0", left)
+        tensors = {flag_of(self, flag): torch.from_numpy(each) for flag, each in extras.items()}
+        return {MAIN: main, **tensors}
+
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout | None:
+        padding = layouts.pad_instruction(
+            options,
+            dtype.scalar(self.value, "value").tobytes(),
+            sizes=self._sizes,
+            left=self.side == "left",
+            extras=(self.mask, self.lengths, self.valid),
+        )
+        return NativeLayout(padding, flags_of(self, "mask", "lengths", "valid"), dtype)

@@ -1,10 +1,10 @@
-"""What a recipe asks of the stages that come before its layout."""
+"""What a recipe asks of the ops that come before its layout."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.transforms import Step
@@ -16,7 +16,7 @@ PerAxis: TypeAlias = tuple[int | None, ...]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
-    """In the order of the stages."""
+    """In the order of the ops."""
 
     codec: Codec
     axes: int = 0  # rows have at least so many, each with offsets
@@ -28,7 +28,7 @@ class Reading:
     steps: tuple[Step, ...] = ()
     cast_to: DType | None = None  # if there is a transform, for which the codec gives float64
     fill: Array | None = None
-    side_by_side: bool = False  # sources of scalars may come as one matrix, and structs as fields
+    side_by_side: bool = False  # its sources make one matrix, and a struct gives its fields
     shapes_only: bool = False
     needs_fit: bool = False
     is_mask: bool = False  # floats, so that a fraction shows, of which none may be missing
@@ -36,6 +36,13 @@ class Reading:
     lists: frozenset[Hashable] = frozenset()  # the sources that are known to hold lists
     # The limits and `keep_last` of a cut that may come before decoding, and so before `take`.
     early_cut: tuple[PerAxis, bool] = field(init=False)
+    # The engine's programs for one column that is read in this way.
+    programs: dict[str, Any] = field(init=False, default_factory=dict)
+
+    @property
+    def dtype(self) -> DType:
+        """That of the values in the end."""
+        return self.cast_to or self.codec.dtype
 
     def __post_init__(self) -> None:
         cut = (self.limits, self.keep_last) if self.take is None else self._before(self.take)

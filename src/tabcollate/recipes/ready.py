@@ -14,7 +14,6 @@ from tabcollate.codecs.shapes import ShapeCodec
 from tabcollate.core.dtypes import FLOAT32
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.core.reshape import split_columns
 from tabcollate.errors import CollateError
 from tabcollate.recipes import layouts
 from tabcollate.recipes.base import MAIN, Outputs, Recipe
@@ -55,22 +54,17 @@ class Track(Recipe):
         codec = ShapeCodec(FLOAT32, options.max_padding_bytes, options.parse_lists, True)
         return replace(self.of.reading(options), codec=codec, shapes_only=True)
 
-    def lay_out(self, columns: list[Ragged], count: int, options: Options) -> Outputs:
-        rows = columns[0]
+    def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
+        (rows,) = columns
         if isinstance(self.of, Chain):
-            return {
-                MAIN: [torch.from_numpy(layouts.batch_index(r)) for r in split_columns(rows, count)]
-            }
+            return {MAIN: torch.from_numpy(layouts.batch_index(rows))}
         multiples = per_axis(self.of.multiple)
         if self._has_two_axes and rows.rank != 2:
             raise CollateError(
                 f"expected rows of 2 dimensions but found {rows.rank}. Use track_mask."
             )
-        shapes = [
-            each[: len(multiples) or 1]
-            for each in layouts.padded_shapes(rows, count, (), multiples)
-        ]
-        return {MAIN: list(map(torch.from_numpy, layouts.pad(rows, None, shapes, b"\0")))}
+        widths = layouts.padded_shape(rows, (), multiples)[: len(multiples) or 1]
+        return {MAIN: torch.from_numpy(layouts.pad(rows, None, widths, b"\0"))}
 
 
 def _holds_numbers(array: object) -> bool:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
-from itertools import chain
-from typing import TypeAlias
+from itertools import islice
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from tabcollate.core import policy
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged, like, odd_rows, padded_widths
-from tabcollate.core.reshape import reshaped, take, with_levels, with_rank
+from tabcollate.core.ragged import Ragged, odd_rows, padded_widths
+from tabcollate.core.reshape import take, with_levels, with_rank
 from tabcollate.errors import (
     CollateError,
     CollateRuntimeError,
@@ -40,26 +40,27 @@ def checked_widths(given: object, names: Sequence[Hashable]) -> Widths:
     return {name: int(size) for name, size in given.items()}
 
 
-def with_sources_apart(columns: list[Ragged], widths: Widths) -> list[Ragged]:
-    """A source whose rows are all missing looks like scalars, and may have come among others."""
-    apart = []
-    for rows in columns:
-        if len(rows.names) == 1 or all(widths.get(name, 1) == 1 for name in rows.names):
-            apart.append(rows)
-            continue
-        for place, name in enumerate(rows.names):
-            flags = None if rows.flags is None else rows.flags[:, place]
-            apart.append(like(Ragged(rows.values[:, place], (), flags), rows))
-            apart[-1].names = [name]
-    return apart
+class SourceShape(NamedTuple):
+    """The columns of the matrix that one source takes."""
+
+    name: Hashable
+    width: int
+    grid: tuple[int, ...] | None = None
+
+
+def shapes_in(note: tuple[int, ...], names: Sequence[Hashable]) -> list[SourceShape]:
+    """The machine notes the place, the rank and the shape of each source of lists, and then -1."""
+    shapes, numbers = [SourceShape(name, 1) for name in names], iter(note)
+    while (place := next(numbers)) >= 0:
+        shape = tuple(islice(numbers, next(numbers)))
+        shapes[place] = SourceShape(names[place], math.prod(shape), _grid(shape))
+    return shapes
 
 
 def block_of(rows: Ragged, widths: Widths, fill: float | None) -> Array:
     """One row of equal width for each. A missing row, which is an empty one, needs `fill`."""
-    if len(rows.names) > 1:
-        return rows.values
-    name, wanted = rows.names[0], widths.get(rows.names[0])
-    shape = padded_widths(rows)[0] if rows.offsets else []
+    name, wanted = rows.name, widths.get(rows.name)
+    shape = padded_widths(rows) if rows.offsets else []
     width = math.prod(shape) * math.prod(rows.values.shape[1:])
     if rows.values.size == len(rows) * width and wanted in (None, width):
         if width or wanted == 0 or not len(rows):
@@ -69,8 +70,6 @@ def block_of(rows: Ragged, widths: Widths, fill: float | None) -> Array:
             f"Give the Stack widths={{{name!r}: ...}} and fill=, or fit the collator.",
             column=name,
         )
-    if not rows.offsets and rows.values.shape[1:] == (1,):  # scalars, as a matrix of one column
-        rows = like(reshaped(rows, len(rows)), rows)
     with in_column(name):
         return _with_missing_rows(rows, width if wanted is None else wanted, wanted is None, fill)
 
@@ -85,7 +84,7 @@ def _with_missing_rows(given: Ragged, width: int, is_guessed: bool, fill: float 
     odd = [] if is_guessed else present[sizes[present] != width].tolist()
     if not odd and len(present):
         kept = take(rows, present)
-        odd = present[odd_rows(kept, padded_widths(rows)[0])].tolist()
+        odd = present[odd_rows(kept, padded_widths(rows))].tolist()
     if odd:
         raise first_of(
             _odd(row, int(rows.lengths()[row]), None if is_guessed else width) for row in odd
@@ -116,17 +115,16 @@ def cast(
     matrix: Array,
     dtype: DType,
     fill: Array | None,
-    columns: list[Ragged],
-    blocks: list[Array],
+    shapes: list[SourceShape],
     options: Options,
 ) -> Array:
     """The stages after a transform, whose errors name the sources."""
     values, flags = dtype.cast(matrix)
     if flags is not None:
-        names = [name for name, width in widths_of(columns, blocks).items() for _ in range(width)]
+        names = [name for name, width, _ in shapes for _ in range(width)]
         settled = 0 if fill is None else MISSING
         for place in np.flatnonzero(flags.any(axis=0)).tolist():
-            rows = Ragged(values[:, place], (), flags[:, place], names=[names[place]], dtype=dtype)
+            rows = Ragged(values[:, place], (), flags[:, place], name=names[place], dtype=dtype)
             with in_column(names[place]):
                 policy.judge(rows, settled, options, partial(_quote, matrix[:, place]))
     rows = Ragged(values, (), flags, None, True, dtype=dtype)
@@ -139,43 +137,23 @@ def _quote(values: Array, row: int, flag: int) -> str:
     return f"the transformed value {values[row]}"
 
 
-def widths_of(columns: list[Ragged], blocks: list[Array]) -> dict[Hashable, int]:
-    """By column or field, in order."""
-    return {
-        name: block.shape[1] // len(rows.names)
-        for rows, block in zip(columns, blocks, strict=True)
-        for name in rows.names
-    }
-
-
 def check_layout(
     key: tuple[tuple[Hashable, ...], str, str],
     widths: Widths,
-    columns: list[Ragged],
-    blocks: list[Array],
+    shapes: list[SourceShape],
     options: Options,
 ) -> None:
     """Holds a Stack to the layout of its first batch. `key` starts with its sources."""
     sources = key[0]
-    names = tuple(chain(*[rows.names for rows in columns]) if columns[1:] else columns[0].names)
-    if widths and names != sources:
-        _check_structs(widths, widths_of(columns, blocks))
+    now = {name: width for name, width, _ in shapes}
+    if widths and tuple(now) != sources:
+        _check_structs(widths, now)
     if options.first_seen is None or options.quiet:
         return
-    for rows in columns:
-        if rows.rank > 1 and (shape := grid_of(rows)):
-            earlier = options.first_seen.setdefault((key, rows.names[0]), shape)
-            if shape != earlier:
-                raise other_grid(rows.names[0], shape, earlier, _first_present(rows))
-    pairs = zip(columns, blocks, strict=True)
-    wide = [
-        (rows.names[0], block.shape[1])
-        for rows, block in pairs
-        if block.shape[1] != len(rows.names)
-    ]
-    if (first := options.first_seen.setdefault(key, (names, wide))) == (names, wide):
-        return
-    before, now = (dict.fromkeys(each[0], 1) | dict(each[1]) for each in (first, (names, wide)))
+    for name, _, grid in shapes:
+        if grid and grid != (earlier := options.first_seen.setdefault((key, name), grid)):
+            raise other_grid(name, grid, earlier, 0)
+    before = options.first_seen.setdefault(key, now)
     changed = [name for name in before | now if before.get(name) != now.get(name)]
     # A struct whose rows are all missing is one block of the width that was given for it.
     filled = {name for name in changed if name in widths and name in sources}
@@ -191,7 +169,10 @@ def check_layout(
 
 def grid_of(rows: Ragged) -> tuple[int, ...] | None:
     """The shape of a row, where another of the same width would put its entries elsewhere."""
-    shape = [*(padded_widths(rows)[0] if rows.offsets else []), *rows.values.shape[1:]]
+    return _grid((*padded_widths(rows), *rows.values.shape[1:]))
+
+
+def _grid(shape: tuple[int, ...]) -> tuple[int, ...] | None:
     long_axes = tuple(size for size in shape if size != 1)
     return long_axes if len(long_axes) > 1 and 0 not in long_axes else None
 
@@ -205,10 +186,6 @@ def other_grid(
         row,
         name,
     )
-
-
-def _first_present(rows: Ragged) -> int:
-    return int(np.argmax(rows.lengths() > 0))
 
 
 def _check_structs(widths: Widths, found: dict[Hashable, int]) -> None:

@@ -19,7 +19,7 @@ from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.own_codes import Labels, LabelTable, codes_of, copy_vocabulary, table_of
 from tabcollate.codecs.own_codes_codec import label_codec
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
-from tabcollate.codecs.transforms import Step, as_steps, is_by_value, needs_statistics
+from tabcollate.codecs.transforms import Step, as_steps, needs_statistics
 from tabcollate.codecs.vocabulary import Coding, Hash, needs_labels
 from tabcollate.codecs.vocabulary_codec import code_codec
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
@@ -169,17 +169,6 @@ class TensorRecipe(Recipe):
         """By the options that they depend on, so that a vocabulary is checked once."""
         return {}
 
-    def _likeness_of(self, value: object) -> Hashable:
-        if value is not None and value is self.transform:  # a function may look at all it is given
-            steps = as_steps(value)
-            return steps if all(map(is_by_value, steps)) else object()
-        if value is not None and value is self.vocabulary:
-            if isinstance(value, Coding):
-                return value
-            if self._has_own_codes and self._labels[1] is None:
-                return id(self._labels[0])
-        return repr(value) if isinstance(value, slice) else super()._likeness_of(value)
-
     def sources(self) -> tuple[Hashable, ...]:
         return () if self.source is None else (self.source,)
 
@@ -200,9 +189,6 @@ class TensorRecipe(Recipe):
 
     def masks(self) -> tuple[Hashable, ...]:
         return ()
-
-    def reads_alike(self) -> bool:
-        return not self._by_source and not self.aligned()
 
     def option(self, name: str, source: Hashable = None) -> Any:
         if (by_source := self._by_source.get(name)) is None:

@@ -57,7 +57,7 @@ def routing_code(routing: Routing, reports: Sequence[ColumnReport], has_unnamed:
             entries += _comment("Readers name the unnamed column differently, so rest= takes it.")
             arguments["rest"] = recipe_code(recipe)
         else:
-            code = _stack_code(recipe) if isinstance(recipe, Stack) else recipe_code(recipe)
+            code = _stack_code(recipe) if type(recipe) is Stack else recipe_code(recipe)
             entries.append(f"    {key}: {code},")
     if dropped:
         entries += _comment(f"Dropped: {', '.join(dropped)}")

@@ -75,7 +75,7 @@ class Values:
 
     @cached_property
     def padded_shape(self) -> list[int]:
-        return [len(self.rows), *padded_widths(self.rows)[0], *self.rows.values.shape[1:]]
+        return [len(self.rows), *padded_widths(self.rows), *self.rows.values.shape[1:]]
 
     @property
     def padding(self) -> float:

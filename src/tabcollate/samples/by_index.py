@@ -18,7 +18,7 @@ from tabcollate.core.dtypes import INT64, dtype_of
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.marks import keep_mark
 from tabcollate.core.policy import Options
-from tabcollate.engine.columns import collate_column
+from tabcollate.engine.core import collate_column
 from tabcollate.errors import CollateTypeError, quote
 from tabcollate.recipes.base import MAIN, Flag, Recipe, flag_of
 from tabcollate.sources.kinds import Kind, kind_of

@@ -17,7 +17,7 @@ from tabcollate.codecs.binary import NPY
 from tabcollate.core.dtypes import FLOAT32, INT64, DType, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import offsets_of
-from tabcollate.engine.columns import collate_column
+from tabcollate.engine.core import collate_column
 from tabcollate.engine.fields import Fields
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.recipes import Recipe, Scalar

@@ -2,64 +2,41 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
-
-import pyarrow as pa
+from typing import Any, NamedTuple, TypeAlias
 
 from tabcollate import kernels
-from tabcollate.errors import CollateError
-from tabcollate.kernels import contract
-from tabcollate.kernels.contract import NOT_PLAIN, Array, PlainColumns
-from tabcollate.sources.buffers import NUMBER_DTYPES, chunks_of
-from tabcollate.sources.column import (
-    ARROW,
-)
+from tabcollate.errors import CollateError, CollateKeyError, first_of
+from tabcollate.kernels.contract import ColumnKind
+from tabcollate.sources.column import for_kernels
 from tabcollate.sources.select import rows_in
 from tabcollate.wrapped import Wrapped
 
 Names: TypeAlias = tuple[Hashable, ...]
-
-# A plain column's form is its rank, plus this if it is in Arrow.
-IN_ARROW = 2
-_CODES = {id_: contract.TYPE_CODES[dtype] for id_, dtype in NUMBER_DTYPES.items() if dtype != "f2"}
-_CODES[pa.bool_().id] = contract.ARROW_BOOL
-_LIST_CODES = {pa.ListType: contract.LIST_CODE, pa.LargeListType: contract.LARGE_LIST_CODE}
-FORM_OF_CODE = bytes([IN_ARROW + (code >= contract.LIST_CODE) for code in range(255)] + [NOT_PLAIN])
-_SHORT_CHUNK = 128  # rows; below it, joining many chunks costs less than exporting them
-_MANY_CHUNKS = 256
-_MANY_ITEMS = 1 << 14
+# The fields of an Arrow struct, each with its own if it is a struct too. Lists may lie between.
+Struct: TypeAlias = "tuple[tuple[str, Struct | None], ...]"
 
 
-def code_of(kind: pa.DataType) -> int:
-    if (lists := _LIST_CODES.get(type(kind))) and kind.value_type.id in _CODES:
-        return lists + _CODES[kind.value_type.id]
-    return _CODES.get(kind.id, NOT_PLAIN)
+class Schema(NamedTuple):
+    """All of a batch that decides its program. It is cheap to compare."""
+
+    names: Names
+    kinds: bytes  # a ColumnKind for each
+    stored_index: Names
+    structs: tuple[tuple[int, Struct], ...] | None  # by column. None unless it is an Arrow table.
 
 
-def exported(table: pa.Table) -> object:
-    chunks = table.column(0).num_chunks
-    if (
-        chunks > 2
-        and chunks * table.num_columns > _MANY_CHUNKS
-        and len(table) < chunks * _SHORT_CHUNK
-    ):
-        with contextlib.suppress(pa.ArrowInvalid):  # corrupt, which reading will report
-            table = table.combine_chunks()
-    return kernels.export_table(table)
+class KernelInputs(NamedTuple):
+    """How batches of one schema hand their columns to the machine."""
 
+    converted: Sequence[int] = ()  # those that are in a container that it does not know
+    selected: Mapping[int, int] | None = None  # the place of each, if not all are handed over
 
-def is_large(lists: pa.Array | pa.ChunkedArray, count: int) -> bool:
-    """Whether a copy of the items would cost more than reading the column where it lies."""
-    if getattr(lists, "num_chunks", 1) != 1:
-        return False
-    array = chunks_of(lists)[0]
-    most = _MANY_ITEMS if count == 1 else 16 * _MANY_ITEMS  # a block also saves allocations
-    return len(array.values) > most and array.offsets[-1].as_py() - array.offsets[0].as_py() > most
+    def place_of(self, index: int) -> int:
+        return index if self.selected is None else self.selected[index]
 
 
 class Batch:
@@ -67,22 +44,42 @@ class Batch:
 
     # Whether the kind of batch lets columns differ in length.
     may_be_uneven = True
-    may_have_wrappers = True
-    # The columns that were the index of a pandas frame.
-    stored_index: Names = ()
     # By index, the recipe that `parse` found a column wrapped in, as JSON.
     declared: Mapping[int, bytes] = {}
+    # By index, the row dicts that lack its key.
+    lacking: Mapping[int, list[int]] = {}
 
-    def __init__(self, names: Names, values: list[Any]) -> None:
-        self.names = names
-        self._values = values
+    def __init__(self, names: Names, values: list[Any], stored_index: Names = ()) -> None:
+        """`stored_index` has the columns that were the index of a pandas frame."""
+        self.names, self._values, self.stored_index = names, values, stored_index
 
     @cached_property
     def indices(self) -> dict[Hashable, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.names, self.kinds(), self.stored_index, None)
+
+    def kinds(self) -> bytes:
+        kinds = kernels.kinds_of(self._values, Wrapped)
+        if ColumnKind.OTHER not in kinds:
+            return kinds
+        pairs = zip(kinds, self._values, strict=True)
+        return bytes(_kind_of(value) if kind == ColumnKind.OTHER else kind for kind, value in pairs)
+
+    def present_names(self) -> Names:
+        """Without those that only stand in for what is routed."""
+        return self.names
+
     def length(self, index: int) -> int:
         return len(self._values[index])
+
+    def are_even_lists(self, indices: list[int]) -> bool:
+        """Whether these columns are plain lists or arrays of one length, as is quick to see."""
+        values = [self._values[index] for index in indices]
+        kinds = kernels.kinds_of(values, Wrapped)  # which does not take a mapping for RECORDS
+        return max(kinds, default=0) <= ColumnKind.RECORDS and len(set(map(len, values))) < 2
 
     def with_index(self, wanted: Container[Hashable]) -> Batch:
         """With these levels of a frame's index as its last columns."""
@@ -106,9 +103,10 @@ class Batch:
     def excuse(self, indices: Iterable[int]) -> None:
         """A row that lacks the key of one of these columns is missing there, and no error."""
 
-    def is_worth_blocks(self, count: int) -> bool:
-        """Whether reading so many like columns together is quicker than reading each."""
-        return count > 1
+    def lack_of(self, index: int) -> CollateError:
+        problem = "the row lacks this key, which other rows have. Give it the value None."
+        name = self.names[index]
+        return first_of(CollateKeyError(problem, column=name, row=i) for i in self.lacking[index])
 
     def value(self, index: int) -> Any:
         return self._values[index]
@@ -118,44 +116,27 @@ class Batch:
         return self.value(index)
 
     def is_wrapped(self, index: int) -> bool:
-        if not self.may_have_wrappers:
-            return False
-        value = self._values[index]
-        return Wrapped in (
-            kernels.types_of(list(value)) if type(value) in (list, tuple) else [type(value)]
-        )
+        return kernels.kinds_of([self._values[index]], Wrapped)[0] == ColumnKind.WRAPPED
 
-    def will_read(self, indices: list[int]) -> None:
-        """Says which columns `plain_columns` may be asked for."""
+    def kernel_inputs(self, indices: list[int]) -> KernelInputs:
+        """For a program that reads these columns."""
+        kinds = self.kinds()
+        return KernelInputs([index for index in indices if kinds[index] == ColumnKind.OTHER])
 
-    def forms(self, indices: list[int]) -> bytes:
-        """Per column: NOT_PLAIN, or what it must share with others to be read with them."""
-        forms = kernels.plain_ranks([self._values[index] for index in indices])
-        if NOT_PLAIN not in forms:
-            return forms
-        return bytes(
-            FORM_OF_CODE[code_of(value.type)]
-            if form == NOT_PLAIN and isinstance(value := self.value(index), ARROW)
-            else form
-            for index, form in zip(indices, forms, strict=True)
-        )
+    def for_kernels(self, inputs: KernelInputs) -> object:
+        if not inputs.converted:
+            return self._values
+        values = self._values.copy()
+        for index in inputs.converted:
+            values[index] = for_kernels(self.value(index))
+        return values
 
-    def floats(self, indices: list[int], by_rows: bool) -> Array | None:
-        """Scalar columns as a matrix, or one after another, where that beats `plain_columns`."""
-        return None
 
-    def plain_columns(self, indices: list[int], form: int, is_cut: bool) -> PlainColumns | None:
-        """Columns of one form as the kernels take them. None if they are better read singly."""
-        values = [self._values[index] for index in indices]
-        if form < IN_ARROW:
-            return values
-        if len(set(map(len, values))) > 1 or (
-            form & 1 and not is_cut and is_large(values[0], len(values))
-        ):
-            return None
-        table = pa.Table.from_arrays(values, names=[""] * len(values))
-        codes = bytes(code_of(value.type) for value in values)
-        return exported(table), list(range(len(values))), codes
+def _kind_of(value: object) -> ColumnKind:
+    if isinstance(value, Mapping):
+        return ColumnKind.RECORDS
+    has_rows = hasattr(type(value), "__len__") and rows_in(value) is not None
+    return ColumnKind.OTHER if has_rows else ColumnKind.SINGLE
 
 
 def distinct_names(names: Sequence[Hashable]) -> Names:

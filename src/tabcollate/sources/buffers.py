@@ -48,7 +48,7 @@ def chunks_of(column: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
     count = column.num_chunks
     if count == 1:
         return [column.chunk(0)]
-    return column.chunks if count else [column.combine_chunks()]
+    return column.chunks if count else [pa.nulls(0, column.type)]
 
 
 def can_join(kind: pa.DataType) -> bool:

@@ -59,6 +59,15 @@ def as_column(value: Any) -> Column:
     return SingleValue(value)
 
 
+def for_kernels(value: Any) -> object:
+    """In a container that the machine reads, if it has one. Errors are left for the reading."""
+    try:
+        column = as_column(value)
+    except CollateError:
+        return None
+    return pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+
+
 def _from_library(value: Any) -> Column:
     if hasattr(value, "iloc") and value.ndim == 2:
         # A common dtype would take ids through floats.

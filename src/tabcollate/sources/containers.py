@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.errors import CollateKeyError, CollateTypeError, first_of, quote
-from tabcollate.kernels.contract import NOT_PLAIN
+from tabcollate.errors import CollateTypeError, quote
 from tabcollate.sources.batch import Batch, distinct_names
 from tabcollate.sources.column import (
     TEXT,
@@ -40,9 +39,12 @@ class FrameBatch(Batch):
         super().__init__(names, list(map(array_at, range(len(names)))))
 
     def value(self, index: int) -> Any:
-        if hasattr(self._values[index], "isna"):  # one of pandas' own arrays
-            self._values[index] = from_pandas(self._values[index])
-        return self._values[index]
+        if hasattr(array := self._values[index], "isna"):  # one of pandas' own arrays
+            return from_pandas(array)
+        return array
+
+    def kinds(self) -> bytes:
+        return kernels.kinds_of(self._values, Wrapped)  # none is a mapping or a single value
 
     def row_count(self, indices: Sequence[int]) -> int:
         return len(self._frame)
@@ -67,7 +69,7 @@ class RowsBatch(Batch):
     may_be_uneven = False
 
     def __init__(self, given: Sequence[Any]) -> None:
-        self._lacking: dict[int, list[int]] = {}  # by column, the rows that lack it
+        self.lacking: dict[int, list[int]] = {}
         self._count = len(given)
         split = kernels.split_rows(given if type(given) is list else list(given))
         if split is None:
@@ -82,7 +84,7 @@ class RowsBatch(Batch):
         strict = [i for i, row in enumerate(given) if not getattr(row, "allow_missing_keys", False)]
         for index, name in enumerate(names):
             if lacking := [i for i in strict if name not in rows[i]]:
-                self._lacking[index] = lacking
+                self.lacking[index] = lacking
         return names, [[row.get(name) for row in rows] for name in names]
 
     def row_count(self, indices: Sequence[int]) -> int:
@@ -90,21 +92,12 @@ class RowsBatch(Batch):
 
     def excuse(self, indices: Iterable[int]) -> None:
         for index in indices:
-            self._lacking.pop(index, None)
+            self.lacking.pop(index, None)
 
     def value(self, index: int) -> list[Any]:
-        if index in self._lacking:
-            problem = "the row lacks this key, which other rows have. Give it the value None."
-            rows, name = self._lacking[index], self.names[index]
-            raise first_of(CollateKeyError(problem, column=name, row=row) for row in rows)
+        if index in self.lacking:
+            raise self.lack_of(index)
         return self._values[index]  # type: ignore[no-any-return]
-
-    def forms(self, indices: list[int]) -> bytes:
-        return (
-            super().forms(indices)
-            if self._lacking.keys().isdisjoint(indices)
-            else bytes([NOT_PLAIN]) * len(indices)
-        )
 
 
 def _as_mapping(row: Any, index: int) -> Mapping[Any, Any]:
@@ -127,6 +120,8 @@ def as_batch(data: Any, enums: bool = True) -> Batch:
     """Without `enums`, those of polars become text, which is quicker where only values count."""
     if isinstance(data, pa.Table):
         return TableBatch(data)
+    if type(data) is list and data and type(data[0]) is dict:
+        return RowsBatch(data)
     if type(data) is LazyColumns:
         data = data.unconverted()
     if type(data) is dict or isinstance(data, Mapping):

@@ -3,6 +3,18 @@
 
 #include <cstdint>
 
+struct ArrowSchema {
+  const char* format;
+  const char* name;
+  const char* metadata;
+  int64_t flags;
+  int64_t n_children;
+  ArrowSchema** children;
+  ArrowSchema* dictionary;
+  void (*release)(ArrowSchema*);
+  void* private_data;
+};
+
 struct ArrowArray {
   int64_t length;
   int64_t null_count;
@@ -17,7 +29,7 @@ struct ArrowArray {
 };
 
 struct ArrowArrayStream {
-  int (*get_schema)(ArrowArrayStream*, struct ArrowSchema*);
+  int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
   int (*get_next)(ArrowArrayStream*, ArrowArray*);
   const char* (*get_last_error)(ArrowArrayStream*);
   void (*release)(ArrowArrayStream*);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "binding.h"
 #include "half.h"
@@ -28,6 +27,10 @@ enum class Type {
 };
 inline constexpr int64_t kTypeBytes[] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 1, 2, 0};
 
+inline bool is_float(Type type) {
+  return type == Type::kFloat || type == Type::kDouble || type == Type::kHalf;
+}
+
 inline Type source_type(int code) {
   require(code >= 0 && code <= int(Type::kBits) && code != int(Type::kHalf), "unknown source");
   return Type(code);
@@ -40,6 +43,9 @@ struct Format {
   double too_large;
   int has_infinity;
 
+  constexpr Format(Type stored, int bits)
+      : type(stored), precision(bits), too_large(HUGE_VAL), has_infinity(1) {}
+
   explicit Format(PyObject* tuple) {
     int code;
     PyObject* storage;
@@ -49,7 +55,11 @@ struct Format {
     type = Type(code);
   }
   int64_t bytes() const { return kTypeBytes[int(type)]; }
+  bool is_float() const { return tabcollate::is_float(type); }
+  // Whether its type also stands in for a narrower one, as float32 does for bfloat16.
+  bool is_narrow() const { return too_large < HUGE_VAL; }
 };
+inline constexpr Format kInt64Format(Type::kInt64, 53), kDoubleFormat(Type::kDouble, 53);
 
 // Numbers of one type, somewhere in memory.
 struct Numbers {
@@ -123,6 +133,16 @@ TC_INLINE bool many(const char* __restrict data, int64_t count, To* __restrict o
       beyond |= std::fabs(out[i]) >= too_large;
     }
     return beyond == 0;
+  } else if constexpr (std::is_floating_point_v<From> && std::is_same_v<To, int64_t>) {
+    // Ids come as floats from pandas. Adding 1.5 * 2^52 leaves a whole number in the low bits.
+    constexpr double kShift = 0x1.8p52, kBound = sizeof(From) == 4 ? 0x1p24 : 0x1p51;
+    uint64_t odd = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const double value = load<From>(data, i), shifted = value + kShift;
+      out[i] = int64_t(bit_cast<uint64_t>(shifted) - bit_cast<uint64_t>(kShift));
+      odd |= uint64_t(shifted - kShift != value) | uint64_t(std::fabs(value) >= kBound);
+    }
+    return odd == 0;
   } else if constexpr (kVectors && std::is_same_v<To, Half> && std::is_floating_point_v<From>) {
     return to_halves<From>(data, count, out);
   } else {
@@ -152,48 +172,33 @@ void widen(const Numbers& from, int64_t first, int64_t count, char* out) {
 
 }  // namespace casting
 
-// Writes values one after another, and keeps a flag for each once any needs one.
+// Writes one block of values, and keeps a flag for each once any needs one.
 class Caster {
  public:
   static constexpr int64_t kBlock = 1024;  // values, which stay in the first cache
 
-  Caster(const Format& format, int64_t total) : format_(format), total_(total) {}
+  Caster(const Format& format, char* out, int64_t size)
+      : format_(format), first_(out), out_(out), size_(size) {}
 
-  // Goes on writing at `out`. The next flags are at `index`, `index + step` and so on.
-  void seek(char* out, int64_t index, int64_t step = 1) {
-    out_ = out, index_ = index, step_ = step;
-  }
+  const Format& format() const { return format_; }
+  char* values() const { return first_; }
+  char* next() const { return out_; }
+  int64_t count() const { return index_; }
+  uint8_t seen() const { return seen_; }  // of all flags
+  uint8_t flag(int64_t index) const { return seen_ ? flags_[index] : 0; }
+  const uint8_t* flags() const { return flags_; }  // if any was seen
 
   void put(const Numbers& from, int64_t first, int64_t count) {
-    first += from.offset;
-    for (const int64_t stop = first + count; first < stop; first += kBlock) {
-      put_block(from, first, std::min(kBlock, stop - first));
-    }
+    put_block(from, first + from.offset, count);
   }
 
-  void put_missing() {
-    set_missing(0);
-    advance(1);
-  }
+  // Counts values that were written at `next`.
+  void advance(int64_t count) { out_ += count * format_.bytes(), index_ += count; }
 
-  // A bytearray, or None.
-  PyObject* flags() const {
-    if (flags_.empty()) return Py_NewRef(Py_None);
-    return PyByteArray_FromStringAndSize(reinterpret_cast<const char*>(flags_.data()), total_);
-  }
-
- private:
-  const Format format_;
-  const int64_t total_;
-  char* out_ = nullptr;
-  int64_t index_ = 0, step_ = 1;
-  std::vector<uint8_t> flags_;
-
-  void advance(int64_t count) { out_ += count * format_.bytes(), index_ += count * step_; }
-
+  // These two count from the next value, so those that were just put are below 0.
   void set_flag(int64_t i, uint8_t flag) {
-    if (flags_.empty()) flags_.resize(size_t(total_));
-    flags_[size_t(index_ + i * step_)] = flag;
+    if (!seen_) std::memset(flags_, 0, size_t(size_));
+    seen_ |= flag, flags_[index_ + i] |= flag;
   }
 
   void set_missing(int64_t i) {
@@ -206,6 +211,13 @@ class Caster {
       default: std::memset(out, 0, size_t(format_.bytes())), set_flag(i, kMissing);
     }
   }
+
+ private:
+  const Format& format_;
+  char *const first_, *out_;
+  const int64_t size_;
+  int64_t index_ = 0;
+  uint8_t seen_ = 0, flags_[kBlock];
 
   // Small and strided types are first copied to one of five wide ones, which keeps the loops few.
   void put_block(const Numbers& from, int64_t first, int64_t count) {
@@ -227,9 +239,8 @@ class Caster {
         put_wide<int32_t>(reinterpret_cast<char*>(bits), from.validity, first, count);
       }
     }
-    for (int64_t i = 0; from.validity && i < count; ++i) {
-      if (!bit_is_set(from.validity, first + i)) set_missing(i);
-    }
+    if (from.validity)
+      for_each_null(from.validity, first, count, [&](int64_t i) { set_missing(i); });
     advance(count);
   }
 
@@ -275,12 +286,5 @@ class Caster {
     }
   }
 };
-
-// The start of a buffer that takes `count` values of a format.
-inline char* output_for(const Buffer& out, const Format& format, int64_t count) {
-  require(out.bytes() == count * format.bytes(), "the output has another size");
-  require(reinterpret_cast<uintptr_t>(out.data()) % uintptr_t(format.bytes()) == 0, "unaligned");
-  return out.data();
-}
 
 }  // namespace tabcollate

@@ -45,29 +45,16 @@ PyObject* rebase(PyObject* args) {
   return Py_BuildValue("iL", -1, static_cast<long long>(start));
 }
 
-PyObject* boxes(PyObject* args) {
+PyObject* longest_lists(PyObject* args) {
   PyObject* levels;
-  Py_ssize_t count;
-  checked(PyArg_ParseTuple(args, "O!n", &PyTuple_Type, &levels, &count));
-  std::vector<Buffer> buffers;
+  checked(PyArg_ParseTuple(args, "O!", &PyTuple_Type, &levels));
+  Object result(PyList_New(PyTuple_Size(levels)));
   for (Py_ssize_t i = 0; i < PyTuple_Size(levels); ++i) {
-    buffers.emplace_back(PyTuple_GetItem(levels, i));
-  }
-  require(count > 0, "no columns");
-  const int64_t rows = buffers.empty() ? 0 : (buffers[0].count<int64_t>() - 1) / count;
-  Object result(PyList_New(count));
-  for (Py_ssize_t column = 0; column < count; ++column) {
-    Object box(PyList_New(Py_ssize_t(buffers.size())));
-    int64_t first = column * rows, stop = first + rows;
-    for (size_t level = 0; level < buffers.size(); ++level) {
-      const uint64_t* offsets = buffers[level].aligned<uint64_t>();
-      require(first >= 0 && first <= stop && stop < buffers[level].count<int64_t>(),
-              "corrupt offsets");
-      const uint64_t longest = longest_list(offsets + first, stop - first);
-      PyList_SetItem(box.get(), Py_ssize_t(level), checked(PyLong_FromUnsignedLongLong(longest)));
-      first = int64_t(offsets[first]), stop = int64_t(offsets[stop]);
-    }
-    PyList_SetItem(result.get(), column, box.release());
+    const Buffer offsets(PyTuple_GetItem(levels, i));
+    require(offsets.count<int64_t>() > 0, "corrupt offsets");
+    const uint64_t longest =
+        longest_list(offsets.aligned<uint64_t>(), offsets.count<int64_t>() - 1);
+    PyList_SetItem(result.get(), i, checked(PyLong_FromUnsignedLongLong(longest)));
   }
   return result.release();
 }

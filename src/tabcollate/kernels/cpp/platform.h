@@ -1,6 +1,7 @@
 // What differs between compilers and processors.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 
@@ -17,11 +18,13 @@
 #define TC_NOINLINE __attribute__((noinline))
 #define TC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define TC_PREFETCH(address) __builtin_prefetch(address)
+#define TC_UNROLL _Pragma("GCC unroll 16")
 #else
 #define TC_INLINE inline
 #define TC_NOINLINE
 #define TC_UNLIKELY(condition) (condition)
 #define TC_PREFETCH(address) (void)(address)
+#define TC_UNROLL
 #endif
 
 namespace tabcollate {
@@ -39,6 +42,33 @@ inline bool processor_has_avx2() {
 #endif
 }
 
+#if TC_HAS_AVX2
+template <auto loop, class... Arguments>
+TC_AVX2 auto with_avx2(Arguments... arguments) {
+  return loop(arguments...);
+}
+#endif
+
+// Runs an inlined loop, compiled for AVX2 if the processor has that. The results are the same.
+template <auto loop, class... Arguments>
+auto vectorised(Arguments... arguments) {
+#if TC_HAS_AVX2
+  if (use_avx2) return with_avx2<loop>(arguments...);
+#endif
+  return loop(arguments...);
+}
+
+// Of a number that is not 0.
+TC_INLINE int bit_width(uint64_t number) {
+#if defined(__GNUC__)
+  return 64 - __builtin_clzll(number);
+#else
+  int width = 0;
+  for (; number; number >>= 1) ++width;
+  return width;
+#endif
+}
+
 // Arrow and NumPy buffers need not be aligned.
 template <class T>
 TC_INLINE T load(const void* base, int64_t index = 0) {
@@ -51,8 +81,28 @@ inline int64_t load_offset(const void* base, int64_t index, int64_t width) {
   return width == 4 ? load<int32_t>(base, index) : load<int64_t>(base, index);
 }
 
+template <class To, class From>
+TC_INLINE To bit_cast(From value) {
+  return load<To>(&value);
+}
+
 inline bool bit_is_set(const void* bits, int64_t index) {
   return (load<uint8_t>(bits, index >> 3) >> (index & 7)) & 1;
+}
+
+// Calls `visit` with each of `count` bits from `first` on that is not set, counted from there.
+template <class Visit>
+TC_INLINE void for_each_null(const void* bits, int64_t first, int64_t count, Visit visit) {
+  for (int64_t done = 0; done < count;) {
+    const int64_t at = first + done, size = std::min<int64_t>(count - done, 56);
+    uint64_t word = 0;
+    for (int64_t byte = (at + size - 1) >> 3; byte >= at >> 3; --byte) {
+      word = word << 8 | load<uint8_t>(bits, byte);
+    }
+    word = ~word >> (at & 7) & ((uint64_t{1} << size) - 1);
+    for (; word; word &= word - 1) visit(done + bit_width(word & (0 - word)) - 1);
+    done += size;
+  }
 }
 
 }  // namespace tabcollate

@@ -1,7 +1,7 @@
 """The kernels in Python. They define the native ones, and serve where there is no compiler."""
 
-from tabcollate.kernels.reference.arrays import boxes, gather, pad, rebase
-from tabcollate.kernels.reference.cast import cast
+from tabcollate.kernels.reference.arrays import gather, longest_lists, pad, rebase
+from tabcollate.kernels.reference.cast import cast, signed_log1p
 from tabcollate.kernels.reference.codes import (
     code_integers,
     code_texts,
@@ -11,32 +11,34 @@ from tabcollate.kernels.reference.codes import (
 from tabcollate.kernels.reference.counting import distinct_texts, rank_texts
 from tabcollate.kernels.reference.label_grammar import split_lists
 from tabcollate.kernels.reference.labels import find_integers, find_labels, make_label_table
+from tabcollate.kernels.reference.machine import arrow_types, compile_program, kinds_of, run_program
 from tabcollate.kernels.reference.objects import split_rows, types_of
-from tabcollate.kernels.reference.plain import export_table, plain_ranks, read_plain
 from tabcollate.kernels.reference.separated import split_at
 from tabcollate.kernels.reference.text import parse_text, take_text
 from tabcollate.kernels.reference.times import parse_times
 
 __all__ = [
-    "boxes",
+    "arrow_types",
     "cast",
     "code_integers",
     "code_texts",
+    "compile_program",
     "distinct_texts",
-    "export_table",
     "find_integers",
     "find_labels",
     "gather",
+    "kinds_of",
+    "longest_lists",
     "make_code_table",
     "make_label_table",
     "pad",
     "parse_text",
     "parse_times",
-    "plain_ranks",
     "rank_texts",
-    "read_plain",
     "rebase",
     "rewritten_labels",
+    "run_program",
+    "signed_log1p",
     "split_at",
     "split_lists",
     "split_rows",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,22 +26,9 @@ def rebase(source: Any, width: int, first: int, limit: int, out: Array) -> tuple
     return -1, start
 
 
-def boxes(offsets: tuple[Array, ...], count: int) -> list[list[int]]:
-    """For each of `count` equal runs of rows, the length of the longest list on each level."""
-    rows = (len(offsets[0]) - 1) // count if offsets else 0
-    return [
-        [int((level[1:] - level[:-1]).max(initial=0)) for level in _levels(offsets, i * rows, rows)]
-        for i in range(count)
-    ]
-
-
-def _levels(offsets: Sequence[Array], first: int, rows: int) -> list[Array]:
-    """The part of each level's offsets that some rows use."""
-    levels, stop = [], first + rows
-    for level in offsets:
-        levels.append(level[first : stop + 1])
-        first, stop = level[first], level[stop]
-    return levels
+def longest_lists(offsets: tuple[Array, ...]) -> list[int]:
+    """The length of the longest on each level."""
+    return [int((level[1:] - level[:-1]).max(initial=0)) for level in offsets]
 
 
 def gather(values: Array, item_bytes: int, starts: Array, offsets: Array, out: Array) -> None:
@@ -52,20 +38,17 @@ def gather(values: Array, item_bytes: int, starts: Array, offsets: Array, out: A
 
 
 def pad(
-    values: Array | None, offsets: tuple[Array, ...], value: bytes, left: bool, outs: list[Array]
+    values: Array | None, offsets: tuple[Array, ...], value: bytes, left: bool, out: Array
 ) -> None:
     """Writes each list to the start of its place, or to the end, and `value` around.
 
-    Each of `outs` takes the next rows. Without `values`, every value is True.
+    Without `values`, every value is True.
     """
-    first = 0
-    for out in outs:
-        out[...] = np.frombuffer(value, out.dtype)[0]
-        inside = np.ones(len(out), bool)
-        for level, width in zip(_levels(offsets, first, len(out)), out.shape[1:], strict=False):
-            lengths = np.zeros(inside.shape, np.min_scalar_type(width))
-            lengths[inside] = level[1:] - level[:-1]
-            places = np.arange(width, dtype=lengths.dtype)
-            inside = (places[::-1] if left else places) < lengths[..., None]
-        out[inside] = True if values is None else values[level[0] : level[-1]]
-        first += len(out)
+    out[...] = np.frombuffer(value, out.dtype)[0]
+    inside = np.ones(len(out), bool)
+    for level, width in zip(offsets, out.shape[1:], strict=False):
+        lengths = np.zeros(inside.shape, np.min_scalar_type(width))
+        lengths[inside] = level[1:] - level[:-1]
+        places = np.arange(width, dtype=lengths.dtype)
+        inside = (places[::-1] if left else places) < lengths[..., None]
+    out[inside] = True if values is None else values[level[0] : level[-1]]

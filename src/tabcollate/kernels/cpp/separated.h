@@ -1,4 +1,6 @@
 // Splits text at a given separator. reference/separated.py defines it.
+#pragma once
+
 #include <algorithm>
 #include <string_view>
 
@@ -7,7 +9,6 @@
 #include "words.h"
 
 namespace tabcollate {
-namespace {
 
 // The bytes of the white space character at `p`, as Python's str knows them, or 0.
 TC_INLINE int space_at(const char* p, const char* end) {
@@ -51,7 +52,7 @@ TC_INLINE const char* find_byte(const char* p, const char* end, char byte) {
   return std::find(p, end, byte);
 }
 
-void put_characters(const char* p, const char* end, const char* limit, Items& out) {
+inline void put_characters(const char* p, const char* end, const char* limit, Items& out) {
   while (p < end) {
     const char* first = p;
     p = std::find_if(p + 1, end, [](char c) { return (c & 0xC0) != 0x80; });
@@ -59,7 +60,7 @@ void put_characters(const char* p, const char* end, const char* limit, Items& ou
   }
 }
 
-void put_words(const char* p, const char* end, const char* limit, Items& out) {
+inline void put_words(const char* p, const char* end, const char* limit, Items& out) {
   while ((p = after_space(p, end)) < end) {
     const char* first = p;
     while (p < end && !space_at(p, end)) ++p;
@@ -67,8 +68,8 @@ void put_words(const char* p, const char* end, const char* limit, Items& out) {
   }
 }
 
-void put_pieces(const char* p, const char* end, const char* limit, std::string_view separator,
-                Items& out) {
+inline void put_pieces(const char* p, const char* end, const char* limit,
+                       std::string_view separator, Items& out) {
   for (;; p += separator.size()) {
     const char* first = p;
     p = separator.size() == 1 ? find_byte(p, end, separator[0])
@@ -79,35 +80,14 @@ void put_pieces(const char* p, const char* end, const char* limit, std::string_v
   }
 }
 
-}  // namespace
-
-// Fills each row's offset, and gives the items.
-PyObject* split_at(PyObject* args) {
-  PyObject *source, *mark, *offset_object;
-  checked(PyArg_ParseTuple(args, "OSO", &source, &mark, &offset_object));
-  const std::string_view separator(PyBytes_AsString(mark), size_t(PyBytes_Size(mark)));
-  const Cells cells(source);
-  const Buffer buffer(offset_object, Buffer::kWritable);
-  require(buffer.count<int64_t>() == cells.rows + 1, "sizes differ");
-  int64_t* offsets = buffer.aligned<int64_t>();
-  Items items(cells.corrupt_row < 0 ? cells.bytes : 0);
-  if (cells.corrupt_row < 0) {
-    const WithoutGil unlocked(cells.bytes > WithoutGil::kTextBytes);
-    items.offsets.reserve(size_t(cells.rows + cells.bytes / 4));
-    offsets[0] = 0;
-    for (int64_t row = 0; row < cells.rows; ++row) {
-      const Cell cell = cells[row];
-      const char *p = cell.begin, *end = cell.end;
-      if (end - p >= 3 && std::string_view(p, 3) == "\xEF\xBB\xBF") p += 3;
-      if (after_space(p, end) < end) {
-        if (separator.empty()) put_characters(p, end, cell.limit, items);
-        else if (separator == " ") put_words(p, end, cell.limit, items);
-        else put_pieces(p, end, cell.limit, separator, items);
-      }
-      offsets[row + 1] = items.count();
-    }
-  }
-  return items.for_python(cells.corrupt_row);
+// A blank cell has no items.
+TC_INLINE void split_cell(const Cell& cell, std::string_view separator, Items& out) {
+  const char *p = cell.begin, *end = cell.end;
+  if (end - p >= 3 && std::string_view(p, 3) == "\xEF\xBB\xBF") p += 3;
+  if (after_space(p, end) == end) return;
+  if (separator.empty()) put_characters(p, end, cell.limit, out);
+  else if (separator == " ") put_words(p, end, cell.limit, out);
+  else put_pieces(p, end, cell.limit, separator, out);
 }
 
 }  // namespace tabcollate

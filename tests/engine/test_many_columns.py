@@ -1,4 +1,4 @@
-"""Like columns are collated together, and each gives what it gives alone."""
+"""Columns give together what each gives alone."""
 
 import numpy as np
 import pandas as pd

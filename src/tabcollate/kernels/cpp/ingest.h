@@ -1,0 +1,61 @@
+// Opens the columns of a batch for a program's reads. This is all that needs the GIL.
+#pragma once
+
+#include <deque>
+
+#include "read_arrow.h"
+#include "source.h"
+
+namespace tabcollate {
+
+// A group of columns is a list of them, or an Arrow table with its type.
+class Ingest {
+ public:
+  Ingest(PyObject* groups, Arena& arena) : groups_(groups), arena_(arena) {
+    tables_.resize(size_t(PyTuple_Size(groups)));
+    kept_.reserve(256);
+  }
+
+  Column open(const Read& read) {
+    PyObject* group = checked(PyTuple_GetItem(groups_, read.group));
+    if (!PyList_Check(group)) return open_in_table(group, read);
+    PyObject* column = checked(PyList_GetItem(group, read.index));
+    if (PyList_CheckExact(column) || NumpyArray::of(column)) {
+      return read.path.size() == 1 ? PythonReader(arena_, kept_, read.window).read(column)
+                                   : Column{};
+    }
+    if (Py_TYPE(column) != classes.chunked_array) return {};
+    const Object kept(Py_NewRef(column));
+    std::unique_ptr<ArrowType> type;
+    ArrowChunks& data = chunks_.emplace_back();
+    if (!data.open(column, &type) || (type->has_text && !ArrowChunks::is_sound(column))) return {};
+    return ArrowReader(arena_, {read.path.begin() + 1, read.path.end()}).read(data, *type);
+  }
+
+ private:
+  struct Table {
+    const ArrowType* type = nullptr;
+    const ArrowChunks* data = nullptr;  // null if it could not be exported
+  };
+
+  PyObject* const groups_;
+  Arena& arena_;
+  Kept kept_;
+  std::deque<ArrowChunks> chunks_;
+  std::vector<Table> tables_;
+
+  Column open_in_table(PyObject* group, const Read& read) {
+    Table& table = tables_[size_t(read.group)];
+    if (!table.type) {
+      Arguments given(group);
+      PyObject* source = given.object();
+      table.type = &in_capsule<ArrowType>(given.object());
+      ArrowChunks& data = chunks_.emplace_back();
+      if ((!table.type->has_text || ArrowChunks::is_sound(source)) && data.open(source, nullptr))
+        table.data = &data;
+    }
+    return table.data ? ArrowReader(arena_, read.path).read(*table.data, *table.type) : Column{};
+  }
+};
+
+}  // namespace tabcollate

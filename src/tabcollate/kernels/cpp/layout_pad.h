@@ -1,0 +1,175 @@
+// The layout of Pad, of Scalar and of a column without a recipe.
+#pragma once
+
+#include "box.h"
+#include "layout.h"
+
+namespace tabcollate {
+
+class PadLayout final : public Layout {
+ public:
+  explicit PadLayout(Arguments& given)
+      : value_(given.bytes()),
+        exact_(given.integers()),
+        multiples_(given.integers(1)),
+        is_left_(given.flag()),
+        scalars_are_columns_(given.flag()),
+        has_mask_(given.flag()),
+        has_lengths_(given.flag()),
+        has_valid_(given.flag()),
+        most_padding_(given.integer()) {
+    for (const int64_t multiple : multiples_) require(multiple > 0, "a multiple must be positive");
+  }
+
+  bool allocate(Job& job, Arena& arena) const override {
+    const Rows& rows = job.first();
+    const Format& format = rows.source->format();
+    if (!rows.rank && (has_mask_ || has_lengths_)) return false;
+    Plan& plan = *arena.make<Plan>();
+    int64_t* shape = plan.shape;
+    double size = double(shape[0] = rows.count), most = size;
+    for (size_t axis = 0; axis < size_t(rows.rank); ++axis) {
+      const Level& level = rows.levels[axis];
+      int64_t width = axis < exact_.size() && exact_[axis] >= 0 ? exact_[axis] : level.padded();
+      if (width < level.longest || width > INT32_MAX) return false;
+      if (axis < multiples_.size())
+        width += (multiples_[axis] - width % multiples_[axis]) % multiples_[axis];
+      size *= double(shape[axis + 1] = width), most = std::max(most, size);
+    }
+    const double padding = most - double(rows.size());
+    if (padding * double(format.bytes()) > double(most_padding_) || most > 0x1p52) return false;
+    plan.is_padded = size > double(rows.size());
+    if (plan.is_padded && int64_t(value_.size()) != format.bytes()) return false;
+    if (plan.is_padded || has_mask_) plan_box(rows, plan, arena);
+
+    const bool is_column = !rows.rank && scalars_are_columns_;
+    if (is_column) shape[1] = 1;
+    job.outputs[kValues].allocate(format.type, shape, rows.rank + 1 + is_column);
+    if (has_mask_) job.outputs[kMask].allocate(Type::kBool, shape, 2);
+    if (has_lengths_) job.outputs[kLengths].allocate(Type::kInt64, shape, 1);
+    if (has_valid_) job.outputs[kValid].allocate(Type::kBool, shape, rows.rank + 1);
+    job.plan = &plan, job.size = rows.size() + int64_t(size) / 8;
+    return true;
+  }
+
+  bool fill(const Job& job, int64_t row, int64_t stop, Arena& arena) const override {
+    const Rows& rows = job.first();
+    const Plan& plan = *static_cast<const Plan*>(job.plan);
+    if (has_lengths_)
+      write_lengths(rows.levels[0], row, stop, job.outputs[kLengths]->values<int64_t>());
+    if (has_mask_) fill_mask(job, plan, row, stop);
+    if (plan.is_padded) return fill_padded(job, plan, row, stop, arena);
+    const int64_t first = rows.position(row), count = rows.position(stop) - first;
+    uint8_t* valid = has_valid_ ? job.outputs[kValid]->values<uint8_t>() + first : nullptr;
+    char* out = job.outputs[kValues]->data + first * rows.source->format().bytes();
+    if (!read_values(rows, first, count, out, valid)) return false;
+    if (valid) negate(valid, count);
+    return true;
+  }
+
+ private:
+  enum { kValues, kMask, kLengths, kValid };
+
+  struct Plan {
+    int64_t shape[kMaxRank + 2];
+    const int64_t* offsets[kMaxRank];
+    int levels;     // that are padded
+    int64_t inner;  // the values in an item of the last of them
+    bool is_padded;
+  };
+
+  const std::string value_;  // empty if there is none
+  const std::vector<int64_t> exact_, multiples_;
+  const bool is_left_, scalars_are_columns_, has_mask_, has_lengths_, has_valid_;
+  const int64_t most_padding_;
+
+  static void negate(uint8_t* bools, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) bools[i] ^= 1;
+  }
+
+  static void plan_box(const Rows& rows, Plan& plan, Arena& arena) {
+    plan.inner = 1;
+    for (plan.levels = rows.rank; plan.levels > 1; plan.inner *= plan.shape[plan.levels--]) {
+      const Level& level = rows.levels[plan.levels - 1];
+      if (level.shortest != plan.shape[plan.levels] || !level.shortest) break;
+    }
+    for (int depth = 0; depth < plan.levels; ++depth) {
+      const Level& level = rows.levels[depth];
+      if ((plan.offsets[depth] = level.offsets)) continue;
+      int64_t* offsets = arena.allocate<int64_t>(level.count + 1);
+      for (int64_t i = 0; i <= level.count; ++i) offsets[i] = level.start(i);
+      plan.offsets[depth] = offsets;
+    }
+  }
+
+  // Gives the bytes of one row.
+  int64_t prepare(Box& box, const Plan& plan, int levels, int64_t item_bytes) const {
+    box.last = levels - 1, box.left = is_left_, box.is_mask = false;
+    for (int depth = box.last; depth >= 0; item_bytes *= plan.shape[1 + depth--]) {
+      box.levels[depth] = {plan.offsets[depth], INT64_MAX, plan.shape[1 + depth], item_bytes};
+    }
+    return item_bytes;
+  }
+
+  void fill_mask(const Job& job, const Plan& plan, int64_t row, int64_t stop) const {
+    char* out = job.outputs[kMask]->data;
+    const int64_t width = plan.shape[1];
+    if (job.first().levels[0].shortest == width) {
+      std::memset(out + row * width, 1, size_t((stop - row) * width));
+      return;
+    }
+    Box box;
+    prepare(box, plan, 1, 1);
+    box.is_mask = true, box.out_end = out + stop * width;
+    box.pad_with("", 1);
+    box.write(0, row, stop, out + row * width);
+  }
+
+  TC_NOINLINE bool fill_padded(const Job& job, const Plan& plan, int64_t row, int64_t stop,
+                               Arena& arena) const {
+    const Rows& rows = job.first();
+    const int64_t bytes = rows.source->format().bytes();
+    Box box, valid_box;
+    const int64_t row_bytes = prepare(box, plan, plan.levels, plan.inner * bytes);
+    char* out = job.outputs[kValues]->data;
+    box.pad_with(value_.data(), bytes), box.out_end = out + stop * row_bytes;
+    if (has_valid_) {
+      valid_box.out_end =
+          job.outputs[kValid]->data + stop * prepare(valid_box, plan, plan.levels, plan.inner);
+      valid_box.pad_with("", 1);
+    }
+    Scratch scratch(arena);
+    for (int64_t end; row < stop; row = end) {
+      const int64_t first = rows.position(row);
+      box.first_item = valid_box.first_item = first / plan.inner;
+      // Values that no op changes are copied from where they lie, if many lie together.
+      const Span* span = has_valid_ ? nullptr : unchanged_span(rows, first);
+      const int64_t together = span ? span->position + span->count - first : 0;
+      if (together >= std::max(rows.position(row + 1) - first,
+                               std::min(Scratch::kValues, rows.size() - first)) &&
+          span) {
+        const Numbers& numbers = span->array->numbers;
+        end = rows.block_end(row, stop, together);
+        box.values = numbers.data + (numbers.offset + span->first + first - span->position) * bytes;
+        box.values_end = box.values + together * bytes;
+      } else {
+        end = rows.block_end(row, stop, Scratch::kValues * 8 / (bytes + 1));
+        const int64_t count = rows.position(end) - first;
+        char *values = scratch.of(count * (bytes + 1)), *valid = values + count * bytes;
+        if (!read_values(rows, first, count, values,
+                         has_valid_ ? reinterpret_cast<uint8_t*>(valid) : nullptr))
+          return false;
+        box.values = values, valid_box.values = valid;
+        box.values_end = valid_box.values_end = valid + count + Scratch::kSlack;
+        if (has_valid_) {
+          negate(reinterpret_cast<uint8_t*>(valid), count);
+          valid_box.write(0, row, end, job.outputs[kValid]->data + row * row_bytes / bytes);
+        }
+      }
+      box.write(0, row, end, out + row * row_bytes);
+    }
+    return true;
+  }
+};
+
+}  // namespace tabcollate

@@ -1,0 +1,197 @@
+// The layout of Stack.
+#pragma once
+
+#include "layout.h"
+
+namespace tabcollate {
+
+// Its note has, for each source of lists, its place, its rank and its shape. -1 ends it.
+class StackLayout final : public Layout {
+ public:
+  explicit StackLayout(Arguments& given)
+      : widths_(given.integers()), most_padding_(given.integer()) {
+    for (Arguments ops = given.tuple(); !ops.empty();) {
+      Arguments op = ops.tuple();
+      require(finish_.parse(op.name(), op), "unknown op");
+    }
+    if (finish_.cast) finish_.check(kDoubleFormat);
+  }
+
+  bool allocate(Job& job, Arena& arena) const override {
+    if (int64_t(widths_.size()) != job.sources.size) return false;
+    const Type given = job.first().source->format().type;
+    if (finish_.cast && given != Type::kDouble) return false;
+    int64_t* starts = arena.allocate<int64_t>(job.sources.size + 1);
+    starts[0] = 0;
+    job.note = Slice<int64_t>::with_room(arena, job.sources.size * (kMaxRank + 2) + 1);
+    for (int64_t i = 0; i < job.sources.size; ++i) {
+      const Rows& rows = *job.sources[i];
+      const int64_t width = width_of(rows, widths_[size_t(i)]);
+      if (width < 1 || rows.source->format().type != given) return false;
+      starts[i + 1] = starts[i] + width;
+      if (!rows.rank && width == 1) continue;
+      job.note.push(i), job.note.push(is_blank(rows, width) ? 1 : rows.rank);
+      if (is_blank(rows, width)) job.note.push(width);
+      for (int axis = 0; !is_blank(rows, width) && axis < rows.rank; ++axis)
+        job.note.push(rows.levels[axis].padded());
+    }
+    job.note.push(-1);
+    const int64_t width = starts[job.sources.size];
+    if (finish_.width() && finish_.width() != width) return false;
+    job.outputs[0].allocate(format_of(job).type, {job.rows, width});
+    job.plan = starts, job.size = job.rows * width * int64_t(1 + finish_.steps.size());
+    return true;
+  }
+
+  bool fill(const Job& job, int64_t row, int64_t stop, Arena& arena) const override {
+    const int64_t* starts = static_cast<const int64_t*>(job.plan);
+    const int64_t count = job.sources.size, bytes = format_of(job).bytes(),
+                  stride = starts[count] * bytes;
+    const auto is_scalar = [&](int64_t i) {
+      return !job.sources[i]->rank && starts[i + 1] - starts[i] == 1;
+    };
+    Scratch scratch(arena);
+    for (; row < stop; row += kTileRows) {
+      const int64_t height = std::min(kTileRows, stop - row);
+      for (int64_t first = 0, breadth; first < count; first += std::max<int64_t>(breadth, 1)) {
+        for (breadth = 0;
+             breadth < kTileColumns && first + breadth < count && is_scalar(first + breadth);)
+          ++breadth;
+        char* out = job.outputs[0]->data + row * stride + starts[first] * bytes;
+        if (!(breadth ? fill_tile(job, first, breadth, row, height, out)
+                      : fill_lists(job, first, row, row + height, out, scratch))) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+ private:
+  static constexpr int64_t kTileRows = 256, kTileColumns = 8;  // they stay in the first cache
+
+  const std::vector<int64_t> widths_;  // -1 where none is given
+  const int64_t most_padding_;
+  Finish finish_;  // its statistics are by column of the matrix; it is used if it has a cast
+
+  const Format& format_of(const Job& job) const {
+    return finish_.format(job.first().source->format());
+  }
+  const std::string& fill_of(const Rows& rows) const {
+    return (finish_.cast ? finish_ : rows.source->finish).fill;
+  }
+
+  // Whether no row shows that it has this width, since all are missing.
+  static bool is_blank(const Rows& rows, int64_t width) {
+    if (rows.rank) return !rows.size();
+    const auto is_null = [](const Span& span) { return span.array->kind == Array::kNulls; };
+    return width != 1 && std::all_of(rows.values.begin(), rows.values.end(), is_null);
+  }
+
+  // 0 if the rows differ. An empty one is missing, and needs a fill.
+  int64_t width_of(const Rows& rows, int64_t given) const {
+    int64_t width = 1, missing = 0;
+    for (int axis = 0; axis < rows.rank; ++axis) {
+      const Level& level = rows.levels[axis];
+      if (axis && !level.is_even()) return 0;
+      if (level.padded() > INT32_MAX || (width *= level.padded()) > INT32_MAX) return 0;
+    }
+    if (given > 0 && is_blank(rows, given)) {
+      width = given, missing = rows.count;
+    } else if (rows.rank && !rows.levels[0].is_even()) {
+      const Level& level = rows.levels[0];
+      for (int64_t row = 0; row < rows.count; ++row) {
+        if (level.length(row) && level.length(row) != level.padded()) return 0;
+        missing += !level.length(row);
+      }
+    }
+    if (missing &&
+        (fill_of(rows).empty() || double(missing) * double(width) * 8 > double(most_padding_)))
+      return 0;
+    return given < 0 || given == width ? width : 0;
+  }
+
+  // Some values of a source, through the matrix's own ops too.
+  TC_INLINE bool read(const Rows& rows, int64_t first, int64_t count, int64_t width, int64_t start,
+                      char* out) const {
+    if (!finish_.cast) return read_values(rows, first, count, out);
+    alignas(32) double values[Caster::kBlock];
+    for (int64_t done = 0; done < count; done += Caster::kBlock) {
+      const int64_t size = std::min(Caster::kBlock, count - done);
+      if (!read_values(rows, first + done, size, reinterpret_cast<char*>(values)) ||
+          !values::transform(rows, finish_, values, size, {first + done, width, start}, 0,
+                             out + done * finish_.cast->bytes(), nullptr)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool fill_tile(const Job& job, int64_t first, int64_t breadth, int64_t row, int64_t height,
+                 char* out) const {
+    const int64_t* starts = static_cast<const int64_t*>(job.plan);
+    const int64_t bytes = format_of(job).bytes(), count = job.sources.size;
+    alignas(32) char tile[kTileColumns * kTileRows * 8];
+    for (int64_t i = first; i < first + breadth; ++i) {
+      if (height > 16 && i + 2 < count && !job.sources[i + 2]->rank)
+        prefetch_values(*job.sources[i + 2], row, height);
+      if (!read(*job.sources[i], row, height, 1, starts[i], tile + (i - first) * kTileRows * bytes))
+        return false;
+    }
+    const auto turn = bytes == 1   ? transpose<uint8_t>
+                      : bytes == 2 ? transpose<uint16_t>
+                      : bytes == 4 ? transpose<float>
+                                   : transpose<uint64_t>;
+    turn(tile, height, breadth, out, starts[count]);
+    return true;
+  }
+
+  template <class T>
+  static void transpose(const char* tile, int64_t height, int64_t breadth, char* matrix,
+                        int64_t width) {
+    const T* in = reinterpret_cast<const T*>(tile);
+    T* out = reinterpret_cast<T*>(matrix);
+    int64_t row = 0;
+#if TC_HAS_AVX2  // SSE is enough here, and every such processor has it
+    if constexpr (std::is_same_v<T, float>) {
+      for (; breadth == kTileColumns && row + 4 <= height; row += 4) {
+        for (int64_t i = 0; i < kTileColumns; i += 4) {
+          __m128 square[4];
+          for (int k = 0; k < 4; ++k) square[k] = _mm_loadu_ps(in + (i + k) * kTileRows + row);
+          _MM_TRANSPOSE4_PS(square[0], square[1], square[2], square[3]);
+          for (int k = 0; k < 4; ++k) _mm_storeu_ps(out + (row + k) * width + i, square[k]);
+        }
+      }
+    }
+#endif
+    for (; row < height; ++row) {
+      for (int64_t i = 0; i < breadth; ++i) {
+        std::memcpy(out + row * width + i, in + i * kTileRows + row, sizeof(T));
+      }
+    }
+  }
+
+  bool fill_lists(const Job& job, int64_t index, int64_t row, int64_t stop, char* out,
+                  Scratch& scratch) const {
+    const int64_t* starts = static_cast<const int64_t*>(job.plan);
+    const Rows& rows = *job.sources[index];
+    const int64_t bytes = format_of(job).bytes(), width = starts[index + 1] - starts[index];
+    const std::string& fill = fill_of(rows);
+    while (row < stop) {
+      const int64_t end = rows.block_end(row, stop, Scratch::kValues), first = rows.position(row);
+      const int64_t count = rows.rank ? rows.position(end) - first : 0;
+      char* values = scratch.of(count * bytes);
+      if (!read(rows, first, count, width, starts[index], values)) return false;
+      for (; row < end; ++row, out += starts[job.sources.size] * bytes) {
+        if (rows.rank && rows.levels[0].length(row)) {
+          std::memcpy(out, std::exchange(values, values + width * bytes), size_t(width * bytes));
+        } else {
+          for (int64_t i = 0; i < width; ++i) std::copy(fill.begin(), fill.end(), out + i * bytes);
+        }
+      }
+    }
+    return true;
+  }
+};
+
+}  // namespace tabcollate

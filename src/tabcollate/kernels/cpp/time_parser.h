@@ -1,0 +1,91 @@
+// Reads the common forms of ISO 8601. reference/times.py defines it, and knows the rarer ones.
+#pragma once
+
+#include "number.h"
+
+namespace tabcollate {
+
+class TimeParser {
+ public:
+  int64_t microseconds = 0, nanoseconds = 0;  // the second is below 1,000
+
+  TimeParser(const char* begin, const char* end) : p_(begin), end_(end) {}
+
+  bool parse() {
+    int year, month, day;
+    if (!(number(4, 9999, year) && take('-') && number(2, 12, month) && take('-') &&
+          number(2, 31, day) && year && month && day && day <= days_in(year, month))) {
+      return false;
+    }
+    int64_t seconds = days_since_epoch(year, month, day) * 86400, fraction = 0;
+    if (p_ < end_) {
+      int hour, minute, second = 0;
+      if (!((take('T') || take(' ')) && number(2, 23, hour) && take(':') &&
+            number(2, 59, minute))) {
+        return false;
+      }
+      if (take(':') && !(number(2, 59, second) && read_fraction(fraction))) return false;
+      seconds += hour * 3600 + minute * 60 + second;
+      if (!read_zone(seconds)) return false;
+    }
+    microseconds = seconds * 1000000 + fraction / 1000, nanoseconds = fraction % 1000;
+    return p_ == end_;
+  }
+
+ private:
+  const char *p_, *end_;
+
+  bool take(char c) {
+    const bool found = p_ < end_ && *p_ == c;
+    p_ += found;
+    return found;
+  }
+
+  TC_INLINE bool number(int digits, int greatest, int& out) {
+    if (end_ - p_ < digits) return false;
+    bool sound = true;
+    for (out = 0; digits > 0; --digits, ++p_) {
+      sound &= is_digit(*p_);
+      out = out * 10 + (*p_ - '0');
+    }
+    return sound && out <= greatest;
+  }
+
+  // In nanoseconds.
+  bool read_fraction(int64_t& fraction) {
+    if (!take('.')) return true;
+    int digits = 0;
+    for (; digits < 9 && p_ < end_ && is_digit(*p_); ++digits)
+      fraction = fraction * 10 + (*p_++ - '0');
+    fraction *= int64_t(kPowersOfTen[9 - digits]);
+    return digits > 0;
+  }
+
+  bool read_zone(int64_t& seconds) {
+    if (p_ == end_ || take('Z')) return true;
+    if (take(' ') && take('U')) return take('T') && take('C');
+    const int sign = take('+') ? 1 : take('-') ? -1 : 0;
+    int hours, minutes = 0;
+    if (!sign || !number(2, 23, hours)) return false;
+    if ((take(':') || p_ < end_) && !number(2, 59, minutes)) return false;
+    seconds -= sign * (hours * 3600 + minutes * 60);
+    return true;
+  }
+
+  static bool is_leap(int year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
+
+  static constexpr int kDaysBefore[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+
+  static int days_in(int year, int month) {
+    return kDaysBefore[month] - kDaysBefore[month - 1] + (month == 2 && is_leap(year));
+  }
+
+  static int64_t days_since_epoch(int year, int month, int day) {
+    constexpr int kEpoch = 719163;         // counting the first day of year 1 as 1
+    const int past = year - (month <= 2);  // the years whose leap day has gone by
+    const int leap_days = past / 4 - past / 100 + past / 400;
+    return (year - 1) * 365 + leap_days + kDaysBefore[month - 1] + day - kEpoch;
+  }
+};
+
+}  // namespace tabcollate

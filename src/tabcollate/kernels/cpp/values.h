@@ -1,0 +1,129 @@
+// Takes values through their ops a block at a time, from where they lie to where a layout wants
+// them.
+#pragma once
+
+#include "decode.h"
+#include "rows.h"
+
+namespace tabcollate {
+namespace values {
+
+template <class T>
+TC_INLINE bool is_nan(T value) {
+  if constexpr (std::is_same_v<T, Half>) return (value.bits & 0x7FFF) > 0x7C00;
+  else return value != value;
+}
+
+template <class T>
+TC_INLINE void fill_nans(T* values, int64_t count, T fill) {
+  for (int64_t i = 0; i < count; ++i) values[i] = is_nan(values[i]) ? fill : values[i];
+}
+
+template <class T>
+void fill_floats(char* given, int64_t count, const std::string& fill, uint8_t* missing) {
+  T* values = reinterpret_cast<T*>(given);
+  for (int64_t i = 0; missing && i < count; ++i) missing[i] = is_nan(values[i]);
+  if (!fill.empty()) vectorised<fill_nans<T>>(values, count, load<T>(fill.data()));
+}
+
+// Also notes in `missing`, if that is given, which values were.
+inline void fill_missing(const Caster& block, const std::string& fill, uint8_t* missing) {
+  if (fill.empty() && !missing) return;
+  const int64_t count = block.count();
+  switch (block.format().type) {
+    case Type::kFloat: return fill_floats<float>(block.values(), count, fill, missing);
+    case Type::kDouble: return fill_floats<double>(block.values(), count, fill, missing);
+    case Type::kHalf: return fill_floats<Half>(block.values(), count, fill, missing);
+    default:
+      for (int64_t i = 0; missing && i < count; ++i) missing[i] = block.flag(i) & kMissing;
+      for (int64_t i = 0; block.seen() & kMissing && i < count; ++i) {
+        if (block.flag(i) & kMissing)
+          std::copy(fill.begin(), fill.end(), block.values() + size_t(i) * fill.size());
+      }
+  }
+}
+
+// The check and the fill. `earlier` are the flags from before a cast.
+TC_INLINE bool accept(const Rows& rows, const Finish& finish, const Caster& block, uint8_t earlier,
+                      uint8_t* missing) {
+  const uint8_t seen = block.seen() | earlier;
+  if (seen & finish.refused) return false;
+  if (seen & finish.reported) rows.seen |= seen & finish.reported;
+  fill_missing(block, finish.fill, missing);
+  return true;
+}
+
+// The ops of `finish` on doubles, which it changes.
+inline bool transform(const Rows& rows, const Finish& finish, double* values, int64_t count,
+                      Place place, uint8_t earlier, char* out, uint8_t* missing) {
+  for (const auto& step : finish.steps) step->apply(values, count, place);
+  Caster block(finish.format(kDoubleFormat), out, count);
+  block.put({Type::kDouble, reinterpret_cast<char*>(values), 8, nullptr, 0}, 0, count);
+  return accept(rows, finish, block, earlier, missing);
+}
+
+TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* out,
+                          uint8_t* missing) {
+  const Decoder& decoder = *rows.source->decoder;
+  const Finish& finish = rows.source->finish;
+  const bool is_changed = finish.changes(decoder.format);
+  alignas(32) double values[Caster::kBlock];
+  Caster block(decoder.format, is_changed ? reinterpret_cast<char*>(values) : out, count);
+  LeafDecoder leaves(decoder, !rows.given_rank, uint8_t(~(finish.refused | finish.reported)),
+                     block);
+  if (!leaves.put(rows.span_at(first), first, count)) return false;
+  if (!is_changed) return accept(rows, finish, block, 0, missing);
+  const Place place{first, std::max<int64_t>(finish.width(), 1), 0};
+  return transform(rows, finish, values, count, place, block.seen(), out, missing);
+}
+
+}  // namespace values
+
+// Writes the values from `first` on, and which were missing if that is asked for. False if one is
+// bad or rare, so that Python must look at the column.
+inline bool read_values(const Rows& rows, int64_t first, int64_t count, char* out,
+                        uint8_t* missing = nullptr) {
+  const int64_t bytes = rows.source->format().bytes();
+  for (int64_t done = 0; done < count; done += Caster::kBlock) {
+    const int64_t size = std::min(Caster::kBlock, count - done);
+    if (!values::read_block(rows, first + done, size, out + done * bytes,
+                            missing ? missing + done : nullptr)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The span that holds the value at `first`, if no op would change its values. Otherwise null.
+inline const Span* unchanged_span(const Rows& rows, int64_t first) {
+  const Decoder& decoder = *rows.source->decoder;
+  const Finish& finish = rows.source->finish;
+  const Format& format = decoder.format;
+  if (first == rows.size() || decoder.kind != Decoder::kNumbers || format.is_narrow() ||
+      finish.changes(format) || (format.is_float() && !finish.fill.empty())) {
+    return nullptr;
+  }
+  const Span* span = rows.span_at(first);
+  const Array& array = *span->array;
+  const bool is_plain = array.kind == Array::kNumbers && !array.flags && !array.numbers.validity &&
+                        format.type != Type::kBool &&
+                        (rows.given_rank || !decoder.splits_numbers());
+  return is_plain && array.numbers.type == format.type && array.numbers.stride == format.bytes()
+             ? span
+             : nullptr;
+}
+
+// Side by side, there are more columns than the processor follows by itself.
+inline void prefetch_values(const Rows& rows, int64_t first, int64_t count) {
+  if (first >= rows.size()) return;
+  const Span& span = *rows.span_at(first);
+  const Numbers& numbers = span.array->numbers;
+  if (span.array->kind != Array::kNumbers || numbers.stride > 8) return;
+  const int64_t from = numbers.offset + span.first + first - span.position;
+  count = std::min(count, span.position + span.count - first);
+  for (int64_t at = 0; at < count * numbers.stride; at += 64) {
+    TC_PREFETCH(numbers.data + from * numbers.stride + at);
+  }
+}
+
+}  // namespace tabcollate
