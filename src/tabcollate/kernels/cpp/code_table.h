@@ -90,19 +90,16 @@ struct CodeTable {
 
   // Of int64 keys. `out` may be `keys`.
   void code_integers(const char* keys, int64_t count, int64_t* out) const {
-    constexpr int64_t kAhead = 32;
-    if (integers.empty() && buckets.count > 1) {
-      return hash_integers(keys, count, seed, buckets, kFirstBucket, out);
-    }
-    for (int64_t i = 0; i < std::min(kAhead, count); ++i) integers.prefetch(load<int64_t>(keys, i));
-    for (int64_t i = 0; i < count; ++i) {
-      integers.prefetch(load<int64_t>(keys, std::min(i + kAhead, count - 1)));
-      const int64_t key = load<int64_t>(keys, i), position = integers.find(key);
-      out[i] = first_label + position;  // which is the bucket, if there is just one
-      if (buckets.count > 1 && position < 0) {
-        char text[24];
-        out[i] = unknown(text, size_t(std::to_chars(text, text + sizeof text, key).ptr - text));
-      }
+    // With one bucket, that is the code before the first label's.
+    if (buckets.count == 1) return integers.find_all(keys, count, first_label, out);
+    if (integers.empty()) return hash_integers(keys, count, seed, buckets, kFirstBucket, out);
+    constexpr int64_t kPart = 256;
+    for (int64_t first = 0; first < count; first += kPart) {
+      int64_t hashed[kPart], *codes = out + first;
+      const int64_t size = std::min(kPart, count - first);
+      hash_integers(keys + 8 * first, size, seed, buckets, kFirstBucket, hashed);
+      integers.find_all(keys + 8 * first, size, first_label, codes);
+      for (int64_t i = 0; i < size; ++i) codes[i] = codes[i] < first_label ? hashed[i] : codes[i];
     }
   }
 

@@ -49,7 +49,8 @@ class Parser {
   }
 
  private:
-  static constexpr int kEnd = 256;  // closes a bare list
+  static constexpr int kEnd = 256;              // closes a bare list
+  static constexpr int64_t kWorthVectors = 32;  // bytes
 
   Writer<T>& out_;
   const char *begin_ = nullptr, *p_ = nullptr, *end_ = nullptr, *limit_ = nullptr;
@@ -137,7 +138,7 @@ class Parser {
   // Reads as many plain numbers as the vector code can. It only saves time.
   TC_INLINE bool run([[maybe_unused]] int level, [[maybe_unused]] char& separator) {
 #if TC_HAS_AVX2
-    if (!use_avx2 || level + 1 < out_.rank || end_ - p_ < 8) return false;
+    if (!use_avx2 || level + 1 < out_.rank || end_ - p_ < kWorthVectors) return false;
     if (!(is_digit(p_[*p_ == '-']))) return false;
     const char expected = separator ? separator : last_separator_;
     const int64_t count = avx2::read_run(p_, end_, limit_, expected, out_);

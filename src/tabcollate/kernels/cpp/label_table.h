@@ -86,6 +86,24 @@ class IntegerMap {
     else if (mask_) TC_PREFETCH(&slots_[mix(uint64_t(key)) & mask_]);
   }
 
+  // Writes `first` plus what `find` gives for each int64. `out` may be `keys`.
+  void find_all(const char* keys, int64_t count, int64_t first, int64_t* out) const {
+    constexpr int64_t kAhead = 32;
+    if (span_ && span_ < 1 << 16) {  // so near that fetching ahead would only cost
+      const uint64_t least = least_, span = span_;
+      const int32_t* ranks = &dense_[0];
+      for (int64_t i = 0; i < count; ++i) {
+        out[i] = first - 1 + ranks[std::min(load<uint64_t>(keys, i) - least, span)];
+      }
+      return;
+    }
+    for (int64_t i = 0; i < std::min(kAhead, count); ++i) prefetch(load<int64_t>(keys, i));
+    for (int64_t i = 0; i < count; ++i) {
+      prefetch(load<int64_t>(keys, std::min(i + kAhead, count - 1)));
+      out[i] = first + find(load<int64_t>(keys, i));
+    }
+  }
+
   TC_INLINE int64_t find(int64_t key) const {
     if (span_) return dense_[std::min(uint64_t(key) - least_, span_)] - 1;
     return mask_ ? slot_of(key).rank - 1 : kUnknownLabel;

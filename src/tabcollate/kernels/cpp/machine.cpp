@@ -65,6 +65,7 @@ Object exports_of(Run& run) {
 
 PyObject* result_of(Run& run, const Program& program) {
   const Object outputs(PyList_New(0)), notes(PyList_New(0)), left(PyList_New(0));
+  size_t bytes = 0;
   for (size_t index = 0; index < run.keys.size(); ++index) {
     Job& job = run.keys[index];
     if (job.is_left) {
@@ -72,10 +73,13 @@ PyObject* result_of(Run& run, const Program& program) {
       continue;
     }
     for (Output& output : job.outputs) {
-      if (output) append(outputs, Object(output.into_capsule()));
+      if (!output) continue;
+      bytes += output->bytes();
+      append(outputs, Object(output.into_capsule()));
     }
     if (job.note.size) append(notes, tuple_of(number(int64_t(index)), note_of(job)));
   }
+  keep_pages_for(bytes);
   const Object exports = exports_of(run), unaligned(PyList_New(0)), reports(PyList_New(0));
   for (size_t index = 0; index < program.alignments.size(); ++index) {
     if (!run.are_aligned(program.alignments[index])) append(unaligned, number(int64_t(index)));

@@ -8,7 +8,7 @@
 #if defined(__GNUC__) && defined(__x86_64__)
 #include <immintrin.h>
 #define TC_HAS_AVX2 1
-#define TC_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,fma,popcnt")))
+#define TC_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,fma,lzcnt,popcnt")))
 #else
 #define TC_HAS_AVX2 0
 #endif
@@ -34,7 +34,7 @@ inline bool use_avx2 = false;
 
 inline bool processor_has_avx2() {
 #if TC_HAS_AVX2
-  // Every processor with these has F16C, which older compilers can't ask about.
+  // Every processor with these has F16C and LZCNT, which older compilers can't ask about.
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
          __builtin_cpu_supports("fma");
 #else

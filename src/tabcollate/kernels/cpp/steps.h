@@ -30,30 +30,53 @@ class Log1p final : public Step {
   }
 
  private:
-  // Within 2 ulp. With 1 + |x| = 2^k (1 + f) and s = f / (2 + f), it is k ln 2 + 2 atanh(s).
-  TC_INLINE static double of(double value) {
-    constexpr uint64_t kOne = 0x3FF0000000000000, kRootOfHalf = 0x3FE6A09E667F3BCD;
-    constexpr double kLn2High = 0x1.62E42FEEp-1, kLn2Low = 0x1.A39EF35793C76p-33;
-    const double x = std::fabs(value);
-    const uint64_t k = (bit_cast<uint64_t>(1 + x) - kRootOfHalf) >> 52;
-    // It is 2^-k, in two factors since that may be subnormal.
-    const double factor = bit_cast<double>(kOne + (uint64_t{64} << 52) - (k << 52));
-    const double f = x * factor * 0x1p-64 + (factor * 0x1p-64 - 1);  // which is exact
-    const double s = f / (2 + f), z = s * s, z2 = z * z, z4 = z2 * z2;
-    const double low = (2. / 3 + 2. / 5 * z) + z2 * (2. / 7 + 2. / 9 * z);
-    const double high = (2. / 11 + 2. / 13 * z) + z2 * (2. / 15 + 2. / 17 * z);
-    const double series = z * (low + z4 * (high + z4 * (2. / 19 + 2. / 21 * z)));
-    const double power = bit_cast<double>(k | bit_cast<uint64_t>(0x1p52)) - 0x1p52;
-    const double result = power * kLn2High + (f - (s * (f - series) - power * kLn2Low));
-    // Infinity and NaN stay. As bits, since a choice between doubles is not vectorised.
-    const uint64_t bits = bit_cast<uint64_t>(value), kSign = uint64_t{1} << 63;
-    const uint64_t is_finite = 0 - (((bits & ~kSign) - bit_cast<uint64_t>(HUGE_VAL)) >> 63);
-    return bit_cast<double>((bit_cast<uint64_t>(result) & is_finite) |
-                            (bits & (~is_finite | kSign)));
-  }
+  static constexpr int64_t kBlock = 64;
 
-  TC_INLINE static void loop(double* values, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) values[i] = of(values[i]);
+  // 1 + |x| as 2^k (1 + f), with f near 0, and s = f / (2 + f).
+  struct Reduced {
+    double k[kBlock], f[kBlock], s[kBlock];
+
+    TC_INLINE void set(int64_t i, double size) {
+      constexpr uint64_t kRootOfHalf = 0x3FE6A09E667F3BCD, kExponent = 0x7FF0000000000000;
+      const uint64_t exponent = (bit_cast<uint64_t>(1 + size) - kRootOfHalf) & kExponent;
+      const double factor = bit_cast<double>(bit_cast<uint64_t>(1.0) - exponent);
+      k[i] = bit_cast<double>(exponent >> 52 | bit_cast<uint64_t>(0x1p52)) - 0x1p52;
+      f[i] = size * factor + (factor - 1);  // which is exact
+      s[i] = f[i] / (2 + f[i]);
+    }
+
+    // k ln 2 + 2 atanh(s), within 2 ulp. The series is a Chebyshev fit.
+    TC_INLINE double logarithm(int64_t i) const {
+      constexpr double kLn2High = 0x1.62E42FEEp-1, kLn2Low = 0x1.A39EF35793C76p-33;
+      constexpr double c[] = {0x1.5555555555558p-1, 0x1.99999999952D7p-2, 0x1.2492492DF281Ap-2,
+                              0x1.C71C62E3F11E6p-3, 0x1.7462B51CB66B1p-3, 0x1.39FE51A7C18F9p-3,
+                              0x1.2B5900DE53B32p-3};
+      const double z = s[i] * s[i], w = z * z;
+      const double series =
+          z * (c[0] + w * (c[2] + w * (c[4] + w * c[6]))) + w * (c[1] + w * (c[3] + w * c[5]));
+      return k[i] * kLn2High + (f[i] - (s[i] * (f[i] - series) - k[i] * kLn2Low));
+    }
+  };
+
+  // Two short loops are quicker than one, whose rounds the processor could not overlap.
+  TC_INLINE static void loop(double* all, int64_t count) {
+    constexpr double kVast = 0x1p1000;  // near here 2^-k is no normal number
+    for (int64_t first = 0; first < count; first += kBlock) {
+      const int64_t size = std::min(count - first, kBlock);
+      double* values = all + first;
+      Reduced block;
+      uint64_t has_vast = 0;
+      for (int64_t i = 0; i < size; ++i) {
+        block.set(i, std::fabs(values[i]));
+        has_vast |= std::fabs(values[i]) >= kVast;
+      }
+      for (int64_t i = 0; has_vast && i < size; ++i) {
+        if (std::isinf(values[i])) block.set(i, 0), block.k[i] = HUGE_VAL;
+        else if (std::fabs(values[i]) >= kVast)
+          block.set(i, std::fabs(values[i]) * 0x1p-64), block.k[i] += 64;
+      }
+      for (int64_t i = 0; i < size; ++i) values[i] = std::copysign(block.logarithm(i), values[i]);
+    }
   }
 };
 

@@ -22,6 +22,8 @@ struct Tensor {
   void* context;
   void (*deleter)(Tensor*);
 
+  size_t bytes() const { return size_t(axes ? shape[0] * strides[0] : 1) * bits / 8; }
+
   template <class T>
   T* values() const {
     return reinterpret_cast<T*>(data);
@@ -64,6 +66,18 @@ struct Tensor {
                                [](Tensor* self) { std::free(self); }};
   }
 };
+
+// glibc hands freed memory back to the system unless it has once freed a block half as large. A
+// batch of many outputs would then pay for its pages anew each time. It needs the GIL.
+inline void keep_pages_for([[maybe_unused]] size_t bytes) {
+#if defined(__GLIBC__)
+  constexpr size_t kMost = 31 << 20;  // that it heeds
+  static size_t known = 0;
+  if (std::min(bytes, kMost) <= known) return;
+  void* volatile block = std::malloc(known = std::min(bytes + bytes / 4, kMost));
+  std::free(block);
+#endif
+}
 
 // Owns a tensor until Python has it.
 class Output {
