@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tabcollate.kernels.reference.label_grammar import knows_nothing, split_labels
-from tabcollate.kernels.reference.times import nanoseconds
+from tabcollate.kernels.iso_times import nanoseconds
+from tabcollate.kernels.label_grammar import knows_nothing, split_labels
 
 SOURCE = Path(__file__).parents[1] / "src"
 POSSESSIVE = re.compile(r"(?:[*+?]|\d\})\+|\(\?>")

@@ -15,8 +15,9 @@ from tabcollate import kernels
 from tabcollate.codecs.time_objects import time_key
 from tabcollate.core.faults import no_order
 from tabcollate.errors import CollateTypeError, quote
-from tabcollate.kernels.reference.codes import as_bytes, as_label
-from tabcollate.kernels.reference.times import iso_texts
+from tabcollate.kernels.cells import as_bytes
+from tabcollate.kernels.iso_times import iso_texts
+from tabcollate.kernels.label_spelling import as_label
 from tabcollate.sources.kinds import CONTAINERS, Kind, is_missing, kind_of
 from tabcollate.sources.levels import Text
 

@@ -23,6 +23,7 @@ from tabcollate.codecs.time_objects import join_times
 from tabcollate.core.faults import HasFields, not_a_number
 from tabcollate.core.ragged import Ragged, refused
 from tabcollate.errors import CollateTypeError
+from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import (
     FRACTION,
     MIXED_UNITS,
@@ -32,7 +33,6 @@ from tabcollate.kernels.contract import (
     Instruction,
     add_flag,
 )
-from tabcollate.kernels.reference.codes import as_bytes
 from tabcollate.kernels.words import NUMBER
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column

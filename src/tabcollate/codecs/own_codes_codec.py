@@ -30,7 +30,7 @@ from tabcollate.kernels.contract import (
     Split,
     label_flags,
 )
-from tabcollate.kernels.reference.grammar import Refused
+from tabcollate.kernels.grammar import Refused
 from tabcollate.kernels.reference.labels import find, find_each, labels_in
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column

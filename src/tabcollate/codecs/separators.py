@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabcollate import kernels
+from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import BLANK, LEFT, MAX_DEPTH, Array
-from tabcollate.kernels.reference.codes import as_bytes
 from tabcollate.sources import buffers
 from tabcollate.sources.levels import Lists, Text
 

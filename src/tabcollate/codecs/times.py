@@ -30,9 +30,9 @@ from tabcollate.kernels.contract import (
     add_flag,
     holds,
 )
-from tabcollate.kernels.reference.grammar import Refused
-from tabcollate.kernels.reference.label_grammar import split_labels
-from tabcollate.kernels.reference.times import nanoseconds
+from tabcollate.kernels.grammar import Refused
+from tabcollate.kernels.iso_times import nanoseconds
+from tabcollate.kernels.label_grammar import split_labels
 from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in

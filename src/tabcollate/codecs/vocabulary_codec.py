@@ -22,6 +22,7 @@ from tabcollate.codecs.vocabulary import Coding, Vocabulary, table_for
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged, refused, rows_of
 from tabcollate.errors import CollateError, first_of
+from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import (
     FIRST_BUCKET,
     MISSING,
@@ -32,9 +33,9 @@ from tabcollate.kernels.contract import (
     Instruction,
     Role,
 )
-from tabcollate.kernels.reference.codes import as_bytes, as_label
-from tabcollate.kernels.reference.grammar import Refused
-from tabcollate.kernels.reference.label_grammar import is_in_doubt, knows_nothing, split_labels
+from tabcollate.kernels.grammar import Refused
+from tabcollate.kernels.label_grammar import is_in_doubt, knows_nothing, split_labels
+from tabcollate.kernels.label_spelling import as_label
 from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text

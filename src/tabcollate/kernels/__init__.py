@@ -11,7 +11,6 @@ from typing import Literal
 import torch
 
 from tabcollate.errors import CollateWarning
-from tabcollate.kernels import reference
 from tabcollate.kernels.contract import Array, Cells, NumpyType, Parsed
 
 _forced = os.environ.get("TABCOLLATE_BACKEND", "")
@@ -21,9 +20,10 @@ if _forced not in ("", "native", "python"):
 _ADVICE = (
     "Install a C++17 compiler and reinstall tabcollate, or install a wheel that has the kernel."
 )
-_active = reference
 _pending_notice: list[str] = []
-if _forced != "python":
+if _forced == "python":
+    from tabcollate.kernels import reference as _active
+else:
     try:
         from tabcollate.kernels import native as _active  # type: ignore[no-redef]
     except ImportError as error:
@@ -31,6 +31,8 @@ if _forced != "python":
             raise ImportError(
                 f"TABCOLLATE_BACKEND=native, but the native kernel can't be loaded. {_ADVICE}"
             ) from error
+        from tabcollate.kernels import reference as _active
+
         _pending_notice.append(
             f"tabcollate's native kernel is not available, so text is parsed in Python, many times "
             f"slower. {_ADVICE} Set TABCOLLATE_BACKEND=python to accept this."
@@ -68,7 +70,7 @@ def backend() -> Literal["native", "python"]:
         >>> backend() in ("native", "python")
         True
     """
-    return "python" if _active is reference else "native"
+    return "native" if _active.__name__.endswith(".native") else "python"
 
 
 def parse_text(cells: Cells, dtype: NumpyType, precision: int) -> Parsed:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from tabcollate.kernels import _native, reference
+from tabcollate.kernels import _native, casts, iso_times
 from tabcollate.kernels.contract import (
     TYPE_CODES,
     UNDECIDED,
@@ -59,7 +59,7 @@ def _bytes(buffer: bytearray | None) -> Array | None:
 def cast(values: Array, target: Format) -> tuple[Array, Array | None]:
     code = TYPE_CODES.get(values.dtype)
     if code is None or values.dtype == np.float16:
-        return reference.cast(values, target)
+        return casts.cast(values, target)
     out = None if values.dtype == target.storage else np.empty(values.shape, target.storage)
     flags = _bytes(_native.cast(np.ascontiguousarray(values), code, target, out))
     return values if out is None else out, None if flags is None else flags.reshape(values.shape)
@@ -122,7 +122,7 @@ def parse_times(cells: Cells) -> tuple[Array, list[int]]:
     for unit in ("us", "ns"):
         result = _native.parse_times(cells, unit == "ns", counts)
         if result is None:
-            return reference.parse_times(cells)
+            return iso_times.parse_times(cells)
         if not result[0]:
             break
     return counts.view(f"M8[{unit}]"), result[1]

@@ -11,8 +11,8 @@ import pyarrow as pa
 from tabcollate import kernels
 from tabcollate.core.ragged import offsets_of
 from tabcollate.errors import CollateError
+from tabcollate.kernels.cells import bytes_of
 from tabcollate.kernels.contract import TYPE_CODES, Array, NumpyType, corrupt
-from tabcollate.kernels.reference.text import bytes_of
 from tabcollate.sources.levels import TEXT_WIDTHS, Text
 
 NUMBER_DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in TYPE_CODES if dtype.kind != "b"}

@@ -1,4 +1,4 @@
-// Casts numbers to a tensor's dtype, and flags what that damages. reference/cast.py defines it.
+// Casts numbers to a tensor's dtype, and flags what that damages. casts.py defines it.
 #pragma once
 
 #include <algorithm>

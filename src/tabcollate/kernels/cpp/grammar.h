@@ -1,4 +1,4 @@
-// The grammar of one cell. reference/grammar.py defines it, method for method.
+// The grammar of one cell. grammar.py defines it, method for method.
 #pragma once
 
 #include "run_avx2.h"

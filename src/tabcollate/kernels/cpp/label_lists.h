@@ -1,4 +1,4 @@
-// Splits the common spellings of a flat list of labels. reference/label_grammar.py defines the
+// Splits the common spellings of a flat list of labels. label_grammar.py defines the
 // result, and takes every cell that this leaves undecided.
 #pragma once
 

@@ -1,5 +1,5 @@
 // Reads a cell as a row of labels, where what the vocabulary knows helps to split it.
-// reference/label_grammar.py defines the result, and takes every cell that is in doubt.
+// label_grammar.py defines the result, and takes every cell that is in doubt.
 #pragma once
 
 #include "label_lists.h"

@@ -1,4 +1,4 @@
-// Splits text into items without a vocabulary. reference/label_grammar.py defines it.
+// Splits text into items without a vocabulary. label_grammar.py defines it.
 #pragma once
 
 #include "items.h"

@@ -1,4 +1,4 @@
-// Reads the common forms of ISO 8601. reference/times.py defines it, and knows the rarer ones.
+// Reads the common forms of ISO 8601. iso_times.py defines it, and knows the rarer ones.
 #pragma once
 
 #include "number.h"

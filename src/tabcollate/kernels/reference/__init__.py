@@ -1,7 +1,8 @@
 """The kernels in Python. They define the native ones, and serve where there is no compiler."""
 
-from tabcollate.kernels.reference.arrays import gather, longest_lists, pad, rebase
-from tabcollate.kernels.reference.cast import cast, signed_log1p
+from tabcollate.kernels.casts import cast
+from tabcollate.kernels.iso_times import parse_times
+from tabcollate.kernels.reference.arrays import gather, longest_lists, pad, rebase, signed_log1p
 from tabcollate.kernels.reference.codes import (
     code_integers,
     code_texts,
@@ -9,13 +10,11 @@ from tabcollate.kernels.reference.codes import (
     rewritten_labels,
 )
 from tabcollate.kernels.reference.counting import distinct_texts, rank_texts
-from tabcollate.kernels.reference.label_grammar import split_lists
 from tabcollate.kernels.reference.labels import find_integers, find_labels, make_label_table
 from tabcollate.kernels.reference.machine import arrow_types, compile_program, kinds_of, run_program
 from tabcollate.kernels.reference.objects import split_rows, types_of
-from tabcollate.kernels.reference.separated import split_at
+from tabcollate.kernels.reference.separated import split_at, split_lists
 from tabcollate.kernels.reference.text import parse_text, take_text
-from tabcollate.kernels.reference.times import parse_times
 
 __all__ = [
     "arrow_types",

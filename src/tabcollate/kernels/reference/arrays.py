@@ -1,4 +1,4 @@
-"""Checks, measures and follows offsets, and pads by them."""
+"""Loops over arrays: checks, measures and follows offsets, pads, and takes logarithms."""
 
 from __future__ import annotations
 
@@ -52,3 +52,9 @@ def pad(
         places = np.arange(width, dtype=lengths.dtype)
         inside = (places[::-1] if left else places) < lengths[..., None]
     out[inside] = True if values is None else values[level[0] : level[-1]]
+
+
+def signed_log1p(values: Array) -> Array:
+    """The native one is within 2 ulp of this."""
+    with np.errstate(invalid="ignore"):  # a signalling NaN is just missing
+        return np.asarray(np.copysign(np.log1p(np.abs(values)), values))

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import functools
-import re
 import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tabcollate.kernels.cells import bytes_of
 from tabcollate.kernels.contract import FIRST_BUCKET, MISSING_CODE, UNDECIDED, Array, Cells, Role
-from tabcollate.kernels.reference.text import bytes_of
-from tabcollate.kernels.reference.times import iso_texts, nanoseconds
+from tabcollate.kernels.label_spelling import as_label, may_be_time
 
-WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
 _BITS = 0xFFFFFFFF
 
 
@@ -26,14 +24,6 @@ class _Table(NamedTuple):
         if label in self.positions:
             return FIRST_BUCKET + self.buckets + self.positions[label]
         return FIRST_BUCKET + (self.buckets > 1 and murmur(label, self.seed) % self.buckets)
-
-
-def as_bytes(text: str) -> bytes:
-    """Bytes that are not UTF-8 were kept as surrogates."""
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError:
-        return text.encode("utf-8", "surrogatepass")
 
 
 def _rotate(bits: int, by: int) -> int:
@@ -53,26 +43,12 @@ def murmur(text: bytes, state: int) -> int:
     return min(state, 2**32 - state)
 
 
-def _may_be_time(text: bytes) -> bool:
-    return len(text) > 15 and text[4] == text[7] == ord("-") and text[13] == ord(":")
-
-
-def as_label(text: bytes) -> bytes:
-    """Text that a reader may take for a whole number, a bool or a time is that value's text."""
-    if text.lower() in (b"true", b"false"):
-        return text.lower()
-    if b"." in text and (whole := WHOLE.fullmatch(text.decode("latin-1"))):
-        return b"0" if whole[1] == "-0" else whole[1].encode()
-    count = nanoseconds(text.decode("latin-1")) if _may_be_time(text) else None
-    return text if count is None else iso_texts(count)[0].encode()
-
-
 def rewritten_labels(cells: Cells) -> list[int]:
     """The rows that `as_label` may change."""
     return [
         row
         for row, text in enumerate(bytes_of(cells))
-        if _may_be_time(text) or as_label(text) != text or text in (b"true", b"false")
+        if may_be_time(text) or as_label(text) != text or text in (b"true", b"false")
     ]
 
 

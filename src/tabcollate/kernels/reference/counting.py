@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from tabcollate.kernels.cells import bytes_of, joined
 from tabcollate.kernels.contract import Array, Cells, Texts
-from tabcollate.kernels.reference.text import bytes_of, joined
 
 
 def distinct_texts(cells: Cells) -> tuple[Array, Texts]:

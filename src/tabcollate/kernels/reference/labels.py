@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tabcollate.kernels.cells import texts_of
 from tabcollate.kernels.contract import (
     MISSING_LABEL,
     SEPARATOR,
@@ -23,11 +24,11 @@ from tabcollate.kernels.contract import (
     add_flag,
     label_flags,
 )
-from tabcollate.kernels.reference.codes import WHOLE
-from tabcollate.kernels.reference.grammar import Refused
-from tabcollate.kernels.reference.label_grammar import is_in_doubt, split_labels
-from tabcollate.kernels.reference.text import Writer, texts_of
-from tabcollate.kernels.reference.times import iso_texts, nanoseconds
+from tabcollate.kernels.grammar import Refused
+from tabcollate.kernels.iso_times import iso_texts, nanoseconds
+from tabcollate.kernels.label_grammar import is_in_doubt, split_labels
+from tabcollate.kernels.label_spelling import WHOLE
+from tabcollate.kernels.reference.text import Writer
 from tabcollate.kernels.words import Word, classify
 
 _BOOLEANS = {Word.TRUE: True, Word.FALSE: False}

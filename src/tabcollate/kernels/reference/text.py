@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-import struct
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from tabcollate.errors import CollateError
+from tabcollate.kernels.cells import arrow_cells, joined
 from tabcollate.kernels.contract import (
     FRACTION,
     INEXACT,
@@ -18,7 +18,6 @@ from tabcollate.kernels.contract import (
     OVERFLOW,
     RANGE,
     ROUNDED,
-    VIEW_WIDTH,
     Array,
     Cells,
     Fault,
@@ -27,7 +26,7 @@ from tabcollate.kernels.contract import (
     Texts,
     corrupt,
 )
-from tabcollate.kernels.reference.grammar import Parser, Refused
+from tabcollate.kernels.grammar import Parser, Refused
 
 _FLOAT32_OVERFLOW = float.fromhex("0x1.ffffffp127")  # the least number that rounds to infinity
 
@@ -177,56 +176,15 @@ def _parse(texts: Iterator[str], writer: Writer) -> tuple[int, list[int], list[F
 
 def _texts(cells: Cells) -> Iterator[str]:
     """Any byte that is not ASCII is a fault, so Latin-1 serves for every encoding."""
-    for cell in cells if isinstance(cells, list) else _arrow_cells(*cells):
+    for cell in cells if isinstance(cells, list) else arrow_cells(*cells):
         yield cell if isinstance(cell, str) else str(cell or b"", "latin-1")
-
-
-def texts_of(cells: Cells) -> Iterator[str | None]:
-    for cell in cells if isinstance(cells, list) else _arrow_cells(*cells):
-        yield cell if cell is None or isinstance(cell, str) else str(cell, "utf-8", "replace")
-
-
-def bytes_of(cells: Cells) -> Iterator[bytes]:
-    """A null is empty."""
-    for cell in cells if isinstance(cells, list) else _arrow_cells(*cells):
-        yield cell.encode("utf-8", "surrogatepass") if isinstance(cell, str) else bytes(cell or b"")
-
-
-def joined(texts: Sequence[bytes | memoryview]) -> Texts:
-    return np.cumsum([0, *map(len, texts)], dtype=np.int64), b"".join(texts)
 
 
 def take_text(cells: Cells, rows: Array) -> Texts:
     """The offsets and the bytes of some rows of an Arrow array. Only those rows are checked."""
     assert isinstance(cells, tuple)
     try:
-        texts = [cell or b"" for cell in _arrow_cells(*cells, rows.tolist())]
+        texts = [cell or b"" for cell in arrow_cells(*cells, rows.tolist())]
     except CollateError:
         raise corrupt(None) from None
     return joined(texts)
-
-
-def _arrow_cells(
-    rows: int, offset: int, width: int, buffers: list[Any], chosen: list[int] | None = None
-) -> Iterator[memoryview | None]:
-    views = [memoryview(b"" if buffer is None else buffer).cast("B") for buffer in buffers]
-    validity, index = views[:2]
-    stop = offset + rows
-    if rows and (
-        len(index) < (stop + (width != VIEW_WIDTH)) * width or 0 < 8 * len(validity) < stop
-    ):
-        raise corrupt(0)
-    for row in range(offset, stop) if chosen is None else [offset + row for row in chosen]:
-        null = len(validity) > 0 and not validity[row >> 3] >> (row & 7) & 1
-        if width != VIEW_WIDTH:
-            buffer = 2
-            start, end = struct.unpack_from("ii" if width == 4 else "qq", index, row * width)
-        elif null:
-            buffer = start = end = 0
-        else:
-            size, _, number, start = struct.unpack_from("iiIi", index, row * width)
-            buffer, start = (1, row * width + 4) if size <= 12 else (2 + number, start)
-            end = start + size
-        if buffer >= len(views) or not 0 <= start <= end <= len(views[buffer]):
-            raise corrupt(row - offset)
-        yield None if null else views[buffer][start:end]

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from tabcollate.kernels.contract import BLANK, LEFT, LISTED, MAX_NESTING, Cells, Items, Problem
-from tabcollate.kernels.reference.codes import as_bytes
-from tabcollate.kernels.reference.grammar import CLOSERS, WORD, Parser, Refused
-from tabcollate.kernels.reference.text import bytes_of, joined
+from tabcollate.kernels.contract import MAX_NESTING, Problem
+from tabcollate.kernels.grammar import CLOSERS, WORD, Parser, Refused
 from tabcollate.kernels.words import NUMBER, Word, classify
 
 # A pattern takes memory for each repeat of a group, so these are bounded, and `_end_of` goes on.
@@ -200,27 +195,3 @@ def is_in_doubt(text: str, labels: Any, known: Callable[[str], bool]) -> bool:
 
 def knows_nothing(label: str) -> bool:
     return False
-
-
-def _has_rank(labels: Any, rank: int) -> bool:
-    if not isinstance(labels, list):
-        return not rank
-    return rank > 0 and all(_has_rank(each, rank - 1) for each in labels)
-
-
-def split_lists(cells: Cells, rank: int) -> Items:
-    """Splits each cell without a vocabulary. It leaves those of other ranks, broken or in doubt."""
-    items: list[Any] = []
-    states, offsets = [], []
-    for cell in bytes_of(cells):
-        text, labels = cell.decode("utf-8", "surrogateescape"), None
-        with contextlib.suppress(Refused):
-            labels = split_labels(text, knows_nothing, True) if cell.strip() else []
-            labels = [text] if labels is None and text.split() == [text] else labels
-        is_listed = _has_rank(labels, rank)
-        states.append(LEFT if not is_listed else LISTED if cell.strip() else BLANK)
-        items.append(labels if is_listed else [])
-    for _ in range(rank):
-        offsets.append(np.cumsum([0, *map(len, items)], dtype=np.int64))
-        items = [item for each in items for item in each]
-    return Items(offsets, np.array(states, np.uint8), joined([as_bytes(i or "") for i in items]))

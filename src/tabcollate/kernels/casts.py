@@ -59,9 +59,3 @@ def _to_integer(values: Array, target: Format) -> tuple[Array, Array | None]:
     flags = add_flag(missing, MISSING, add_flag(~inside & ~missing, RANGE, flags))
     kept = values if storage.kind == "b" else whole  # NumPy makes any fraction True
     return np.where(inside, kept, 0).astype(storage), flags
-
-
-def signed_log1p(values: Array) -> Array:
-    """The native one is within 2 ulp of this."""
-    with np.errstate(invalid="ignore"):  # a signalling NaN is just missing
-        return np.asarray(np.copysign(np.log1p(np.abs(values)), values))

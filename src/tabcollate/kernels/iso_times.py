@@ -7,8 +7,8 @@ import re
 
 import numpy as np
 
+from tabcollate.kernels.cells import texts_of
 from tabcollate.kernels.contract import Array, Cells
-from tabcollate.kernels.reference.text import texts_of
 
 # `datetime.fromisoformat` accepts other forms in each version of Python.
 _ISO = re.compile(
