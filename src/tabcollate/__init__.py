@@ -13,16 +13,16 @@ from tabcollate.compat.functions import (
     pad_ragged_lists,
     row_is_list_of_nested_cells,
 )
-from tabcollate.compat.pickles import register_moved_modules as _register_moved_modules
+from tabcollate.compat.migrations import install as _install_migrations
 from tabcollate.core.dtypes import (
     DEFAULT_COLLATE_NUMPY_DTYPE,
     DEFAULT_COLLATE_TORCH_DTYPE,
     FLOAT_SENTINEL,
     INT32_SENTINEL,
 )
-from tabcollate.dataset import TableDataset
 from tabcollate.errors import CollateError, CollateWarning
 from tabcollate.kernels import backend
+from tabcollate.loading.dataset import TableDataset
 from tabcollate.loading.sampler import LengthBatchSampler
 from tabcollate.models import CausalLM, KeyedJagged, MultiHot
 from tabcollate.predictions import uncollate
@@ -95,7 +95,7 @@ __all__ = [
     "uncollate",
 ]
 
-_register_moved_modules()
+_install_migrations()
 
 # Loaded on first use: the collator imports Ray, and the report its file readers.
 _LAZY = {"LiteralEvalFloat32Collate": "tabcollate.collator", "describe": "tabcollate.report"}

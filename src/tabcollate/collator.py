@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
+import operator
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple, cast, get_args
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
 import torch
 from numpy.typing import DTypeLike
 
-from tabcollate.compat import hooks
-from tabcollate.compat.pickles import collator_attributes
-from tabcollate.config.collator import load_config, read_config, save_config, write_config
+from tabcollate.compat import hooks, migrations
+from tabcollate.config.collator import Saved, load_config, save_config, write_config
 from tabcollate.config.recipes import reading_config
 from tabcollate.core.dtypes import DEFAULT_COLLATE_NUMPY_DTYPE, FLOAT32, DType, dtype_of
 from tabcollate.core.policy import Lossy, Options
@@ -28,11 +30,12 @@ from tabcollate.engine.core import Engine
 from tabcollate.engine.parse import parse_batch
 from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, CollateTypeError, check_choice, quote
-from tabcollate.fitting.pins import Fitted, Pins, pinned_recipes
 from tabcollate.fitting.spec import OutputSpec, output_spec
+from tabcollate.fitting.stand_ins import stand_in_outputs
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import Recipe
 from tabcollate.recipes.base import as_names
+from tabcollate.recipes.fitted import Fit
 from tabcollate.sources.column import as_column
 
 if TYPE_CHECKING:
@@ -48,18 +51,36 @@ else:
 # The hooks take a value without its name, which errors need.
 _current_column: ContextVar[Any] = ContextVar("column", default=None)
 
+_BATCH_HOOKS = ("__call__", "collate_batch")
+_VALUE_HOOKS = ("collate_value_to_tensor", "collate_value_to_numpy")
+_HOOKS = (*_BATCH_HOOKS, *_VALUE_HOOKS, "recipe_for")
+# All that the engine is made from, but for `columns`. Any of it may change between two batches.
+_settings_of = operator.attrgetter(
+    "identify",
+    "device",
+    "reshape_1d_features",
+    "parse_string_with_literal_eval",
+    "numpy_dtype",
+    "dtype",
+    "lossy",
+    "max_padding_bytes",
+    "rest",
+    "batch_format",
+    "errors",
+    "on_error",
+    "_LiteralEvalFloat32Collate__fit",
+    *_HOOKS[1:],
+)
 
-# The collator whose overrides are being run only as far as `super().collate_batch`.
-_intercepted: ContextVar[object] = ContextVar("intercepted", default=None)
 
+class _Current(NamedTuple):
+    """What follows from a collator's attributes as they are now."""
 
-class _Prepared(BaseException):
-    """Carries the batch out of an override, past any `except Exception` in it."""
-
-
-class _Cached(NamedTuple):
     settings: tuple[Any, ...]
     engine: Engine
+    value_hook: Callable[[Hashable, Any], torch.Tensor] | None
+    has_batch_hook: bool
+    has_own_collate_batch: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(None), ()  # a copy of the collator makes its own
@@ -112,8 +133,8 @@ class LiteralEvalFloat32Collate(_Base):
     identify: Sequence[Hashable] = ()
     __given_dtype: torch.dtype | None = None  # to the constructor
     __gpu: int | None = None
-    __pins: Pins | None = None
-    __cached: _Cached | None = None
+    __fit: Fit | None = None
+    __cached: _Current | None = None
 
     @hooks.with_class_options
     def __init__(
@@ -167,23 +188,26 @@ class LiteralEvalFloat32Collate(_Base):
 
     def __setstate__(self, state: Any) -> None:
         attributes, slots = state if isinstance(state, tuple) else (state, {})
-        vars(self).update(collator_attributes(attributes or {}))
+        vars(self).update(migrations.collator_state(attributes or {}))
         for name, value in slots.items():
             setattr(self, name, value)
         self.__gpu = _current_gpu()
 
     def __call__(self, batch_data: Any) -> dict[str, Any]:
         """Collates a batch: an Arrow table, a frame, a mapping of columns or a list of rows."""
-        if self.__overrides("collate_batch"):
+        current = self.__current()
+        if not current.has_batch_hook:
+            return current.engine.collate(batch_data, current.value_hook)
+        if current.has_own_collate_batch:
             batch_data = self.__for_hooks(batch_data)
         return self.collate_batch(batch_data)
 
     def collate_batch(self, batch_data: Any) -> dict[str, Any]:
         """Routes each column to its recipe, or to `collate_value_to_tensor`."""
-        if _intercepted.get() is self:
-            raise _Prepared(batch_data)
-        hook = self.__through_hooks if self.__has_value_hook() else None
-        return self.__engine().collate(batch_data, hook)
+        current = self.__current()
+        if hooks.takes_batch(self, batch_data):
+            return stand_in_outputs(batch_data, current.engine, current.value_hook)
+        return current.engine.collate(batch_data, current.value_hook)
 
     def collate_value_to_tensor(self, value: Any) -> torch.Tensor:
         """The tensor of a column that has no recipe, on `device`."""
@@ -231,18 +255,19 @@ class LiteralEvalFloat32Collate(_Base):
 
         It is empty exactly when collating would meet none. What is no row's fault is raised.
         """
-        hook = self.__through_hooks if self.__has_value_hook() else None
-        return check_batch(self.__prepared(batch), self.__engine(), hook)
+        current = self.__current()
+        batch = hooks.passed_on(self, batch) if current.has_batch_hook else batch
+        return check_batch(batch, current.engine, current.value_hook)
 
     def fit(self, data: Any, *, extend: bool = False, progress: bool = False) -> Self:
-        """Learns vocabularies and statistics, and pins the columns, ranks, widths and units.
+        """Learns vocabularies and statistics, and fixes the columns, their shapes and kinds.
 
         It makes one pass, and changes this collator only if it succeeds.
 
         Args:
             data: A batch, an iterable of batches, a path, or a dataset of Ray, pyarrow or
                 Hugging Face.
-            extend: Keeps every code, statistic and pin, and appends new labels to what was learnt.
+            extend: Keeps all that was learnt, and appends new labels.
             progress: Shows a bar on standard error.
 
         Examples:
@@ -253,18 +278,17 @@ class LiteralEvalFloat32Collate(_Base):
         from tabcollate.fitting.passes import fit  # the file readers are slow to import
 
         makes_columns = self.__has_batch_hook()
-        columns, rest, pins = fit(
+        fitted = fit(
             data,
             self.__engine(),
-            Fitted(dict(self.__routing()), self.rest, self.__pins),
             extend=extend,
             progress=progress,
             is_hooked=makes_columns or self.__has_value_hook(),
-            prepare=self.__prepared if makes_columns else None,
+            prepare=partial(hooks.passed_on, self) if makes_columns else None,
         )
         if isinstance(self.columns, Mapping):
-            self.columns = columns
-        self.rest, self.__pins = rest, pins
+            self.columns = fitted.recipes()
+        self.rest, self.__fit = fitted.rest.recipe, fitted
         return self
 
     def output_spec(self) -> dict[Any, OutputSpec]:
@@ -297,7 +321,9 @@ class LiteralEvalFloat32Collate(_Base):
         options |= {"on_error": policy.on_error} if policy.on_error is not None else {}
         if policy.identify or type(self).identify:
             options["identify"] = list(policy.identify)
-        return write_config(options, self.__routing(), self.__pins)
+        hooked = (cls for cls in type(self).__mro__ if not vars(cls).keys().isdisjoint(_HOOKS))
+        subclass = next((cls.__name__ for cls in hooked if cls not in base.__mro__), None)
+        return write_config(Saved(options | {"columns": self.__routing()}, self.__fit, subclass))
 
     @classmethod
     def from_config(
@@ -314,7 +340,12 @@ class LiteralEvalFloat32Collate(_Base):
             custom: Your functions and recipe classes, by name.
             device: Where the tensors go. By default the CPU, or what a subclass chooses.
         """
-        arguments, pins = read_config(config, custom)
+        arguments, fit, subclass = migrations.open_config(config, custom)
+        if subclass is not None and subclass not in [each.__name__ for each in cls.__mro__]:
+            raise CollateTypeError(
+                f"the subclass {quote(subclass)} saved this, and its hooks are part of the result. "
+                'Load it through that class or, if it was renamed, change "class" in the config.'
+            )
         is_own = cls.__init__ is LiteralEvalFloat32Collate.__init__
         # A subclass's constructor may take other arguments, so it runs with its defaults.
         try:
@@ -327,7 +358,7 @@ class LiteralEvalFloat32Collate(_Base):
         arguments["device"] = collator.device if device is None else device
         with reading_config():
             LiteralEvalFloat32Collate.__init__(collator, **arguments)
-        collator.__pins = cast("Pins | None", pins)
+        collator.__fit = fit
         return collator
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -345,26 +376,11 @@ class LiteralEvalFloat32Collate(_Base):
         """Reads what `save` wrote. It imports and runs nothing. See `from_config`."""
         return cls.from_config(load_config(path), custom=custom, device=device)
 
-    def __prepared(self, batch: Any) -> Any:
-        """The batch as a subclass passes it on to be routed."""
-        if not self.__has_batch_hook():
-            return batch
-        token = _intercepted.set(self)
-        try:
-            self(batch)
-        except _Prepared as prepared:
-            return prepared.args[0]
-        finally:
-            _intercepted.reset(token)
-        return batch
-
     def __has_value_hook(self) -> bool:
-        return self.__overrides("collate_value_to_tensor") or self.__overrides(
-            "collate_value_to_numpy"
-        )
+        return any(map(self.__overrides, _VALUE_HOOKS))
 
     def __has_batch_hook(self) -> bool:
-        return self.__overrides("__call__") or self.__overrides("collate_batch")
+        return any(map(self.__overrides, _BATCH_HOOKS))
 
     def __overrides(self, name: str) -> bool:
         return getattr(getattr(self, name), "__func__", None) is not _OWN[name]
@@ -406,27 +422,14 @@ class LiteralEvalFloat32Collate(_Base):
         return self.device
 
     def __engine(self) -> Engine:
+        return self.__current().engine
+
+    def __current(self) -> _Current:
         """Made anew whenever an attribute has changed."""
-        settings = (
-            self.device,
-            self.reshape_1d_features,
-            self.parse_string_with_literal_eval,
-            self.numpy_dtype,
-            self.dtype,
-            self.lossy,
-            self.max_padding_bytes,
-            self.rest,
-            self.recipe_for,
-            self.batch_format,
-            self.errors,
-            self.on_error,
-            tuple(self.identify) if isinstance(self.identify, list) else self.identify,
-            self.__pins,
-        )
-        cached, columns = self.__cached, self.columns
+        cached, settings, columns = self.__cached, _settings_of(self), self.columns
         columns = columns if type(columns) is dict else self.__routing()
         if cached and cached.settings == settings and cached.engine.routes.columns == columns:
-            return cached.engine
+            return cached
         check_choice("batch_format", self.batch_format, ("numpy", "pyarrow"))
         options = Options(
             self.__dtype(),
@@ -436,17 +439,21 @@ class LiteralEvalFloat32Collate(_Base):
             self.max_padding_bytes,
             warned=cached.engine.options.warned if cached else {},
             first_seen={},
-            is_fitted=self.__pins is not None,
+            is_fitted=self.__fit is not None,
         )
         override = self.recipe_for if self.__overrides("recipe_for") else None
-        added = self.__pins["added"] if self.__pins else ()
-        routes = Routes(dict(columns), self.rest, override, added, pinned_recipes(self.__pins))
+        routes = Routes(dict(columns), self.rest, override, self.__fit)
         # Like `columns`, a subclass written for michelangelo may have `errors` of its own: a list.
         errors = self.errors if isinstance(self.errors, str) else "raise"
         bad_rows = BadRows(errors, self.on_error, _as_identify(self.identify))
-        engine = Engine(options, routes, self.__device(), bad_rows)
-        self.__cached = _Cached(settings, engine)
-        return engine
+        self.__cached = current = _Current(
+            (copy.copy(self.identify), *settings[1:]),  # a list may be changed in place
+            Engine(options, routes, self.__device(), bad_rows),
+            self.__through_hooks if self.__has_value_hook() else None,
+            self.__has_batch_hook(),
+            self.__overrides("collate_batch"),
+        )
+        return current
 
 
 _OWN = dict(vars(LiteralEvalFloat32Collate))

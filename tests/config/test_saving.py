@@ -154,7 +154,7 @@ def test_a_new_process_without_ray_serves_each_row_as_it_was_trained(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "later release"),
+        ({"format": 3}, "later release"),
         ({"format": None}, "no config"),
         ({"colums": {}}, "unknown key 'colums'"),
         ({"columns": {"x": {"type": "Pad", "lenght": 1}}}, "'x'.*unknown key 'lenght'"),
@@ -176,7 +176,7 @@ def test_a_new_process_without_ray_serves_each_row_as_it_was_trained(tmp_path):
                     "learnt": [],
                 }
             },
-            "damaged",
+            "ndim must be",
         ),
         ({"errors": "ignore"}, "errors must be"),
     ],

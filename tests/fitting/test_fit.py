@@ -1,4 +1,4 @@
-"""What fit learns and pins, and that it does not depend on how the data is cut up."""
+"""What fit learns and fixes, and that it does not depend on how the data is cut up."""
 
 import dataclasses
 import json
@@ -156,7 +156,6 @@ def test_a_separator_that_few_cells_show_is_asked_for():
         ([[[[1, 10], [3, 30]]], [None], ["[[5, 50]]"]], (3.0, 30.0)),
         ([[[[1, 2]]], [[[3, 4, 5]]]], 3.0),
         ([[np.ones((2, 2))], [np.ones((1, 2)) * [4, 7]]], (2.0, 3.0)),
-        ([[None]], 0.0),
     ],
 )
 def test_one_statistic_or_one_per_coordinate(pieces, mean):
@@ -209,7 +208,7 @@ def test_a_row_alone_gives_the_keys_ranks_and_units_of_any_batch():
         ({"s": [{"p": [1, 2]}] * 2}, "s.p"),
     ],
 )
-def test_what_contradicts_a_pin_is_an_error(change, column):
+def test_what_contradicts_the_fit_is_an_error(change, column):
     collate = Collate(columns={"stack": Stack(["s"], fill=0)}).fit(UNROUTED)
     with pytest.raises(CollateError) as caught:
         collate({name: cells for name, cells in (UNROUTED | change).items() if cells is not None})

@@ -1,4 +1,4 @@
-"""What is pinned of a release: its public names, and objects as it pickles them.
+"""What is kept of a release: its public names, and objects as it pickles them.
 
 Run this with the release on the path to write its folder: `python -m release.stored FOLDER`.
 """
@@ -13,11 +13,13 @@ from pathlib import Path
 
 import pyarrow as pa
 import torch
+from release import fitted
 
 import tabcollate as tc
 
-MODULES = ["tabcollate", "tabcollate.report", "tabcollate.nested", "tabcollate.byteformer"]
+MODULES = ["", ".report", ".nested", ".byteformer", ".extend", ".ray_data"]
 SPECIAL_METHODS = ["__call__", "__getitem__", "__getitems__", "__iter__", "__len__"]
+RECIPE_METHODS = ["layout", "sources", "aligned", "masks", "categories"]  # the others are private
 
 BATCH = {
     "ids": ["[1, 2, 3]", "", "[4]"],
@@ -100,6 +102,7 @@ def objects():
         "dataset_of_objects": tc.TableDataset({"x": [1, "[2, 3]", datetime.date(1970, 1, 5)]}),
         "dataset_of_tensors": tc.TableDataset(_tensors_read_without_ray()),
         "report": tc.describe({"ids": BATCH["ids"], "bad": ["1", "2", "ask"]}),
+        **fitted.objects(),
         "error": _error(),
         "error_about_fields": _error_about_fields(),
     }
@@ -109,6 +112,8 @@ def plain(value):
     """Collated output as JSON data."""
     if isinstance(value, dict):
         return [[key, plain(each)] for key, each in value.items()]
+    if isinstance(value, list):
+        return list(map(plain, value))
     if not isinstance(value, torch.Tensor):
         return value
     rows = [row.tolist() for row in value.unbind()] if value.is_nested else value.tolist()
@@ -118,6 +123,8 @@ def plain(value):
 def behaviour(name, stored):
     """What a loaded object does, as JSON data."""
     collate = tc.LiteralEvalFloat32Collate
+    if name in fitted.BEHAVIOUR:
+        return plain(fitted.BEHAVIOUR[name](stored))
     if name.startswith("recipe_"):
         column, made = recipes()[name.removeprefix("recipe_")]
         result = collate(columns={column: stored})({column: BATCH[column]})
@@ -147,7 +154,7 @@ def _is_ours(member):
 def api():
     """Each public name, with its parameters, its base classes or its value."""
     found = {}
-    for module in map(importlib.import_module, MODULES):
+    for module in (importlib.import_module(f"tabcollate{name}") for name in MODULES):
         for name in (name for name in module.__all__ if not name.startswith("_")):
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             found[path] = {}
@@ -155,11 +162,14 @@ def api():
                 found[path]["value"] = repr(value)
             elif not isinstance(value, type) or _is_ours(value.__init__):
                 found[path]["parameters"] = _parameters(value)
+            if name == "Ragged":  # after `values` and `offsets` come the engine's own
+                del found[path]["parameters"][2:]
             if isinstance(value, type):
                 bases = (base for base in value.__mro__ if not _is_ours(base))
                 found[path]["bases"] = [b.__name__ for b in bases if "ray" not in b.__module__]
                 for key, member in inspect.getmembers(value, lambda m: not isinstance(m, type)):
-                    if key in SPECIAL_METHODS or not key.startswith("_"):
+                    is_named = not issubclass(value, tc.Recipe) or key in RECIPE_METHODS
+                    if key in SPECIAL_METHODS or (is_named and not key.startswith("_")):
                         if inspect.isfunction(member) and _is_ours(member):
                             found[f"{path}.{key}"] = {"parameters": _parameters(member)}
                         elif isinstance(member, property) and _is_ours(member):
@@ -168,10 +178,12 @@ def api():
 
 
 def write(folder):
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     results = {}
     for name, stored in objects().items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(stored))
+        if name in fitted.SAVED:
+            stored.save(folder / f"{name}.json")
         results[name] = behaviour(name, stored)
     for name, entries in {"api": api(), "behaviour": results}.items():
         lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())

@@ -7,10 +7,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import run_python
-from release import stored
+from release import fitted, stored
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/api.json"))
-PICKLES = [path for release in RELEASES for path in sorted(release.glob("*.pickle"))]
+EXPECTED = {
+    release / f"{name}.pickle": behaviour
+    for release in RELEASES
+    for name, behaviour in json.loads((release / "behaviour.json").read_text()).items()
+}
+PICKLES = list(EXPECTED)
+SAVED = [path.with_suffix(".json") for path in PICKLES if path.stem in fitted.SAVED]
 # Parameters as they were, whose new default has its upgrade step in the changelog.
 NEW_DEFAULTS = [["lossy", "KEYWORD_ONLY", "'warn'"]]
 
@@ -42,10 +48,17 @@ def test_every_public_name_keeps_its_signature(release):
 def test_a_released_pickle_behaves_as_it_did(path):
     if np.__version__ < "2" and b"numpy._core" in path.read_bytes():
         pytest.skip("NumPy 2 wrote it, in a form that NumPy 1 can't read")
-    expected = json.loads(path.with_name("behaviour.json").read_text())[path.stem]
     loaded = pickle.loads(path.read_bytes())
     for each in (loaded, pickle.loads(pickle.dumps(loaded))):
-        assert json.loads(json.dumps(stored.behaviour(path.stem, each))) == expected
+        assert json.loads(json.dumps(stored.behaviour(path.stem, each))) == EXPECTED[path]
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_file_behaves_as_it_did(path):
+    cls = fitted.SAVED[path.stem]
+    for reopen in (lambda each: each, lambda each: cls.from_config(each.to_config())):
+        behaviour = stored.behaviour(path.stem, reopen(cls.load(path)))
+        assert json.loads(json.dumps(behaviour)) == EXPECTED[path.with_suffix(".pickle")]
 
 
 @pytest.mark.slow

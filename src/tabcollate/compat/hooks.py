@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -32,6 +33,8 @@ _CLASS_OPTIONS = (
     "errors",
     "identify",
 )
+# The collator that `passed_on` is running, and the batches that it has passed on.
+_wanted: ContextVar[tuple[object, list[Any]] | None] = ContextVar("wanted", default=None)
 
 
 def numpy_value(value: Any) -> Any:
@@ -93,6 +96,29 @@ def taking_numpy(
         return call(self, *args, **kwargs)
 
     return wrapper
+
+
+def passed_on(collator: Callable[[Any], object], batch: Any) -> Any:
+    """The batch as a subclass's overrides first pass it to `super().collate_batch`."""
+    taken: list[Any] = []
+    token = _wanted.set((collator, taken))
+    try:
+        collator(batch)
+    except Exception:
+        if not taken:  # after that, they only work on stand-ins, and their result is not used
+            raise
+    finally:
+        _wanted.reset(token)
+    return taken[0] if taken else batch
+
+
+def takes_batch(collator: object, batch: Any) -> bool:
+    """Hands the batch to `passed_on`, if that is what runs this collator."""
+    wanted = _wanted.get()
+    if wanted is None or wanted[0] is not collator:
+        return False
+    wanted[1].append(dict(batch) if type(batch) is dict else batch)  # they may go on to change it
+    return True
 
 
 def with_class_options(init: F) -> F:

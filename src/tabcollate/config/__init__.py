@@ -1,1 +1,1 @@
-"""Recipes and collators as plain JSON data, in format 1. Reading it imports and runs nothing."""
+"""Recipes and collators as plain JSON data. Reading it imports and runs nothing."""

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import stat
 import uuid
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.codecs.vocabulary import Vocabulary
-from tabcollate.config.plain import as_mapping, check_keys, type_of
+from tabcollate.config.plain import as_mapping, check_keys, check_repeats, type_of
 from tabcollate.config.recipes import (
     Reader,
     Writer,
@@ -21,8 +20,11 @@ from tabcollate.config.recipes import (
     reading_config,
 )
 from tabcollate.errors import CollateError, in_column
-from tabcollate.kernels.contract import MAX_DEPTH
+from tabcollate.recipes.base import as_recipe
+from tabcollate.recipes.default import DEFAULT
+from tabcollate.recipes.fitted import Fit, Fitted
 
+FORMAT = 2
 OPTIONS = (
     "reshape_1d_features",
     "parse_string_with_literal_eval",
@@ -34,81 +36,113 @@ OPTIONS = (
     "identify",
     "rest",
 )
-# Earlier releases wrote "device", which belongs to the machine and is not read.
-_KEYS = ("format", "device", *OPTIONS, "columns", "fitted", "vocabularies")
-_PINS = ("unrouted", "added", "changed", "learnt")
+_KEYS = ("format", "class", *OPTIONS, "columns", "fitted", "vocabularies")
+_FITTED = ("learnt", "inherited", "rest", "unrouted")
 
 
-def write_config(
-    options: Mapping[str, Any], columns: Mapping[Hashable, Any], pins: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    writer, config = Writer(shares=True), dict[str, Any](format=1)
-    for name, value in options.items():
+class Saved(NamedTuple):
+    options: dict[str, Any]  # the constructor's arguments
+    fit: Fit | None
+    subclass: str | None  # the name of the one whose hooks the values depend on
+
+    def with_fit(self, fit: Fit) -> Saved:
+        routing = {"columns": fit.recipes(), "rest": fit.rest.recipe}
+        return Saved(self.options | routing, fit, self.subclass)
+
+
+def write_config(saved: Saved) -> dict[str, Any]:
+    (options, fit, subclass), writer = saved, Writer(shares=True)
+    config: dict[str, Any] = {"format": FORMAT} | ({"class": subclass} if subclass else {})
+    if fit is not None:
+        fit = fit.edited(options["columns"], options.get("rest"))
+        options = options | {"columns": fit.declared()}
+        options |= {"rest": fit.rest.declared} if "rest" in options else {}
+    for name in filter(options.__contains__, OPTIONS):
         # A lambda or a method as on_error is left out, since no value depends on it.
-        if name != "on_error" or is_plain_function(value):
-            config[name] = writer.option(name, value)
-    pairs = []
-    for key, recipe in columns.items():
-        with in_column(key):
-            pairs.append([writer.write(key), writer.write(recipe)])
-    config["columns"] = as_mapping(pairs)
-    if pins is not None:
-        added = [key for key, recipe in pins["added"].items() if columns.get(key) == recipe]
-        config["fitted"] = writer.write({**pins, "added": added})
+        if name != "on_error" or is_plain_function(options[name]):
+            config[name] = writer.option(name, options[name])
+    config["columns"] = _write_columns(options["columns"], writer)
+    if fit is not None:
+        config["fitted"] = _write_fit(fit, writer)
     return config | ({"vocabularies": writer.vocabularies} if writer.vocabularies else {})
 
 
-def read_config(
-    config: Any, custom: Mapping[str, Any] | None
-) -> tuple[dict[str, Any], dict[str, Any] | None]:
-    """The constructor's arguments, and what `fit` pinned."""
-    check_format(config)
-    check_keys(config, _KEYS, "the config")
+def _write_columns(columns: Mapping[Hashable, object], writer: Writer) -> dict[str, Any]:
+    pairs = []
+    for key, value in columns.items():
+        with in_column(key):
+            pairs.append([writer.write(key), writer.write(value)])
+    return as_mapping(pairs)
+
+
+def _write_fit(fit: Fit, writer: Writer) -> dict[str, Any]:
+    recipes = {**fit.columns, **fit.inherited}
+    by_key = {
+        "learnt": {key: each.learnt for key, each in recipes.items() if each.learnt},
+        "inherited": {key: each.declared for key, each in fit.inherited.items()},
+    }
+    data = {name: _write_columns(each, writer) for name, each in by_key.items() if each}
+    if fit.rest.learnt:
+        data["rest"] = writer.write(fit.rest.learnt)
+    if fit.unrouted is not None:
+        data["unrouted"] = writer.write({key: each.learnt for key, each in fit.unrouted.items()})
+    return data
+
+
+def reader_for(config: Any, custom: Mapping[str, Any] | None) -> Reader:
+    """Also refuses what is no config of any release."""
+    check_format(config, FORMAT)
     if custom is not None and not isinstance(custom, Mapping):
         raise CollateError("custom must map names to functions and recipe classes.")
     with reading_config():
-        reader = Reader(custom, config.get("vocabularies"))
-        arguments = {name: reader.read(config[name]) for name in OPTIONS if name in config}
-        arguments["columns"] = columns = _read_columns(config.get("columns", {}), reader)
+        check_repeats(config)
+        return Reader(custom, config.get("vocabularies"))
+
+
+def read_config(config: Mapping[str, Any], reader: Reader) -> Saved:
+    check_keys(config, _KEYS, "the config")
+    with reading_config():
+        options = {name: reader.read(config[name]) for name in OPTIONS if name in config}
+        options["columns"] = _read_columns(config.get("columns", {}), reader)
         for name in ("reshape_1d_features", "parse_string_with_literal_eval"):
-            if not isinstance(arguments.get(name, True), bool):
+            if not isinstance(options.get(name, True), bool):
                 raise TypeError(f"{name} must be true or false")
+        saved = Saved(options, None, config.get("class"))
         if "fitted" not in config:
-            return arguments, None
-        check_keys(config["fitted"], _PINS, "fitted")
-        pins = reader.read(config["fitted"])
-        for pin in (pins["unrouted"] or {}).values():
-            check_keys(pin, ("ndim", "time_unit"), "an unrouted column")
-            if pin.get("ndim") not in (None, *range(MAX_DEPTH + 1)) or pin.get("time_unit") not in (
-                None,
-                *TIME_UNITS,
-            ):
-                raise ValueError(f"an unrouted column has {pin}")
-        if not all(isinstance(each, Vocabulary) for each in pins["learnt"]):
-            raise TypeError("learnt must hold vocabularies")
-        changed = {
-            key: {name: [old, new] for name, (old, new) in own.items()}
-            for key, own in pins["changed"].items()
-        }
-        added = {key: columns[key] for key in pins["added"]}
-        return arguments, pins | {
-            "added": added,
-            "changed": changed,
-            "learnt": list(pins["learnt"]),
-        }
+            return saved
+        return saved.with_fit(_read_fit(config["fitted"], options, reader))
 
 
 def _read_columns(data: Any, reader: Reader) -> dict[Hashable, Any]:
     columns = {}
-    for key, recipe in data["items"] if type_of(data) == "dict" else data.items():
+    for key, value in data["items"] if type_of(data) == "dict" else data.items():
         with in_column(name := reader.read(key)):
-            columns[name] = reader.read(recipe)
+            columns[name] = reader.read(value)
     return columns
+
+
+def _read_fit(data: Any, options: Mapping[str, Any], reader: Reader) -> Fit:
+    check_keys(data, _FITTED, "fitted")
+    parts = {name: _read_columns(data.get(name, {}), reader) for name in _FITTED}
+    learnt, unrouted = parts["learnt"], parts["unrouted"]
+
+    def fitted(key: Hashable, recipe: object) -> Fitted:
+        with in_column(key):
+            return Fitted(as_recipe(recipe), learnt.pop(key, {}))
+
+    inherited = {key: fitted(key, recipe) for key, recipe in parts["inherited"].items()}
+    return Fit(
+        {key: fitted(key, recipe) for key, recipe in options["columns"].items()},
+        Fitted(as_recipe(options.get("rest")), parts["rest"]),
+        inherited,
+        {k: Fitted(DEFAULT, each) for k, each in unrouted.items()} if "unrouted" in data else None,
+    )
 
 
 def save_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """A reader sees the old file or the new one, and never a part."""
-    text, target = json.dumps(config, indent=1, allow_nan=False), Path(os.path.realpath(path))
+    text = json.dumps(config, indent=1, allow_nan=False)
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="utf-8") as file:
@@ -118,13 +152,16 @@ def save_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:  # which names the draft
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def load_config(path: str | os.PathLike[str]) -> Any:
     try:
-        return json.loads(Path(path).read_bytes())
+        return json.loads(Path(os.path.expanduser(path)).read_bytes())
     except (ValueError, RecursionError) as error:
         raise CollateError(
             f"{os.fspath(path)!r} is damaged, or is not JSON ({error}). Save it again. "

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from tabcollate import kernels
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.errors import CollateError, quote
 
@@ -25,6 +26,7 @@ _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "datetime64": (np.datetime64, str, np.datetime64),
 }
 ATOMS = frozenset([str, int, bool, type(None)])
+_MOST_REPEATED = 100_000  # values, beyond ten times those that are written out
 
 
 def type_of(data: Any) -> str | None:
@@ -41,6 +43,29 @@ def check_keys(data: Any, known: Any, what: str) -> None:
         if key not in known:
             names = ", ".join(sorted(set(known) - {"type"})) or "none"
             raise CollateError(f"{what} has the unknown key {quote(key)}. It may have: {names}.")
+
+
+def check_repeats(config: object) -> None:
+    """YAML's aliases let a short text stand for vast data, in which one object is many times."""
+    sizes: dict[int, int] = {}
+    written = 0
+
+    def size_of(data: object) -> int:
+        nonlocal written
+        if not isinstance(data, Mapping | list | tuple):
+            return 0
+        if id(data) not in sizes:
+            members = list(data.values() if isinstance(data, Mapping) else data)
+            is_flat = kernels.types_of(members) <= {*ATOMS, float}
+            written += len(members)
+            sizes[id(data)] = len(members) + (0 if is_flat else sum(map(size_of, members)))
+        return sizes[id(data)]
+
+    if size_of(config) > 10 * written + _MOST_REPEATED:
+        raise CollateError(
+            f"the config's aliases repeat more than {_MOST_REPEATED:,} values. "
+            "Put long lists of labels under vocabularies, and share those."
+        )
 
 
 def as_mapping(pairs: list[list[Any]]) -> dict[str, Any]:

@@ -196,15 +196,17 @@ def recipe_as_text(recipe: Recipe) -> bytes:
 @functools.lru_cache(maxsize=64)
 def recipe_from_text(text: bytes) -> Recipe | None:
     with reading_config():
-        check_format(data := json.loads(text))
+        check_format(data := json.loads(text), 1)
         return as_recipe(Reader().read(data["recipe"]))
 
 
-def check_format(data: Any) -> None:
+def check_format(data: Any, latest: int) -> None:
     version = data.get("format") if isinstance(data, Mapping) else None
-    if type(version) is int and version > 1:
+    if type(version) is int and version > latest:
         raise CollateError(
             f"this is format {version}, which a later release wrote. Upgrade tabcollate."
         )
-    if type(version) is not int or version != 1:
-        raise CollateError('this is no config of a collator, which is a mapping with "format": 1.')
+    if type(version) is not int or version < 1:
+        raise CollateError(
+            f'this is no config of a collator, which is a mapping with "format": {latest}.'
+        )

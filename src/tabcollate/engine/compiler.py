@@ -151,7 +151,7 @@ class Compiler:
             if (fields := self._fields_of(field)) is None:
                 return
             if is_nested or fields[0]:
-                # Only the fields of a name that is a string can be routed, and so pinned.
+                # Only the fields of a name that is a string can be routed, or fixed by `fit`.
                 opaque = opaque or (None if isinstance(name, str) else (name,))
                 self._fields(name, *fields, routed, opaque)
                 return

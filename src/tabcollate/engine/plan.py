@@ -40,7 +40,7 @@ class Plan(NamedTuple):
 def make_plan(
     names: Names, routes: Routes, stored_index: Names, known_fields: Iterable[Hashable] = ()
 ) -> Plan:
-    keys = dict.fromkeys([*names, *routes.columns, *(routes.pinned or ())])
+    keys = dict.fromkeys([*names, *routes.columns, *(routes.unrouted or ())])
     recipes = {key: routes.recipe(key, routes.rest) for key in keys}
     available = {*names, *known_fields}
     for key, recipe in recipes.items():
@@ -158,8 +158,10 @@ def _absent(
 
 def is_known(name: Hashable, routes: Routes, holders: Container[Hashable]) -> bool:
     """A fitted collator gives the same keys for every batch, so it takes no other columns."""
-    if routes.pinned is None or name in routes.columns or name in holders:
+    if routes.unrouted is None or name in routes.columns or name in holders:
         return True
-    return name in routes.pinned or any(
-        routes.pinned[parent] == DEFAULT for parent in parents_of(name) if parent in routes.pinned
+    return name in routes.unrouted or any(
+        routes.unrouted[parent] == DEFAULT
+        for parent in parents_of(name)
+        if parent in routes.unrouted
     )  # a hook or a wrapper reads that parent

@@ -10,6 +10,7 @@ from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, as_recipe
 from tabcollate.recipes.default import DEFAULT
+from tabcollate.recipes.fitted import Fit
 
 
 def is_dropped(recipe: Recipe | None) -> bool:
@@ -21,15 +22,12 @@ class Routes:
     columns: Mapping[Hashable, Recipe | None]
     rest: Recipe | None
     override: Callable[[Hashable], Recipe | None] | None = None  # a subclass's recipe_for
-    fitted: Container[Hashable] = ()  # the keys of `columns` that outrank the override
-    # After `fit`: what takes each column that has no recipe. Any other column is then an error.
-    pinned: Mapping[Hashable, Recipe] | None = None
+    fit: Fit | None = None
     is_lenient: bool = False  # a column that the batch lacks is missing, whatever its recipe says
     _followers: dict[tuple[int, int], tuple[Recipe, ...]] = field(default_factory=dict, init=False)
 
     def __reduce__(self) -> tuple[object, ...]:
-        parts = self.columns, self.rest, self.override, self.fitted, self.pinned, self.is_lenient
-        return Routes, parts
+        return Routes, (self.columns, self.rest, self.override, self.fit, self.is_lenient)
 
     def check(self, options: Options) -> None:
         for name, given in [*self.columns.items(), (None, self.rest)]:
@@ -44,17 +42,24 @@ class Routes:
 
     def recipe(self, name: Hashable, otherwise: Recipe | None) -> Recipe | None:
         """The recipe that is meant for this very name, if there is one."""
-        if self.override is None or name in self.fitted:
+        if self.override is None or (self.fit is not None and name in self.fit.inherited):
             return self.columns.get(name, otherwise)
         recipe = as_recipe(self.override(name), name)
         is_own = name in self.columns or recipe is not self.rest
         return recipe if is_own and (recipe is not None or otherwise is self.rest) else otherwise
 
     @cached_property
+    def unrouted(self) -> Mapping[Hashable, Recipe] | None:
+        """After `fit`, what takes each column that has no recipe. Any other is then an error."""
+        if self.fit is None or self.fit.unrouted is None:
+            return None
+        return {name: each.recipe or DEFAULT for name, each in self.fit.unrouted.items()}
+
+    @cached_property
     def named(self) -> frozenset[Hashable]:
         """The columns that the routing or `fit` asks for by name."""
         inputs = (name for key, each in self.columns.items() if each for name in each.inputs(key))
-        return frozenset([*self.columns, *(self.pinned or ()), *inputs])
+        return frozenset([*self.columns, *(self.unrouted or ()), *inputs])
 
     def with_companions(self, key: Hashable, recipe: Recipe, names: Container[Hashable]) -> Recipe:
         """Those among `names`, unless they are dropped by name. `rest` has no say."""
@@ -63,7 +68,7 @@ class Routes:
         return recipe.beside(present) if present else recipe
 
     def default(self, name: Hashable) -> Recipe:
-        return DEFAULT if self.pinned is None else self.pinned.get(name, DEFAULT)
+        return DEFAULT if self.unrouted is None else self.unrouted.get(name, DEFAULT)
 
     def leader_of(self, recipe: Recipe) -> tuple[Hashable, Recipe]:
         """The key at the end of a chain of `like`, and its recipe."""

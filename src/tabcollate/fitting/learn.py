@@ -1,4 +1,4 @@
-"""Turns findings into fitted recipes and pins."""
+"""Turns findings into the options that `fit` gives each recipe."""
 
 from __future__ import annotations
 
@@ -21,61 +21,59 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import Tally
 from tabcollate.fitting.findings import Facts, Findings, Splitting
 from tabcollate.fitting.moments import Moments
-from tabcollate.fitting.pins import Fitted, Pins, with_vocabularies
 from tabcollate.recipes.base import Recipe
+from tabcollate.recipes.default import DEFAULT
+from tabcollate.recipes.fitted import Fit, Fitted, parts_replaced
 from tabcollate.sources.fields import parents_of
 
 
-def learn(
-    found: Findings, routes: Routes, earlier: Pins | None, options: Options, closes: bool
-) -> Fitted:
-    """`earlier` are the pins to extend. `closes` says whether any other column is an error."""
+def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fit:
+    """It extends the `fit` of the routes. `closes` says whether any other column is an error."""
     if not found.rows:
         raise CollateError("there are no rows to fit on. Pass some.")
-    pins = earlier or Pins(unrouted={}, added={}, changed={}, learnt=[])
-    unrouted, added, changed = (
-        dict(pins["unrouted"] or {}),
-        dict(pins["added"]),
-        dict(pins["changed"]),
+    earlier = routes.fit or Fit(
+        {key: Fitted(recipe) for key, recipe in routes.columns.items()}, Fitted(routes.rest)
     )
-    columns, counted = dict(routes.columns), dict[int, tuple[Vocabulary, set[Splitting]]]()
+    columns, inherited = dict(earlier.columns), dict(earlier.inherited)
+    unrouted = dict(earlier.unrouted or {})
+    counted: dict[int, tuple[Vocabulary, set[Splitting]]] = {}
     for key, sources in _sources_by_key(found).items():
-        recipe, is_opaque = (
-            _recipe_of(key, found, routes),
-            any(f.is_opaque for f in sources.values()),
-        )
+        recipe = _recipe_of(key, found, routes)
+        is_opaque = any(facts.is_opaque for facts in sources.values())
         if recipe is None or is_opaque:
-            pin = {} if is_opaque else {"ndim": sources[key].rank, "time_unit": _unit(sources[key])}
-            unrouted.setdefault(
-                key, {name: value for name, value in pin.items() if value is not None}
-            )
+            seen = {} if is_opaque else _default_options(sources[key])
+            unrouted.setdefault(key, Fitted(DEFAULT, seen))
             continue
         for name, facts in sources.items():
             if facts.counted is not None:
                 vocabulary = recipe.option("vocabulary", name)
                 counted.setdefault(id(vocabulary), (vocabulary, set()))[1].add(facts.counted)
+        is_declared = key not in inherited and key in columns and columns[key].recipe is recipe
+        own = columns if is_declared else inherited
         with in_column(key):
             changes = _changes(key, recipe, sources, found, options)
-            columns[key] = dataclasses.replace(recipe, **changes) if changes else recipe
-        if key not in routes.columns or recipe is not routes.columns[key] or key in added:
-            added[key] = columns[key]
-        if changes:
-            pairs = {name: [getattr(recipe, name), getattr(columns[key], name)] for name in changes}
-            changed[key] = pairs | changed.get(key, {})
-    holders = set(found.parents.values())
+            own[key] = earlier.split(recipe, own.get(key)).with_learnt(changes)
     learnt = {number: _with_labels(*each, found) for number, each in counted.items()}
-    for key, recipe in columns.items():
+
+    def with_labels(fitted: Fitted) -> Fitted:
+        changes = parts_replaced(fitted.recipe, ("vocabulary",), lambda v: learnt.get(id(v), v))
+        return fitted.with_learnt(changes)
+
+    for own in (columns, inherited):
+        for key, fitted in own.items():
+            with in_column(key):
+                own[key] = with_labels(fitted)
+    fit = Fit(columns, with_labels(earlier.rest), inherited, unrouted if closes else None)
+    holders = set(found.parents.values())
+    for key, recipe in fit.recipes().items():
         with in_column(key):
-            columns[key] = with_vocabularies(recipe, learnt)
-            _check_seen(key, columns[key], found, holders, options, earlier is None)
-    kept = [each for each in pins["learnt"] if id(each) not in learnt]
-    pins = Pins(
-        unrouted=unrouted if closes else None,
-        added={key: columns[key] for key in added if key in columns},
-        changed=changed,
-        learnt=[*kept, *learnt.values()],
-    )
-    return Fitted(columns, with_vocabularies(routes.rest, learnt), pins)
+            _check_seen(key, recipe, found, holders, options, routes.fit is None)
+    return fit
+
+
+def _default_options(facts: Facts) -> dict[str, Any]:
+    unit = _unit(facts)
+    return {"ndim": facts.rank} | ({} if unit is None else {"time_unit": unit})
 
 
 def _sources_by_key(found: Findings) -> dict[Hashable, dict[Hashable, Facts]]:
@@ -135,7 +133,7 @@ def _changes(
 
 
 def _in_stacked_order(recipe: Recipe, sources: dict[Hashable, Facts]) -> dict[Hashable, Facts]:
-    """A struct's fields take its place, so that the pinned layout names each."""
+    """A struct's fields take its place, so that the fitted layout names each."""
     ordered: dict[Hashable, Facts] = {}
     inside: dict[Hashable, list[Hashable]] = {}
     for name in sources:
@@ -191,14 +189,27 @@ def _unit(facts: Facts) -> str | None:
 
 
 def _moments(sources: dict[Hashable, Facts], widths: Mapping[Hashable, int] | None) -> Moments:
+    has_none = [n for n, f in sources.items() if f.moments is None or not f.moments.count.any()]
+    if widths is None and len(has_none) == len(sources):
+        raise _no_values(next(iter(has_none), None))
     if widths is None:
         seen = [facts.moments for facts in sources.values() if facts.moments is not None]
-        return sum(seen[1:], seen[0]) if seen else Moments(*np.zeros((3, 1)))
+        return sum(seen[1:], seen[0])
+    for name in filter(widths.get, has_none):
+        raise _no_values(name)
     parts = [
         facts.moments or Moments(*np.zeros((3, widths[name]))) for name, facts in sources.items()
     ]
     return Moments(
         *(np.concatenate(each) for each in zip(*map(dataclasses.astuple, parts), strict=True))
+    )
+
+
+def _no_values(name: Hashable) -> CollateError:
+    return CollateError(
+        "it has no value to learn statistics from. Fit on rows that have some, or give the "
+        "statistics, as in Standardize(0, 1).",
+        column=name,
     )
 
 

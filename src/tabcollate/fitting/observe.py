@@ -101,7 +101,7 @@ def _with_separator(reading: Reading, cells: pa.Array, votes: Counter[str | None
 class _UnitCodec(Codec):
     units: set[str] = field(default_factory=set)
 
-    joins_units: ClassVar[bool] = True  # the finest is pinned
+    joins_units: ClassVar[bool] = True  # `fit` fixes the finest
 
     def times(self, times: Times) -> Ragged:
         self.units.add(np.datetime_data(times.dtype)[0])

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import pickle
 import warnings
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -22,7 +23,8 @@ from tabcollate.files.stream import is_ray_dataset, pieces_of
 from tabcollate.fitting.findings import Findings
 from tabcollate.fitting.learn import learn
 from tabcollate.fitting.observe import Observer
-from tabcollate.fitting.pins import Fitted, pinned_recipes, unfitted
+from tabcollate.recipes.base import Recipe, as_recipe
+from tabcollate.recipes.fitted import Fit
 from tabcollate.sources.fields import parents_of
 
 Observed: TypeAlias = tuple[Findings, list[CollateError]]
@@ -32,24 +34,20 @@ _MOST_ROWS = 1 << 20  # of a table in memory, at once
 def fit(
     data: Any,
     engine: Engine,
-    current: Fitted,
     *,
     extend: bool,
     progress: bool,
     is_hooked: bool,
     prepare: Callable[[Any], Any] | None,
-) -> Fitted:
+) -> Fit:
     """`is_hooked` and `prepare` are for subclasses, as `Observer` says."""
-    columns, rest, pins = current if extend else unfitted(current)
-    added = pins["added"] if pins else ()
-    routes = Routes(columns, rest, engine.routes.override, added, pinned_recipes(pins), True)
-    if routes.override is not None and not extend and current.pins is not None:
-        routes = replace(routes, override=_Refitted(engine.routes, current, columns, rest))
+    routes = _to_extend(engine) if extend else _as_declared(engine.routes)
     options = replace(
         engine.options, warned=None, first_seen=None, quiet=True, fitting=True, is_fitted=False
     )
     policy = replace(engine.bad_rows, on_error=None)
-    observer = Observer(options, routes, policy, pins["learnt"] if pins else [], is_hooked, prepare)
+    growing = routes.fit.vocabularies() if routes.fit else []
+    observer = Observer(options, routes, policy, growing, is_hooked, prepare)
     found = Findings()
     seen = (
         _on_ray(data, observer, progress)
@@ -65,7 +63,7 @@ def fit(
             first_bad = first_bad or next(iter(bad_cells), None)
     if first_bad is not None and not good_rows:
         raise no_good_row(first_bad)
-    fitted = learn(found, routes, pins, engine.options, closes=prepare is None)
+    fitted = learn(found, routes, engine.options, closes=prepare is None)
     for name in policy.identify:
         if found.names.keys().isdisjoint([name, *parents_of(name)]):
             text = "identify= names it, but the data has no such column. Check its spelling."
@@ -73,16 +71,40 @@ def fit(
     return fitted
 
 
-class _Refitted:
-    """A subclass's `recipe_for`, which may answer with the recipes of the last fit."""
+def _as_declared(shown: Routes) -> Routes:
+    if shown.fit is None:
+        return replace(shown, is_lenient=True)
+    fit = shown.fit.edited(shown.columns, shown.rest)
+    ask = shown.override and partial(_declared_answer, shown.override, shown.fit, fit)
+    return Routes(fit.declared(), fit.rest.declared, ask, None, True)
 
-    def __init__(self, routes: Routes, fitted: Fitted, columns: dict[Any, Any], rest: Any) -> None:
-        self._ask, self._fitted, self._columns, self._rest = routes.override, fitted, columns, rest
 
-    def __call__(self, key: Any) -> Any:
-        answer = self._ask and self._ask(key)
-        is_ours = answer is self._fitted.columns.get(key, self._fitted.rest)
-        return self._columns.get(key, self._rest) if is_ours else answer
+def _declared_answer(
+    ask: Callable[[Hashable], Recipe | None], shown: Fit, fit: Fit, key: Hashable
+) -> Recipe | None:
+    """A subclass's `recipe_for` may answer with the recipes of the last fit."""
+    answer, last = ask(key), shown.inherited.get(key) or shown.columns.get(key) or shown.rest
+    if answer is last.recipe:
+        return fit.columns.get(key, fit.rest).declared
+    return shown.split(as_recipe(answer, key), last).declared
+
+
+def _to_extend(engine: Engine) -> Routes:
+    routes = engine.routes
+    fit = routes.fit and routes.fit.edited(routes.columns, routes.rest)
+    recipes = [(key, each) for key, each in routes.columns.items() if each is not None]
+    has_more = any(
+        recipe.reading(engine.options, name).needs_fit
+        for key, recipe in recipes
+        for name in recipe.inputs(key) or [key]
+    )
+    if fit is None or not (fit.vocabularies() or has_more):
+        raise CollateError(
+            "this collator has learnt no labels, so there is nothing to extend. Labels that were "
+            "given, also from another collator, stay as they are. Extend the collator that learnt "
+            "them, or fit without extend=True."
+        )
+    return Routes(fit.recipes(), fit.rest.recipe, routes.override, fit, True)
 
 
 def _here(data: Any, observer: Observer, progress: bool) -> Generator[Observed, None, None]:

@@ -37,7 +37,7 @@ class OutputSpec(NamedTuple):
 
 
 def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
-    keys = dict.fromkeys([*routes.columns, *(routes.pinned or ())])
+    keys = dict.fromkeys([*routes.columns, *(routes.unrouted or ())])
     recipes = {key: routes.columns.get(key) or routes.default(key) for key in keys}
     holders = {
         parent
@@ -45,8 +45,8 @@ def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
         if not each.inputs(key)
         for parent in parents_of(key)
     }
-    for key, pinned in (routes.pinned or {}).items():
-        if pinned == DEFAULT:  # nothing could be pinned
+    for key, default in (routes.unrouted or {}).items():
+        if default == DEFAULT:  # `fit` could fix nothing
             raise CollateError(
                 "a hook or a wrapper decides what it gives. Route it instead.", column=key
             )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from torch.utils.data import Dataset, StackDataset, Subset, default_collate
 
+from tabcollate.compat.migrations import dataset_state
 from tabcollate.errors import CollateTypeError
 from tabcollate.loading.store import Store
 from tabcollate.sources.containers import as_batch
@@ -68,10 +69,9 @@ class TableDataset(Dataset[dict[str, Any]]):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Release 0.1 has no `_gives_rows`, and keeps what is no table in `_columns`.
-        state = {"_gives_rows": False, **state}
-        table, columns = state.pop("_table"), state.pop("_columns", None)
-        vars(self).update(state, _store=Store(columns if table is None else table))
+        state = dataset_state(state)
+        store = Store(state.pop("_table"))
+        vars(self).update(state, _store=store)
 
 
 def _reader_of_rows(frame: FrameType) -> str | None:

@@ -56,10 +56,6 @@ class NativeLayout(NamedTuple):
     finish: Callable[[list[Tensor], tuple[int, ...], Options], list[Tensor]] | None = None
 
 
-# What release 0.1 derived from the options, and pickled.
-_RELEASED_CACHES = ("_target", "_codes", "_limits", "_axes", "_exact", "_multiples")
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Recipe(ABC):  # noqa: B024
     """The base of all recipes, for annotations and `isinstance`.
@@ -98,9 +94,6 @@ class Recipe(ABC):  # noqa: B024
             for k, v in vars(self).items()
             if not isinstance(getattr(cls, k, None), cached_property)
         }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({k: v for k, v in state.items() if k not in _RELEASED_CACHES})
 
     def sources(self) -> tuple[Hashable, ...]:
         """The columns that it makes one set of outputs from, if not from its key's own."""

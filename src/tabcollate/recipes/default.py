@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.times import TimeCodec
+from tabcollate.codecs.times import TIME_UNITS, TimeCodec
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, padded_widths
-from tabcollate.kernels.contract import Array
+from tabcollate.errors import check_choice
+from tabcollate.kernels.contract import MAX_DEPTH, Array
 from tabcollate.recipes import layouts
 from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, Recipe
 from tabcollate.recipes.reading import Reading
@@ -22,14 +23,18 @@ from tabcollate.recipes.reading import Reading
 class Default(Recipe):
     """Scalars as `(N, 1)`, and lists padded on the right with the dtype's sentinel.
 
-    The options are what `fit` pins.
+    The options are fixed by `fit`.
     """
 
     ndim: int | None = None
     time_unit: str | None = None
 
+    def __post_init__(self) -> None:
+        check_choice("ndim", self.ndim, (None, *range(MAX_DEPTH + 1)))
+        check_choice("time_unit", self.time_unit, (None, *TIME_UNITS))
+
     def reading(self, options: Options, source: Hashable = None) -> Reading:
-        is_fitted = options.is_fitted and self.ndim is not None  # `fit` pins nothing for hooks
+        is_fitted = options.is_fitted and self.ndim is not None  # hooks get any column
         settings = options.max_padding_bytes, options.parse_lists, is_fitted
         return _reading(self.ndim, self.time_unit, options.dtype, *settings)
 

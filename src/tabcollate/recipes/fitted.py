@@ -1,0 +1,124 @@
+"""What `fit` leaves: each recipe as it was declared, and apart from that what was learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from tabcollate.codecs.vocabulary import Vocabulary
+from tabcollate.recipes.base import Recipe
+
+# These hold objects that were learnt, which a user may copy to other keys.
+_SHAREABLE = ("transform", "vocabulary")
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """One recipe. `recipe` is the declared one with the learnt options."""
+
+    declared: Recipe | None
+    learnt: Mapping[str, Any] = field(default_factory=dict)
+    recipe: Recipe | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        declared, learnt = self.declared, self.learnt
+        recipe = replace(declared, **learnt) if declared is not None and learnt else declared
+        object.__setattr__(self, "recipe", recipe)
+
+    def with_learnt(self, options: Mapping[str, Any]) -> Fitted:
+        return Fitted(self.declared, {**self.learnt, **options}) if options else self
+
+    def origins(self) -> Iterator[tuple[object, object]]:
+        """Each step and vocabulary that was learnt, with the one that was declared."""
+        for name in self.learnt.keys() & _SHAREABLE:
+            learnt, declared = (_parts(getattr(r, name)) for r in (self.recipe, self.declared))
+            if len(learnt) == len(declared):
+                yield from (p for p in zip(learnt, declared, strict=True) if p[0] is not p[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A whole collator's."""
+
+    columns: Mapping[Hashable, Fitted]
+    rest: Fitted
+    # The keys whose recipe came from `rest`, a parent or `recipe_for`. They outrank `columns`.
+    inherited: Mapping[Hashable, Fitted] = field(default_factory=dict)
+    # The columns that have no recipe. None if a subclass makes the columns, so any may come.
+    unrouted: Mapping[Hashable, Fitted] | None = None
+
+    def recipes(self) -> dict[Hashable, Recipe | None]:
+        """What the collator shows as its `columns`."""
+        return {key: each.recipe for key, each in {**self.columns, **self.inherited}.items()}
+
+    def declared(self) -> dict[Hashable, Recipe | None]:
+        return {key: each.declared for key, each in self.columns.items()}
+
+    def vocabularies(self) -> list[Vocabulary]:
+        """Those that were learnt."""
+        return [learnt for learnt, _ in self._origins.values() if isinstance(learnt, Vocabulary)]
+
+    def edited(self, columns: Mapping[Hashable, Recipe | None], rest: Recipe | None) -> Fit:
+        """For a routing that the user may have changed since. Such changes are declared."""
+        own, inherited, shown = {}, {}, self.recipes()
+        for key, recipe in columns.items():
+            if key not in shown or shown[key] is not recipe:
+                own[key] = self.split(recipe, self.inherited.get(key) or self.columns.get(key))
+                continue
+            if key in self.columns:
+                own[key] = self.columns[key]
+            if key in self.inherited:
+                inherited[key] = self.inherited[key]
+        return replace(self, columns=own, inherited=inherited, rest=self.split(rest, self.rest))
+
+    def split(self, recipe: Recipe | None, earlier: Fitted | None) -> Fitted:
+        """A recipe that may have been made from `earlier`, or from parts of other fitted ones."""
+        if earlier is not None and earlier.recipe is recipe:
+            return earlier
+        # Steps and vocabularies go by identity, since an equal one that the user made is declared.
+        origins = self._origins
+        declared = parts_replaced(recipe, _SHAREABLE, lambda p: origins.get(id(p), (p, p))[1])
+        for name in earlier.learnt if earlier is not None else ():
+            assert earlier is not None
+            now, then = getattr(recipe, name, None), getattr(earlier.recipe, name)
+            if now is then or (name not in _SHAREABLE and now == then):
+                declared[name] = getattr(earlier.declared, name)
+        if recipe is None or not declared:
+            return Fitted(recipe)
+        learnt = {name: getattr(recipe, name) for name in declared}
+        return Fitted(replace(recipe, **declared), learnt)
+
+    @cached_property
+    def _origins(self) -> dict[int, tuple[object, object]]:
+        every = (*self.columns.values(), *self.inherited.values(), self.rest)
+        return {id(pair[0]): pair for each in every for pair in each.origins()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_origins"}
+
+
+def parts_replaced(
+    recipe: Recipe | None, options: tuple[str, ...], change: Callable[[object], object]
+) -> dict[str, Any]:
+    """Those of the options in which `change` replaces a step or a vocabulary, as they then are."""
+    given = {name: getattr(recipe, name, None) for name in options}
+    return {
+        name: _mapped(value, change)
+        for name, value in given.items()
+        if any(change(part) is not part for part in _parts(value))
+    }
+
+
+def _parts(value: object) -> list[object]:
+    """An option may list several, and may map each source to its own."""
+    if isinstance(value, Mapping):
+        value = tuple(value.values())
+    return [part for each in value for part in _parts(each)] if type(value) is tuple else [value]
+
+
+def _mapped(value: object, change: Callable[[object], object]) -> object:
+    if isinstance(value, Mapping):
+        return {name: _mapped(each, change) for name, each in value.items()}
+    return tuple(_mapped(each, change) for each in value) if type(value) is tuple else change(value)
