@@ -50,7 +50,7 @@ class Parser {
 
  private:
   static constexpr int kEnd = 256;              // closes a bare list
-  static constexpr int64_t kWorthVectors = 32;  // bytes
+  static constexpr int64_t kWorthVectors = 16;  // bytes
 
   Writer<T>& out_;
   const char *begin_ = nullptr, *p_ = nullptr, *end_ = nullptr, *limit_ = nullptr;

@@ -53,13 +53,18 @@ TC_INLINE bool is_digit(char c) { return static_cast<unsigned char>(c - '0') < 1
 #define TC_READS_EIGHT 0
 #endif
 
+// From a digit's value in each byte, the first in the lowest.
+TC_INLINE uint64_t value_of_eight(uint64_t eight) {
+  eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
+  eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
+  return (eight * 10000 + (eight >> 32)) & 0xFFFFFFFF;
+}
+
 // The value of the first `count` of eight bytes, from 1 to all. False unless they are digits.
 TC_INLINE bool read_digits(const char* p, int64_t count, uint64_t& value) {
   uint64_t eight = (load<uint64_t>(p) ^ 0x3030303030303030) << 8 * (8 - count);
   if ((eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) return false;
-  eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
-  eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
-  value = (eight * 10000 + (eight >> 32)) & 0xFFFFFFFF;
+  value = value_of_eight(eight);
   return true;
 }
 

@@ -8,7 +8,7 @@
 #if defined(__GNUC__) && defined(__x86_64__)
 #include <immintrin.h>
 #define TC_HAS_AVX2 1
-#define TC_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,fma,lzcnt,popcnt")))
+#define TC_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,fma,popcnt")))
 #else
 #define TC_HAS_AVX2 0
 #endif
@@ -34,7 +34,7 @@ inline bool use_avx2 = false;
 
 inline bool processor_has_avx2() {
 #if TC_HAS_AVX2
-  // Every processor with these has F16C and LZCNT, which older compilers can't ask about.
+  // Every processor with these has F16C, which older compilers can't ask about.
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
          __builtin_cpu_supports("fma");
 #else
@@ -59,13 +59,13 @@ auto vectorised(Arguments... arguments) {
 }
 
 // Of a number that is not 0.
-TC_INLINE int bit_width(uint64_t number) {
+TC_INLINE int trailing_zeros(uint64_t number) {
 #if defined(__GNUC__)
-  return 64 - __builtin_clzll(number);
+  return __builtin_ctzll(number);
 #else
-  int width = 0;
-  for (; number; number >>= 1) ++width;
-  return width;
+  int count = 0;
+  for (; !(number & 1); number >>= 1) ++count;
+  return count;
 #endif
 }
 
@@ -100,7 +100,7 @@ TC_INLINE void for_each_null(const void* bits, int64_t first, int64_t count, Vis
       word = word << 8 | load<uint8_t>(bits, byte);
     }
     word = ~word >> (at & 7) & ((uint64_t{1} << size) - 1);
-    for (; word; word &= word - 1) visit(done + bit_width(word & (0 - word)) - 1);
+    for (; word; word &= word - 1) visit(done + trailing_zeros(word));
     done += size;
   }
 }

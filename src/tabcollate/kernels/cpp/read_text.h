@@ -5,6 +5,7 @@
 #include "grammar.h"
 #include "nested_lists.h"
 #include "separated.h"
+#include "short_list.h"
 
 namespace tabcollate {
 
@@ -99,6 +100,7 @@ class TextReader {
         writer.set(writer.count[0]++, convert<T>(number, writer.precision));
         continue;
       }
+      if (rank == 1 && put_short_list(cell, writer)) continue;
       const int64_t before = writer.count[rank];
       if (!parser.cell(cell.begin, cell.end, cell.limit)) return false;
       if (parser.depth > rank) return rank_ = parser.depth, false;
