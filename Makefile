@@ -44,8 +44,16 @@ lint: setup
 docs: setup
 	$(BIN)/mkdocs build
 
-bench: setup
-	$(BIN)/python -m benchmarks $(SECTIONS) --chart docs/performance.png
+# The last release, built from its commit, to compare results with.
+RELEASE := 038c764
+
+build/$(RELEASE)/tabcollate: | setup
+	rm -rf build/$(RELEASE)* && mkdir -p build/$(RELEASE)-source
+	git archive $(RELEASE) | tar -x -C build/$(RELEASE)-source
+	$(INSTALL) --no-deps --target build/$(RELEASE) build/$(RELEASE)-source
+
+bench: build/$(RELEASE)/tabcollate
+	TABCOLLATE_RELEASE=build/$(RELEASE) $(BIN)/python -m benchmarks $(SECTIONS) --chart docs/performance.png
 
 setup: $(VENV)/.tools
 
@@ -69,7 +77,7 @@ UNDER_SANITIZERS = PYTHONPATH=$(SANITIZED) PYTHONMALLOC=malloc TABCOLLATE_BACKEN
 
 $(SANITIZED)/.built: $(shell find src/tabcollate -name '*.py') $(KERNEL) | setup
 	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED) && cp -R src/tabcollate $(SANITIZED)
-	$(CXX) -std=c++17 -O1 -g -Wall -Wextra -Werror -ffp-contract=off -shared -fPIC \
+	$(CXX) -std=c++17 -O1 -g -Wall -Wextra -Werror -ffp-contract=off -pthread -shared -fPIC \
 		-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 		-DPy_LIMITED_API=0x030B0000 $(filter %.cpp,$(KERNEL)) \
 		-isystem "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
@@ -78,21 +86,16 @@ $(SANITIZED)/.built: $(shell find src/tabcollate -name '*.py') $(KERNEL) | setup
 		'from tabcollate.kernels import _native; assert "sanitized" in _native.__file__'
 	touch $@
 
-# A test that forks must be marked slow: the child can inherit ASan's allocator locked, and hang.
+# A child that is forked beside other threads can inherit ASan's allocator locked, and hang. So tests
+# that start a DataLoader are marked slow, and the test of forking has a process of its own.
 sanitize: $(SANITIZED)/.built
-	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys -m "not slow" \
-		tests/kernels tests/sources tests/codecs tests/recipes tests/engine tests/test_collator.py
+	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys -m "not slow and not ray" \
+		tests/kernels tests/sources tests/codecs tests/recipes tests/engine tests/test_collator.py \
+		--ignore tests/engine/test_threads.py
+	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys tests/engine/test_threads.py
 
 fuzz: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python tests/kernels/fuzz.py $(FUZZ_SECONDS)
-
-# The last release, built from its commit, to compare results with.
-RELEASE := 038c764
-
-build/$(RELEASE)/tabcollate: | setup
-	rm -rf build/$(RELEASE)* && mkdir -p build/$(RELEASE)-source
-	git archive $(RELEASE) | tar -x -C build/$(RELEASE)-source
-	$(INSTALL) --no-deps --target build/$(RELEASE) build/$(RELEASE)-source
 
 test-release: build/$(RELEASE)/tabcollate
 	TABCOLLATE_RELEASE=build/$(RELEASE) $(BIN)/python -m pytest tests/release/test_same_results.py

@@ -12,11 +12,13 @@ from benchmarks import chart
 
 SECTIONS = (
     "headline",
+    "models",
     "routings",
     "fitting",
     "cliffs",
     "matrix",
     "containers",
+    "memory",
     "resources",
     "loaders",
     "on_ray",

@@ -9,7 +9,8 @@ from torch.utils.data import DataLoader, Dataset
 
 import tabcollate
 from benchmarks import workloads
-from benchmarks.timing import duration, print_table, race, times
+from benchmarks.routings import ranking_collator, ranking_table
+from benchmarks.timing import best_times, check_equal, duration, print_table, race, times
 
 
 def wrap_and_collate(library, rows):
@@ -64,6 +65,30 @@ def _rows():
     yield _row("`TableDataset`: 4,096 training rows, shuffled, in 1,024s", "`df.iloc` rows", *sides)
     sides = (partial(epoch, tabcollate.TableDataset(frame, rows=each)) for each in (True, False))
     yield _row("the same with `rows=True`", "tables", *sides)
+    yield _through_a_worker()
+
+
+class _Ready:
+    """Stands in for a collator that costs nothing, and gives one tensor."""
+
+    def __init__(self, outputs):
+        self.size = sum(tensor.nbytes for tensor in outputs.values())
+
+    def __call__(self, table):
+        return torch.zeros(self.size, dtype=torch.uint8)
+
+
+def _through_a_worker(batches=20):
+    table, collate = ranking_table(256), ranking_collator()
+    options = {"batch_size": None, "num_workers": 1, "persistent_workers": True}
+    loaders = [
+        DataLoader([table] * batches, collate_fn=each, **options)
+        for each in (collate, _Ready(collate(table)))
+    ]
+    check_equal(next(iter(loaders[0])), collate(table), "the worker")
+    ours, ready = best_times({each: partial(list, each) for each in loaders}).values()
+    against = f"{times(ready / ours)} one ready tensor"
+    return ["the ranking table's 151 outputs through a worker", duration(ours / batches), against]
 
 
 def run():

@@ -1,8 +1,7 @@
-"""Memory, threads and scale."""
+"""Threads and scale."""
 
 import threading
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -21,18 +20,6 @@ SCALES = (1, 10, 98)  # times the usual batch: up to 401,408 rows
 CALLS = 60
 
 
-def peak_over_output(batch):
-    """Counts Python's, NumPy's and Arrow's allocations. The kernels' buffers are NumPy's."""
-    default, pool = pa.default_memory_pool(), pa.proxy_memory_pool(pa.default_memory_pool())
-    pa.set_memory_pool(pool)
-    tracemalloc.start()
-    output = sum(tensor.nbytes for tensor in collate(batch).values())
-    peak = tracemalloc.get_traced_memory()[1] + pool.max_memory()
-    tracemalloc.stop()
-    pa.set_memory_pool(default)
-    return times(peak / output)
-
-
 def _per_row(table):
     """Beside a copy of the output, which slows as well once it has outgrown the caches."""
     output = torch.cat(list(collate(table).values())).numpy()
@@ -44,12 +31,7 @@ def _scale_rows():
     for name, make in workloads.ALL.items():
         table = make()
         tables = [pa.concat_tables([table] * scale).combine_chunks() for scale in SCALES]
-        chunked = pa.concat_tables([table[:100], table[100:]])
-        yield [
-            name,
-            " / ".join(map(peak_over_output, (table, chunked, to_numpy(table)))),
-            *(_per_row(each) for each in tables),
-        ]
+        yield [name, *map(_per_row, tables)]
 
 
 def _one_cell_rows():
@@ -57,7 +39,7 @@ def _one_cell_rows():
     for megabytes in (1, 10, 100):
         table = pa.table({"x": [f"[{', '.join([piece] * megabytes)}]"]})
         seconds = best_times({0: partial(collate, table)})[0]
-        yield [f"{table.nbytes / 1e6:.0f} MB", duration(seconds), peak_over_output(table)]
+        yield [f"{table.nbytes / 1e6:.0f} MB", duration(seconds)]
 
 
 def _shared(table, threads):
@@ -102,17 +84,11 @@ def _thread_rows():
 
 def run():
     print_table(
-        "Peak memory over the output's size, and nanoseconds per row (for a copy of the output)",
-        [
-            "workload",
-            "memory: Arrow / two chunks / NumPy",
-            *(f"{scale}x the rows" for scale in SCALES),
-        ],
+        "Nanoseconds per row (for a copy of the output)",
+        ["workload", *(f"{scale}x the rows" for scale in SCALES)],
         _scale_rows(),
     )
-    print_table(
-        "One cell of text", ["size", "time", "peak memory over the output"], _one_cell_rows()
-    )
+    print_table("One cell of text", ["size", "time"], _one_cell_rows())
     print_table(
         "Threads. Beside a busy Python thread: time per batch, and the pace that thread keeps",
         ["workload", "two threads against one", "tabcollate, beside", "michelangelo, beside"],

@@ -10,6 +10,18 @@ ROUND_SECONDS = 0.1
 SLOW_SECONDS = 0.5  # a call this long is timed in three rounds only
 
 
+def one_round(function, best):
+    """The better of its time in this round and `best`."""
+    gc.collect()
+    calls = max(1, int(ROUND_SECONDS / 10 / best))
+    end = time.perf_counter() + ROUND_SECONDS
+    while (start := time.perf_counter()) < end:
+        for _ in range(calls):
+            function()
+        best = min(best, (time.perf_counter() - start) / calls)
+    return best
+
+
 def best_times(functions):
     """Seconds per call, by name. Rounds alternate between the functions, and the best counts."""
     best = dict.fromkeys(functions, float("inf"))
@@ -17,13 +29,7 @@ def best_times(functions):
         for name, function in functions.items():
             if round_ >= 3 and best[name] > SLOW_SECONDS:
                 continue
-            gc.collect()
-            calls = max(1, int(ROUND_SECONDS / 10 / best[name]))
-            end = time.perf_counter() + ROUND_SECONDS
-            while (start := time.perf_counter()) < end:
-                for _ in range(calls):
-                    function()
-                best[name] = min(best[name], (time.perf_counter() - start) / calls)
+            best[name] = one_round(function, best[name])
     return best
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import torch
+from torch.utils.data import get_worker_info
 
 from tabcollate.config.recipes import recipe_from_text
 from tabcollate.core.faults import HasFields
@@ -15,6 +16,7 @@ from tabcollate.core.policy import Options
 from tabcollate.engine import alignment
 from tabcollate.engine.bad_rows import RAISE, BadRows, Sieve, identify, note_lacking_keys
 from tabcollate.engine.compiler import Compiler, refuse_references
+from tabcollate.engine.delivery import WorkerOutputs
 from tabcollate.engine.fields import check_padding
 from tabcollate.engine.issues import Issues
 from tabcollate.engine.machine import Machine, prepare
@@ -90,7 +92,7 @@ class Engine:
         )
         if sieve is not None:
             self.bad_rows.report(sieve.bad_cells(), self.options)
-        return outputs
+        return outputs if get_worker_info() is None else WorkerOutputs(outputs)
 
     def program_for(self, data: Any) -> Program:
         """To be printed."""

@@ -17,6 +17,7 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine import alignment
 from tabcollate.engine.alone import default_array
+from tabcollate.engine.delivery import to_device
 from tabcollate.engine.issues import Issues
 from tabcollate.engine.machine import Machine, heed, prepare
 from tabcollate.engine.names import not_fitted_on
@@ -63,10 +64,12 @@ class Run:
             source = program.sources[report[0]]
             heed(report, source.field.name, source.reading, self.options)
         if device is not None:
-            tensors = [_moved(tensor, device) for tensor in tensors]
+            tensors = to_device(tensors, device)
             for number, outputs in made.items():
                 if program.keys[number].call != "hook":
-                    made[number] = {flag: _moved(each, device) for flag, each in outputs.items()}
+                    made[number] = dict(
+                        zip(outputs, to_device(list(outputs.values()), device), strict=True)
+                    )
         return {} if self.issues else self._as_dict(tensors, made)
 
     def survey(self) -> None:
@@ -237,7 +240,3 @@ class Run:
                     clashes.append(key_clash(key.name, name))
                 seen.add(name)
         return clashes[0]
-
-
-def _moved(value: Any, device: torch.device) -> Any:
-    return keep_mark(value, value.to(device)) if isinstance(value, torch.Tensor) else value
