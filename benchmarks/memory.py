@@ -49,7 +49,7 @@ def _rows():
     for name, own, small, scale in cases:
         table = pa.concat_tables([small] * scale).combine_chunks()
         batches = table, pa.concat_tables([table[:100], table[100:]]), table.to_pandas()
-        yield [name, *(peak_over_output(own, small[:2], batch) for batch in batches)]
+        yield [name, *(peak_over_output(own, batch[:2], batch) for batch in batches)]
     piece = str(np.random.default_rng(0).normal(size=48_500).tolist())[1:-1]
     cell = pa.table({"x": [f"[{', '.join([piece] * 100)}]"]})
     yield ["one cell of 100 MB", peak_over_output(collate, pa.table({"x": ["[1]"]}), cell), "", ""]
