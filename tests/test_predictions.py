@@ -91,3 +91,10 @@ def test_other_columns_stay_exact_under_offsets_and_masks():
     assert table.to_pydict() == {"a": [[2**60 + 1, None], [3]], "b": [[1, 2], None]}
     with pytest.raises(CollateError, match="dicts"):
         uncollate({"a": torch.ones(2)}, masks=torch.ones(2))
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_an_empty_inner_row_keeps_its_place(side):
+    rows = [[[1.0], [], [2.0, 3.0]], [[], [4.0]] if side == "right" else [[4.0], []]]
+    batch = outputs(rows, Pad(valid=True, side=side))
+    assert uncollate({"x": batch["x"]}, masks={"x": batch["x_valid"]})["x"].to_pylist() == rows

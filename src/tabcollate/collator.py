@@ -30,6 +30,7 @@ from tabcollate.engine.core import Engine
 from tabcollate.engine.parse import parse_batch
 from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, CollateTypeError, check_choice, quote
+from tabcollate.files.options import TextOptions
 from tabcollate.fitting.spec import OutputSpec, output_spec
 from tabcollate.fitting.stand_ins import stand_in_outputs
 from tabcollate.kernels.contract import Array
@@ -235,6 +236,7 @@ class LiteralEvalFloat32Collate(_Base):
           is cut, transformed, filled or padded. Names, wrappers and metadata are kept.
         - It reports the loss and the bad cells of the text that it parses, and no others. Unless
           `errors` is "raise", it looks at every column that is read.
+        - Dict text becomes a struct of the fields that are read, each parsed like a column.
         - Text inside structs stays as it is, and so does a column that recipes read in different
           ways, or one with a bad item where a recipe cuts.
         - A column of mixed Python objects is read like text or, if it is dropped, becomes text.
@@ -259,7 +261,17 @@ class LiteralEvalFloat32Collate(_Base):
         batch = hooks.passed_on(self, batch) if current.has_batch_hook else batch
         return check_batch(batch, current.engine, current.value_hook)
 
-    def fit(self, data: Any, *, extend: bool = False, progress: bool = False) -> Self:
+    def fit(
+        self,
+        data: Any,
+        *,
+        extend: bool = False,
+        progress: bool = False,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        header_line: int | None = None,
+        no_header: bool = False,
+    ) -> Self:
         """Learns vocabularies and statistics, and fixes the columns, their shapes and kinds.
 
         It makes one pass, and changes this collator only if it succeeds.
@@ -269,6 +281,7 @@ class LiteralEvalFloat32Collate(_Base):
                 Hugging Face.
             extend: Keeps all that was learnt, and appends new labels.
             progress: Shows a bar on standard error.
+            encoding: This, `delimiter`, `header_line` and `no_header` are those of `describe`.
 
         Examples:
             >>> collate = LiteralEvalFloat32Collate(rest=Scalar(vocabulary=Vocabulary()))
@@ -283,6 +296,7 @@ class LiteralEvalFloat32Collate(_Base):
             self.__engine(),
             extend=extend,
             progress=progress,
+            file_options=TextOptions(encoding, delimiter, header_line, no_header),
             is_hooked=makes_columns or self.__has_value_hook(),
             prepare=partial(hooks.passed_on, self) if makes_columns else None,
         )

@@ -116,8 +116,13 @@ def _masked(values: Array, mask: Array) -> pa.Array:
     if mask.ndim == 1:
         return _lists(values, ~mask)
     array = _lists(values[mask])
+    first, last = mask[..., :1], mask[..., -1:]
+    is_padded_left = (last > first).any() and not (first > last).any()
+    order = slice(None, None, 1 if is_padded_left else -1)
     while mask.ndim > 1:
-        lengths, mask = mask.sum(axis=-1), np.asarray(mask.any(axis=-1))
+        # An inner row without values is padding only beyond the last that has some.
+        lengths = mask.sum(axis=-1)
+        mask = np.logical_or.accumulate(lengths[..., order] > 0, axis=-1)[..., order]
         array = list_array(offsets_of(lengths[mask] if mask.ndim > 1 else lengths), array)
     return array
 

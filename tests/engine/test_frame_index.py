@@ -1,5 +1,7 @@
 """A frame's index is not a column unless it is routed, however it is stored."""
 
+import pickle
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
@@ -110,6 +112,27 @@ def test_describe_joins_pieces_whose_types_differ(index, hold):
 def test_through_a_data_loader(index, hold, rows):
     dataset = tc.TableDataset(hold(frame_with(index)), rows=rows)
     same(next(iter(torch.utils.data.DataLoader(dataset, 3, collate_fn=Collate()))), {"x": X})
+
+
+@every_class
+@with_users
+@pytest.mark.parametrize("cells", ["123", [1, "2", 3]], ids=["in Arrow", "objects"])
+@pytest.mark.parametrize("how", ["table", "rows", "joined", "pickled"])
+def test_a_dataset_keeps_a_level_for_a_routing_that_names_it(index, cls, cells, how):
+    dataset = tc.TableDataset(frame_with(index, cells), rows=how == "rows")
+    assert list(dataset[0]) == ["x"]
+    if how == "joined":
+        dataset = torch.utils.data.ConcatDataset([dataset])
+    elif how == "pickled":
+        dataset = pickle.loads(pickle.dumps(dataset))
+    (batch,) = torch.utils.data.DataLoader(dataset, 3, collate_fn=lambda batch: batch)
+    same(cls()(batch), {"x": X})
+    same(cls(columns={"user": Scalar()})(batch), {"x": X, "user": USERS})
+
+
+def test_a_datasets_batch_is_a_frame_with_the_index_again():
+    batch = tc.TableDataset(frame_with("levels")).__getitems__([2, 0])
+    assert batch.to_pandas().index.tolist() == [("c", 6), ("a", 5)]
 
 
 @every_class

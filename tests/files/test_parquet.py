@@ -204,9 +204,10 @@ def test_a_folder_reads_as_arrow_reads_it(tmp_path):
         (tmp_path / folder).mkdir(parents=True)
         pq.write_table(part, tmp_path / folder / "part.parquet")
     (tmp_path / "_SUCCESS").touch()
-    assert (
-        describe(tmp_path).data == pyarrow.dataset.dataset(tmp_path, partitioning="hive").to_table()
-    )
+    ours = describe(tmp_path).data
+    theirs = pyarrow.dataset.dataset(tmp_path, partitioning="hive").to_table()
+    assert ours.drop_columns(["new"]) == theirs
+    assert ours["new"].to_pylist() == [None, None, 1, 2]
 
 
 def test_a_repeated_name_in_a_later_file(tmp_path):

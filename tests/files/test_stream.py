@@ -14,8 +14,9 @@ import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 
-from tabcollate import CollateError, LiteralEvalFloat32Collate, describe
-from tabcollate.files.stream import batch_length, pieces_of
+from tabcollate import CollateError, LiteralEvalFloat32Collate, TableDataset, describe
+from tabcollate.files.request import Request
+from tabcollate.files.stream import batch_length, read_pieces
 
 IDS = [2**53 + 1 + n for n in range(10)]
 TABLE = pa.table({"id": IDS, "x": [str([0.5] * (n % 3)) for n in range(10)]})
@@ -78,7 +79,7 @@ def ids_of(batch):
 
 @pytest.mark.parametrize("kind", ALL)
 def test_each_row_comes_once_and_knows_its_place(tmp_path, kind):
-    pieces = list(pieces_of(ALL[kind](tmp_path), rows=4))
+    pieces = list(read_pieces(ALL[kind](tmp_path), Request(rows=4)))
     assert [id_ for piece in pieces for id_ in ids_of(piece.data)] == IDS
     for piece in pieces:
         before = 6 if (piece.file or "").startswith(str(tmp_path / "1.")) else 0
@@ -137,7 +138,7 @@ def test_a_hugging_face_dataset_keeps_its_selection_and_is_not_changed():
 )
 def test_what_is_no_table(data, cause):
     with pytest.raises(CollateError, match=cause):
-        list(pieces_of(data))
+        describe(data)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
@@ -176,28 +177,77 @@ def test_files_that_were_saved_alike_share_a_note(tmp_path):
     assert report.notes == (f"{tmp_path / 'a.csv'} and 1 more: The delimiter is ';'.",)
 
 
-def test_parquet_files_whose_columns_differ(tmp_path):
-    tables = [pa.table({"x": [None]}), pa.table({"x": [1.5], "y": [1]})]
-    report = describe(saved(tmp_path, "parquet", tables))
-    assert report.data.to_pydict() == {"x": [None, 1.5]}
-    assert "left out: ['y']" in report.notes[0]
-    saved(tmp_path, "parquet", [pa.table({"x": [1], "y": [1]})])
-    with pytest.raises(CollateError, match=r"1\.parquet: .* another type for \['x'\]"):
+def test_a_parquet_folder_has_the_union_of_its_schemas(tmp_path):
+    first = {"x": [None], "f": pa.array([0.5], pa.float32()), "s": [{"a": 1}]}
+    first["label"] = pa.array(["u"]).dictionary_encode()
+    second = {"x": [1.5], "f": [0.1], "s": [{"a": 2, "b": 3}], "label": ["v"], "y": [1]}
+    saved(tmp_path, "parquet", [pa.table(first), pa.table(second)])
+    assert (
+        describe(tmp_path).data.to_pylist()
+        == list(TableDataset(tmp_path))
+        == [
+            {"x": None, "f": 0.5, "s": {"a": 1, "b": None}, "label": "u", "y": None},
+            {"x": 1.5, "f": 0.1, "s": {"a": 2, "b": 3}, "label": "v", "y": 1},
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"), [([["a"], [1]], "'x' is int64, but string"), ([[0.5], IDS], str(IDS[0]))]
+)
+def test_parquet_files_that_no_type_holds(tmp_path, cells, cause):
+    saved(tmp_path, "parquet", [pa.table({"x": each}) for each in cells])
+    with pytest.raises(CollateError, match=rf"1\.parquet: .*{cause}"):
         describe(tmp_path)
+
+
+def test_an_index_that_only_a_later_file_stores_is_no_feature(tmp_path):
+    for name, index in {"a": pd.RangeIndex(2), "b": pd.Index([9, 4])}.items():
+        pd.DataFrame({"x": [1, 2]}, index.rename("user")).to_parquet(tmp_path / f"{name}.parquet")
+    assert list(LiteralEvalFloat32Collate().fit(tmp_path).output_spec()) == ["x"]
+
+
+def test_a_key_keeps_its_leading_zeros(tmp_path):
+    pq.write_to_dataset(pa.table({"x": [1, 2], "shop": ["007", "12"]}), tmp_path, ["shop"])
+    assert [row["shop"] for row in TableDataset(tmp_path)] == ["007", "12"]
+
+
+def test_a_table_beside_parquet_files_is_not_left_out_silently(tmp_path):
+    saved(saved(tmp_path, "parquet"), "csv", [TABLE])
+    with pytest.raises(CollateError, match=r"0\.csv lies beside"):
+        TableDataset(tmp_path)
+    (tmp_path / "0.csv").unlink()
+    assert len(TableDataset(tmp_path)) == 10
+
+
+def test_files_that_a_filter_rules_out_are_not_opened(tmp_path):
+    pq.write_to_dataset(pa.table({"x": [1, 2], "day": [1, 2]}), tmp_path, ["day"])
+    dataset = pyarrow.dataset.dataset(tmp_path, partitioning="hive")
+    next((tmp_path / "day=2").iterdir()).write_text("damaged")
+    chosen = dataset.filter(pyarrow.dataset.field("day") == 1)
+    assert list(LiteralEvalFloat32Collate().fit(chosen).output_spec()) == ["x", "day"]
+
+
+@pytest.mark.parametrize("form", [None, "arrow", "pandas"])
+def test_a_hugging_face_stream_whose_rows_look_unlike(form):
+    stored = pytest.importorskip("datasets").Dataset.from_dict({"x": [[], [1, 2]], "y": [None, 1]})
+    stream = stored.to_iterable_dataset().map(dict, features=stored.features).with_format(form)
+    assert LiteralEvalFloat32Collate().fit(stream)({"x": [[]], "y": [1]})["x"].ndim == 2
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet folder", "dataset", "list of tables"])
 def test_progress_shows_on_request(tmp_path, capsys, kind):
     for progress in (False, True):
-        list(pieces_of(ALL[kind](tmp_path), progress=progress))
+        list(read_pieces(ALL[kind](tmp_path), Request(progress=progress)))
         assert ("Reading" in capsys.readouterr().err) == progress
 
 
 PEAK = """
 import re, sys
-from tabcollate.files.stream import pieces_of, batch_length
+from tabcollate.files.request import Request
+from tabcollate.files.stream import read_pieces, batch_length
 for path in sys.argv[1:]:
-    rows = sum(batch_length(piece.data) for piece in pieces_of(path, rows=500))
+    rows = sum(batch_length(piece.data) for piece in read_pieces(path, Request(rows=500)))
     print(rows, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 

@@ -107,7 +107,8 @@ def test_what_was_done_to_read_it_is_told(read):
         "The header is on line 3.",
         "Spaces around names, and after delimiters, were removed.",
         "Blank rows, comments and repeated headers left out: 1.",
-        "The last row looks like a row of totals, and was read as data. Check it.",
+        "The last row looks like a row of totals. Remove it from the file or, if it is data, "
+        "read the file yourself and pass the table.",
     )
 
 

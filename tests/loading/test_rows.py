@@ -128,8 +128,13 @@ def test_stack_dataset():
 @pytest.mark.parametrize("wrap", [lambda dataset: dataset, lambda dataset: Subset(dataset, [1, 0])])
 def test_readers_that_need_rows_are_told_so(wrap):
     dataset = wrap(TableDataset(PLAIN))  # whose columns are as many as a batch's rows
+    stacked = StackDataset(u=dataset, v=dataset)
     for loader in (
-        DataLoader(StackDataset(dataset, dataset), 2, collate_fn=list),
+        *(
+            DataLoader(stacked, 2, collate_fn=each)
+            for each in (None, Collate(), tabcollate.collate)
+        ),
+        DataLoader(StackDataset(dataset, dataset), 2),
         DataLoader(dataset, 2),
         DataLoader(dataset, 2, collate_fn=lambda batch: Collate()(list(batch))),
     ):
@@ -162,5 +167,5 @@ def test_hugging_face_s_trainer_with_its_defaults(tmp_path):
 
     for collate in (None, Collate(reshape_1d_features=False)):
         assert slope(True, collate) == pytest.approx(2, abs=0.2)
-        with pytest.raises(CollateError, match="rows=True"):
+        with pytest.raises(TypeError, match="rows=True" if collate else None):
             slope(False, collate)

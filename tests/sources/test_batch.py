@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from helpers import containers, naive_pad, nan, nested_lists, one, rank_of, same
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tabcollate import CollateError, Drop, LiteralEvalFloat32Collate, Pad
+from tabcollate import CollateError, Drop, Keep, LiteralEvalFloat32Collate, Pad, Scalar
+from tabcollate import LiteralEvalFloat32Collate as Collate
 
 COLUMNS = {"b": [1, 2], "a": ["[1, 2]", "[3]"], "c": [[1.5], [2.5, 3.5]]}
 EXPECTED = {
@@ -134,3 +136,33 @@ def test_a_dropped_column_is_never_read():
     collate = LiteralEvalFloat32Collate(columns={"junk": Drop()})
     for batch in ({"junk": Trap(), "a": [1]}, [{"a": 1, "junk": Trap()}, {"a": 1}]):
         assert list(collate(batch)) == ["a"]
+
+
+@pytest.mark.parametrize("hold", [lambda table: table, pa.Table.to_pandas], ids=["table", "frame"])
+def test_columns_of_one_name_may_be_dropped(hold):
+    batch = hold(pa.table([["a"], [1.5], ["b"]], names=["note", "x", "note"]))
+    for collate in (Collate(columns={"note": Drop()}), Collate(columns={"x": None}, rest=Drop())):
+        for each in (batch, collate.parse(batch)):
+            same(collate(each), {"x": torch.tensor([[1.5]])})
+        assert len(collate.fit(batch).check(batch)) == 0
+    with pytest.raises(CollateError, match="several columns"):
+        Collate(columns={"n": Keep(source="note")}, rest=Drop())(batch)
+
+
+def test_rows_that_each_have_a_key_of_their_own_take_linear_memory():
+    def peak(count):
+        rows = [{"x": row, f"own{row}": 1} for row in range(count)]
+        collate = Collate(
+            columns={"x": None, "own3": Scalar(absent="missing", fill=0)}, rest=Drop()
+        )
+        tracemalloc.start()
+        try:
+            batch = collate(rows)
+            assert batch["own3"].nonzero().tolist() == [[3]]
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(2000) < 6 * peak(500)
+    with pytest.raises(CollateError, match=r"'own0', row 1: the row lacks"):
+        Collate()([{f"own{row}": 1} for row in range(40)])

@@ -108,3 +108,20 @@ def test_spark_matrices_are_refused_unless_their_fields_are_asked_for(hold):
             collate(batch)
     made = Collate(columns={"m": Drop(), "m.values": Pad()})(batch)
     same(made, {"m.values": torch.tensor([[1.0, 2.0]])})
+
+
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_parse_gives_every_block_the_same_type(is_fitted):
+    columns = {"x.n": Scalar(), "x.tag": Scalar(vocabulary=Hash(9)), "x.in.xs": Pad(ndim=1)}
+    blocks = [
+        ['{"n": 1, "tag": 7, "other": 1}'],
+        ['{"in": {"xs": [1, 2]}, "tag": "a", "n": 1.5}', ""],
+        ['{"n": null, "in": {"xs": []}, "other": "a"}'],
+        ["", "{}"],
+        [None],
+    ]
+    collate = Collate(columns=columns, rest=Drop())
+    if is_fitted:
+        collate.fit([pa.table({"x": cells}) for cells in blocks])
+    parsed = pa.concat_tables(collate.parse(pa.table({"x": cells})) for cells in blocks)
+    same(collate(parsed), collate({"x": [cell for cells in blocks for cell in cells]}))

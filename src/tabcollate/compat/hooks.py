@@ -46,8 +46,8 @@ def numpy_batch(data: Any, routes: Routes) -> Any:
 
     A column that the routing drops is converted only if the hook asks for it.
     """
-    batch = as_batch(data)
-    if not isinstance(batch, TableBatch | RowsBatch):
+    batch = as_batch(data, is_unread=routes.is_unread)
+    if not isinstance(batch, TableBatch | RowsBatch) and not batch.stored_index:
         return data
     columns, pending = {}, {}
     for index, name in enumerate(batch.names):

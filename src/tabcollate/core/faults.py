@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 from tabcollate.errors import CollateError, CollateTypeError, batch_error, quote
 from tabcollate.kernels.contract import MAX_DEPTH
@@ -34,6 +34,14 @@ def not_a_number(value: object, row: int | None) -> CollateError:
         f"expected a number or a list but found the {type(value).__name__} {quote(value)}. "
         "Convert it first, or route the column with Keep() or Drop().",
         row=row,
+    )
+
+
+def refuse_columns(*_: object, **__: object) -> NoReturn:
+    """Code that takes a table for a list of rows gets its columns in their place."""
+    raise CollateTypeError(
+        "expected rows or cells but found a table's whole columns. "
+        "If they come from a TableDataset, give it rows=True."
     )
 
 

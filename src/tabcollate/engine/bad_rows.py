@@ -86,7 +86,7 @@ def note_lacking_keys(batch: Batch, plan: Plan, routes: Routes, issues: Issues) 
     """Row dicts that lack a key that is read. After this they are missing there."""
     batch.excuse(plan.optional)
     for index in [each for each in plan.used if each in batch.lacking]:
-        name, rows = batch.names[index], batch.lacking[index]
+        name, rows = batch.names[index], batch.rows_lacking(index)
         is_expected = name in routes.named or name in plan.sources
         if issues.is_tolerant and not is_expected and 2 * len(rows) > batch.length(index):
             problem = "only a few rows have this key. Give it a recipe with absent='missing'."

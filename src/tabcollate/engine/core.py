@@ -77,7 +77,7 @@ class Engine:
         return tensor if self.device is None else tensor.to(self.device)
 
     def batch_of(self, data: Any, enums: bool = False) -> Batch:
-        batch = as_batch(data, enums).with_index(self.routes.named)
+        batch = as_batch(data, enums, self.routes.is_unread).with_index(self.routes.named)
         if not batch.declared:
             return batch
         recipes = {index: recipe_from_text(text) for index, text in batch.declared.items()}

@@ -13,7 +13,8 @@ from tabcollate.engine.core import Engine
 from tabcollate.engine.fields import with_blanks
 from tabcollate.engine.names import check_lengths
 from tabcollate.engine.parse_column import parse_column
-from tabcollate.engine.plan import Plan, make_plan
+from tabcollate.engine.parse_fields import typed_fields
+from tabcollate.engine.plan import Plan, make_plan, recipe_of_field
 from tabcollate.engine.routes import is_dropped
 from tabcollate.engine.run import Run
 from tabcollate.errors import CollateError, in_column
@@ -23,6 +24,7 @@ from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.containers import as_batch
 from tabcollate.sources.export import to_list
+from tabcollate.sources.fields import holds_text, split_fields
 from tabcollate.sources.metadata import RECIPE, field_named, with_types_changed
 from tabcollate.sources.select import take_rows
 from tabcollate.sources.table_batch import TableBatch
@@ -32,7 +34,7 @@ from tabcollate.wrapped import unwrap
 
 def parse_batch(data: Any, engine: Engine, *, unrouted: bool) -> pa.Table:
     """`unrouted` says whether columns without a recipe are parsed too."""
-    given = as_batch(data).with_index(engine.routes.named)
+    given = as_batch(data, is_unread=engine.routes.is_unread).with_index(engine.routes.named)
     batch = engine.batch_of(given, True)
     plan = make_plan(batch.names, engine.routes, batch.stored_index)
     batch.excuse(plan.optional)
@@ -86,6 +88,10 @@ def _parse_all(given: Batch, batch: Batch, plan: Plan, engine: Engine, unrouted:
                     name, column, array, recipes, name in plan.holders, engine.options
                 )
                 array = array if parsed is None else parsed
+                if wrapper is None and _are_dicts(array, parsed is not None, name in plan.holders):
+                    routed = recipe_of_field(name, engine.routes.rest, plan, engine.routes)
+                    typed = typed_fields(name, array, routed, plan, engine)
+                    array = array if typed is None else typed
             if array is None:
                 array = _as_text(column, bool(own) or name in plan.holders)
             if schema is not None and array.type == given.value(index).type:
@@ -108,6 +114,14 @@ def _parse_all(given: Batch, batch: Batch, plan: Plan, engine: Engine, unrouted:
         raise CollateError("two columns have names with the same text. Rename one.")
     metadata = schema and schema.metadata and with_types_changed(schema.metadata, changed)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields, metadata or None))
+
+
+def _are_dicts(array: pa.Array | None, is_parsed: bool, has_fields: bool) -> bool:
+    """Whether dicts were read from text, or would have been if this block had any."""
+    if array is None or is_parsed:
+        return is_parsed and bool(split_fields(array))
+    may_be_text = has_fields and (holds_text(array.type) or pa.types.is_null(array.type))
+    return may_be_text and all((cell or "") in ("", "{}", "[]", "null") for cell in to_list(array))
 
 
 def _as_stored(array: pa.Array, field: pa.Field) -> pa.Array:

@@ -157,7 +157,7 @@ def _are_equal(first: Ragged, second: Ragged) -> bool:
     if first.rank != second.rank:
         return False
     parts = (
-        [*each.offsets, each.values, each.missing()]
+        [*each.offsets, each.values[~each.missing()], each.missing()]
         for each in (with_levels(first, first.rank), with_levels(second, second.rank))
     )
     return all(np.array_equal(a, b, equal_nan=True) for a, b in zip(*parts, strict=True))

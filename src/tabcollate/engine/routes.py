@@ -11,6 +11,7 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, as_recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.fitted import Fit
+from tabcollate.sources.fields import parents_of
 
 
 def is_dropped(recipe: Recipe | None) -> bool:
@@ -60,6 +61,17 @@ class Routes:
         """The columns that the routing or `fit` asks for by name."""
         inputs = (name for key, each in self.columns.items() if each for name in each.inputs(key))
         return frozenset([*self.columns, *(self.unrouted or ()), *inputs])
+
+    def is_unread(self, name: Hashable) -> bool:
+        """Whether a column is dropped, and no key reads it or a field of it."""
+        read = (
+            source
+            for key, each in self.columns.items()
+            if not is_dropped(each)
+            for source in (each and each.inputs(key)) or [key]
+        )
+        is_source = any(name in (source, *parents_of(source)) for source in read)
+        return is_dropped(self.recipe(name, self.rest)) and not is_source
 
     def with_companions(self, key: Hashable, recipe: Recipe, names: Container[Hashable]) -> Recipe:
         """Those among `names`, unless they are dropped by name. `rest` has no say."""

@@ -52,7 +52,7 @@ def _refuse_pickled_types(dataset: Any) -> None:
     for child in getattr(dataset, "children", ()):
         _refuse_pickled_types(child)
     kind = getattr(getattr(dataset, "format", None), "default_extname", "")
-    for fragment in _unfiltered(dataset) if kind in ("parquet", "arrow", "feather") else ():
+    for fragment in _fragments(dataset) if kind in ("parquet", "arrow", "feather") else ():
         with naming(fragment.path), fragment.open() as file:
             if kind == "parquet":
                 found = safe_schema(safe_metadata(file))[1]
@@ -66,22 +66,23 @@ def _refuse_pickled_types(dataset: Any) -> None:
                 )
 
 
-def _unfiltered(dataset: Any) -> list[Any]:
-    """Arrow lists no fragments of a dataset that has a filter."""
+def _fragments(dataset: Any) -> list[Any]:
+    """Those that its filter does not rule out. Arrow's public method refuses such a dataset."""
     if dataset.filesystem is None:  # made of buffers
         return []
-    return [dataset.format.make_fragment(file, dataset.filesystem) for file in dataset.files]
+    return list(dataset._get_fragments(dataset._scan_options.get("filter")))
 
 
 def read_hugging_face(dataset: Any, request: Request) -> Iterator[tuple[Any, None]]:
     """Its own `iter` follows the indices that `select`, `filter` and `shuffle` leave."""
-    step, shown = request.step(), {}
-    if is_mapped := hasattr(dataset, "__len__"):
-        step, shown = request.step(dataset.data.nbytes, len(dataset.data)), dataset.format
-    if dataset.features is None or shown.get("type") == "custom":  # only Python knows the values
+    if not hasattr(dataset, "__len__"):  # as Arrow, a stream gives each row a type of its own
+        yield from ((dict(batch), None) for batch in dataset.with_format(None).iter(request.step()))
+        return
+    step, shown = request.step(dataset.data.nbytes, len(dataset.data)), dataset.format
+    if shown["type"] == "custom":  # only Python knows the values
         yield from ((dict(batch), None) for batch in dataset.iter(step))
         return
-    chosen = {"columns": shown["columns"]} if is_mapped and not shown["output_all_columns"] else {}
+    chosen = {} if shown["output_all_columns"] else {"columns": shown["columns"]}
     # Shuffled rows come as a chunk each.
     tables = (each.combine_chunks() for each in dataset.with_format("arrow", **chosen).iter(step))
     for group in request.groups(tables, rows_and_bytes):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import pyarrow as pa
 import pyarrow.csv
@@ -13,10 +13,13 @@ import pyarrow.csv
 from tabcollate.errors import CollateError, quote
 from tabcollate.files.header import Header, csv, find_header, is_data, is_value, records, width_of
 from tabcollate.files.request import Request
-from tabcollate.files.text import COMMENT_MARKS
+from tabcollate.files.text import COMMENT_MARKS, MOST_CHARACTERS, MOST_LINES, too_long
 
 _HEAD_LINES, _HEAD_CHARACTERS = 5000, 1 << 20  # how much is searched for the header
-TOTALS = "The last row looks like a row of totals, and was read as data. Check it."
+_TOTALS = (
+    "The last row looks like a row of totals. Remove it from the file or, if it is data, read the "
+    "file yourself and pass the table."
+)
 _TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum):?\s*", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 _LARGEST = 2**31 - 1
@@ -26,10 +29,10 @@ _HEADER_LINE = "If the header is on another line, give --header-line, or header_
 
 def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterator[pa.Table]:
     options, notes = request.options, request.notes
-    head, size = list(islice(lines, min((options.header_line or 0) + 10, _LARGEST))), 0
-    for line in islice(lines, _HEAD_LINES):
+    head, size = list(islice(lines, min(options.header_line or 1, _LARGEST))), 0
+    for count, line in enumerate(islice(lines, _HEAD_LINES)):
         head.append(line)
-        if (size := size + len(line)) > _HEAD_CHARACTERS:
+        if (size := size + len(line)) > (_HEAD_CHARACTERS if count >= 10 else MOST_CHARACTERS):
             break
     header = find_header(head, usual, options)
     start, delimiter = header.line, header.delimiter
@@ -44,7 +47,12 @@ def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterat
     if options.no_header:  # Arrow's and Ray's names for such columns
         names, header = [f"f{n}" for n in range(len(names))], header._replace(names=[])
     elif not options.header_line:
-        notes += _doubts(header, head)
+        for doubt in _doubts(header, head):
+            request.doubt(
+                f"{doubt} If line {start + 1} is right, give --header-line {start + 1}, or "
+                f"header_line={start + 1} in Python.",
+                header_line=start + 1,
+            )
     names[0] = names[0].removeprefix("# ")
 
     skipped: Counter[bool] = Counter()  # by whether the line is below the header's own
@@ -65,7 +73,7 @@ def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterat
     if skipped[True]:
         notes.append(f"Blank rows, comments and repeated headers left out: {skipped[True]:,}.")
     if count > 1 and any(_TOTAL.fullmatch(each[-1].as_py() or "") for each in columns[:2]):
-        notes.append(TOTALS)
+        request.doubt(_TOTALS)
 
 
 def _doubts(header: Header, head: list[str]) -> Iterator[str]:
@@ -78,16 +86,24 @@ def _doubts(header: Header, head: list[str]) -> Iterator[str]:
         )
     taken = f"Line {line + 1} was taken for the header, though"
     pairs = (pair for row in rows if row != names for pair in zip(names, row, strict=False))
-    if any(is_value(name) or _DATE.match(name) for name in names):
+    values = [name.strip() for name in names if is_value(name) or _DATE.match(name)]
+    if values and not _count_up(values):
         yield f"{taken} it holds numbers. {_NO_HEADER}"
     elif any(name == cell != "" for name, cell in pairs):
         yield f"{taken} a row repeats one of its cells. {_NO_HEADER}"
     has_gap = rows and head[line][-1] == "\n" and not head[line + 1].strip(delimiter + " \r\n")
     if has_gap and not any(map(is_value, rows[0])):
         yield f"{taken} a blank row follows it. {_HEADER_LINE}"
-    for mark in ";\t|" if len(names) == 1 and len(rows) > 1 else "":
-        if mark != delimiter and all(mark in row[0] for row in rows):
+    for mark in ";\t" if len(names) == 1 and len(rows) > 1 else "":
+        marks = {row[0].count(mark) for row in rows}
+        if mark != delimiter and len(marks) == 1 and 0 not in marks:
             yield f"Read as one column. To split it at {mark!r}, give --delimiter, or delimiter=."
+
+
+def _count_up(names: list[str]) -> bool:
+    """Columns are often named 0, 1, 2, or by years."""
+    are_counts = len(names) > 1 and all(name.isdecimal() and len(name) < 10 for name in names)
+    return are_counts and all(int(b) - int(a) == 1 for a, b in pairwise(names))
 
 
 def _tidy(
@@ -107,7 +123,7 @@ def _tidy(
         if is_simple and not suspect.match(line):
             yield line
             continue
-        reader = records(chain([line], lines), delimiter, strict=True)
+        reader = records(_one_row(chain([line], lines), number), delimiter, strict=True)
         try:
             cells = next(reader)
         except csv.Error as error:
@@ -138,6 +154,15 @@ def _tidy(
                 * (width == 1 and bool(names))
             )
         number += reader.line_num - 1
+
+
+def _one_row(lines: Iterator[str], number: int) -> Iterator[str]:
+    """As many as a row may take. The csv reader would go on to the end for an unclosed quote."""
+    size = 0
+    for count, line in enumerate(lines):
+        if (size := size + len(line)) > MOST_CHARACTERS or count == MOST_LINES:
+            raise too_long(f"the row on line {number}", "Close its quote, or store it as Parquet.")
+        yield line
 
 
 def _split(rows: list[str], delimiter: str, width: int) -> list[pa.ChunkedArray]:

@@ -16,7 +16,9 @@ from tabcollate.errors import CollateError, quote
 from tabcollate.files.escapes import naming
 from tabcollate.files.formats import DELIMITERS, JSON, PARQUET, read_file, suffix_of
 from tabcollate.files.parquet import read_parquet, with_schema
+from tabcollate.files.pickles import safe_metadata, safe_schema
 from tabcollate.files.request import Request
+from tabcollate.sources.metadata import index_columns
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -24,17 +26,16 @@ _NULL = "__HIVE_DEFAULT_PARTITION__"
 def read_folder(folder: Path, request: Request) -> Iterator[tuple[Any, str]]:
     """Batches, each with its file."""
     with naming(str(folder)):
-        files, is_text = _tables_in(folder, request.notes)
+        files, is_text = _tables_in(folder, request)
     keys = _partition_keys([file.removeprefix(f"{folder}/") for file in files])
-    notes, noted, schema = request.notes, dict[str, list[str]](), None
+    notes, noted = request.notes, dict[str, list[str]]()
+    schema = None if is_text else _union(files)
     with request.bar(sum(map(os.path.getsize, files)), "B") as bar:
         for number, file in enumerate(files):
             before = len(notes)
             with naming(file):
                 for batch in (read_file if is_text else read_parquet)(file, request, bar):
-                    if not is_text:
-                        schema = _shared_schema(schema, batch.schema, notes)
-                        batch = _like_the_first(batch, schema)
+                    batch = batch if schema is None else with_schema(batch, schema)
                     yield _with_keys(batch, {key: keys[key][number] for key in keys}), file
             for note in dict.fromkeys(notes[before:]):
                 noted.setdefault(note, []).append(file)
@@ -45,7 +46,7 @@ def read_folder(folder: Path, request: Request) -> Iterator[tuple[Any, str]]:
         notes.append(f"{first}{f' and {len(more):,} more' if more else ''}: {note}")
 
 
-def _tables_in(folder: Path, notes: list[str]) -> tuple[list[str], bool]:
+def _tables_in(folder: Path, request: Request) -> tuple[list[str], bool]:
     """The files to read, at any depth, and whether they are text. Parquet files need no suffix."""
     import pyarrow.dataset  # which imports pandas
 
@@ -61,7 +62,11 @@ def _tables_in(folder: Path, notes: list[str]) -> tuple[list[str], bool]:
     if len({suffix_of(file) in JSON for file in texts}) > 1:
         raise CollateError("the folder holds both JSON and CSV files. Move one kind out of it.")
     if others := sorted({*files} - {*tables}):
-        notes.append(f"Files of other kinds left out: {len(others):,}, such as {others[0]}.")
+        request.notes.append(
+            f"Files of other kinds left out: {len(others):,}, such as {others[0]}."
+        )
+    if beside := [file for file in others if suffix_of(file) in DELIMITERS]:
+        request.doubt(f"{beside[0]} lies beside Parquet files. Move it out of the folder.")
     # Spark writes an empty text file for a partition without rows.
     return list(filter(os.path.getsize, texts)) or tables, bool(texts)
 
@@ -71,25 +76,31 @@ def _is_parquet(file: str) -> bool:
         return suffix_of(file) in PARQUET or stream.read(4) == b"PAR1"
 
 
-def _shared_schema(first: pa.Schema | None, later: pa.Schema, notes: list[str]) -> pa.Schema:
-    """The first file's, as in Arrow's reader. A column without values takes the later type."""
-    if first is None or first.equals(later):
-        return later if first is None else first
-    if extra := [name for name in later.names if name not in first.names]:
-        notes.append(f"Columns that the first file lacks were left out: {quote(extra)}.")
-    untyped = {field.name for field in first if pa.types.is_null(field.type)} & {*later.names}
-    fields = [later.field(field.name) if field.name in untyped else field for field in first]
-    return pa.schema(fields, first.metadata)
+def _union(files: list[str]) -> pa.Schema:
+    """Every file's columns and fields, in types that hold the values of all."""
+    fields, first = dict[str, pa.Field](), None
+    for file in files:
+        with naming(file), pa.OSFile(file) as stream:
+            schema = safe_schema(safe_metadata(stream))[0]
+            for field in schema:
+                known = fields.setdefault(field.name, field.with_nullable(True))
+                if known.type != field.type:
+                    fields[field.name] = _wider(known, field)
+        # pandas stores no index for the files in which it is a range.
+        if first is None or len(index_columns(schema)) > len(index_columns(first)):
+            first = schema
+    return pa.schema(fields.values(), None if first is None else first.metadata)
 
 
-def _like_the_first(table: pa.Table, schema: pa.Schema) -> pa.Table:
+def _wider(*fields: pa.Field) -> pa.Field:
+    kinds = (f.type.value_type if pa.types.is_dictionary(f.type) else f.type for f in fields)
+    schemas = [pa.schema([fields[0].with_type(kind)]) for kind in kinds]
     try:
-        return with_schema(table, schema)
-    except pa.ArrowException as error:
-        names = [f.name for f in table.schema if f.name in schema.names and f not in schema]
+        return pa.unify_schemas(schemas, promote_options="permissive")[0]
+    except pa.ArrowException:
         raise CollateError(
-            f"the first file has another type for {quote(names)} ({error}). "
-            "Write all files with one schema."
+            f"the column {quote(fields[0].name)} is {fields[1].type}, but {fields[0].type} in "
+            "an earlier file. Write it with one type."
         ) from None
 
 
@@ -111,5 +122,6 @@ def _partition_keys(paths: list[str]) -> dict[str, Any]:
         values = [None if (v := row.get(key, _NULL)) == _NULL else unquote(v) for row in rows]
         keys[unquote(key)] = text = pa.array(values, pa.string())
         with contextlib.suppress(pa.ArrowInvalid):
-            keys[unquote(key)] = text.cast(pa.int32())
+            if (numbers := text.cast(pa.int32())).cast(pa.string()) == text:  # 007 stays text
+                keys[unquote(key)] = numbers
     return keys

@@ -19,7 +19,7 @@ from tabcollate.files.text import detect, lines_of
 PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
-_BYTES_DETECTED = 1 << 25  # unless the caller holds the whole file anyway
+_BYTES_DETECTED = 1 << 25
 # Mistakes that are likely, by the bytes that such a file starts with.
 _OTHER_FORMATS = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a zip archive or an Excel workbook",
@@ -48,8 +48,7 @@ def read_file(file: str, request: Request, bar: Any) -> Iterator[Any]:
     for magic, kind in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise CollateError(f"this is {kind}. Give a Parquet, CSV, TSV or JSON Lines file.")
-    detected = None if request.guesses_from_all else _BYTES_DETECTED
-    encoding = options.encoding or detect(_start(file, codec, detected), request.notes)
+    encoding = options.encoding or detect(_start(file, codec, _BYTES_DETECTED), request)
     is_object = start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{")
     with contextlib.closing(lines_of(file, codec, encoding, bar)) as lines:
         if suffix in JSON or (suffix not in DELIMITERS and is_object):
@@ -59,6 +58,6 @@ def read_file(file: str, request: Request, bar: Any) -> Iterator[Any]:
             yield from read_delimited(lines, DELIMITERS.get(suffix, ","), request)
 
 
-def _start(file: str, codec: str | None, count: int | None) -> bytes:
+def _start(file: str, codec: str | None, count: int) -> bytes:
     with pa.input_stream(file, codec) as stream:
         return bytes(stream.read(count))

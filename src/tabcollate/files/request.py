@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
+from tabcollate.errors import CollateError
 from tabcollate.files.options import TextOptions
 
 T = TypeVar("T")
@@ -26,14 +27,22 @@ class Piece(NamedTuple):
 
 @dataclass(kw_only=True)
 class Request:
-    rows: int = ROWS  # per piece
+    rows: int = ROWS  # per piece of a file or dataset. Batches come as they are.
     rows_left: int = sys.maxsize  # reading stops once so many have been given
     options: TextOptions = field(default_factory=TextOptions)
-    guesses_from_all: bool = False  # whether a whole file may be held to guess its encoding
+    # Receives the options that would confirm doubtful guesses. Without it, a doubt is an error.
+    doubts: list[dict[str, Any]] | None = None
     progress: bool = False
     discreet: bool = False  # whether the bar is only for a long read on a terminal
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what a reader guessed or left out
     pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
+
+    def doubt(self, text: str, **confirming: Any) -> None:
+        """A guess that may be wrong. `describe` shows what it gives, but nothing trains on it."""
+        if self.doubts is None:
+            raise CollateError(text)
+        self.notes.append(text)
+        self.doubts.append(confirming)
 
     def bar(self, total: int | None, unit: str = " rows") -> Any:
         style = {"delay": DELAY, "leave": False, "disable": None} if self.discreet else {}

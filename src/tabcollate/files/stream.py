@@ -17,39 +17,17 @@ from tabcollate.files.datasets import read_arrow_dataset, read_hugging_face
 from tabcollate.files.escapes import naming
 from tabcollate.files.folders import read_folder
 from tabcollate.files.formats import read_file
-from tabcollate.files.options import TextOptions
-from tabcollate.files.request import ROWS, Piece, Request
+from tabcollate.files.request import Piece, Request
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import TEXT
 from tabcollate.wrapped import Wrapped
 
 
-def pieces_of(
-    data: Any,
-    *,
-    rows: int = ROWS,
-    progress: bool = False,
-    notes: list[str] | None = None,
-    pickled: dict[str, str] | None = None,
-    options: TextOptions | None = None,
-) -> Generator[Piece, None, None]:
+def read_pieces(data: Any, request: Request) -> Generator[Piece, None, None]:
     """The data, once through. A later piece may have columns that earlier ones lack.
 
-    Args:
-        data: A batch, an iterable of batches, a path, or a pyarrow or Hugging Face dataset.
-        rows: About the most rows in a piece of a file or dataset. Batches come as they are.
-        progress: Whether to show a bar on standard error.
-        notes: Receives what a reader guessed or left out.
-        pickled: Receives the name and type of each column of pickles. Pieces have nulls there.
-        options: How to read text files.
+    It is a batch, an iterable of batches, a path, or a pyarrow or Hugging Face dataset.
     """
-    request = Request(rows=rows, progress=progress, options=options or TextOptions())
-    request.notes = [] if notes is None else notes
-    request.pickled = {} if pickled is None else pickled
-    return read_pieces(data, request)
-
-
-def read_pieces(data: Any, request: Request) -> Generator[Piece, None, None]:
     request.options.check(is_path := isinstance(data, str | os.PathLike))
     parts = _read_path(os.fsdecode(data), request) if is_path else _read_object(data, request)
     rows_before, last_file = 0, None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import pickle
 import warnings
 from collections.abc import Callable, Generator, Hashable, Iterator
@@ -15,11 +16,11 @@ from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
 from tabcollate.engine.bad_rows import no_good_row
 from tabcollate.engine.core import Engine
-from tabcollate.engine.routes import Routes, is_dropped
+from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, CollateWarning
-from tabcollate.files.delimited import TOTALS
-from tabcollate.files.request import Piece
-from tabcollate.files.stream import is_ray_dataset, pieces_of
+from tabcollate.files.options import TextOptions
+from tabcollate.files.request import Piece, Request
+from tabcollate.files.stream import is_ray_dataset, read_pieces
 from tabcollate.fitting.findings import Findings
 from tabcollate.fitting.learn import learn
 from tabcollate.fitting.observe import Observer
@@ -37,6 +38,7 @@ def fit(
     *,
     extend: bool,
     progress: bool,
+    file_options: TextOptions,
     is_hooked: bool,
     prepare: Callable[[Any], Any] | None,
 ) -> Fit:
@@ -49,10 +51,11 @@ def fit(
     growing = routes.fit.vocabularies() if routes.fit else []
     observer = Observer(options, routes, policy, growing, is_hooked, prepare)
     found = Findings()
+    file_options.check(isinstance(data, str | os.PathLike))
     seen = (
         _on_ray(data, observer, progress)
         if is_ray_dataset(data)
-        else _here(data, observer, progress)
+        else _here(data, observer, Request(options=file_options, progress=progress))
     )
     good_rows, first_bad = 0, None
     with contextlib.closing(seen):
@@ -107,13 +110,10 @@ def _to_extend(engine: Engine) -> Routes:
     return Routes(fit.recipes(), fit.rest.recipe, routes.override, fit, True)
 
 
-def _here(data: Any, observer: Observer, progress: bool) -> Generator[Observed, None, None]:
-    notes, pickled = list[str](), dict[str, str]()
-    with contextlib.closing(
-        pieces_of(data, progress=progress, notes=notes, pickled=pickled)
-    ) as pieces:
+def _here(data: Any, observer: Observer, request: Request) -> Generator[Observed, None, None]:
+    with contextlib.closing(read_pieces(data, request)) as pieces:
         for piece in pieces:
-            _refuse_pickles(pickled, observer.routes)
+            _refuse_pickles(request.pickled, observer.routes)
             for part in _parts(piece):
                 try:
                     findings, bad_cells = observer.observe(part.data)
@@ -121,13 +121,6 @@ def _here(data: Any, observer: Observer, progress: bool) -> Generator[Observed, 
                     _place(error, part)
                     raise
                 yield findings, [_place(error, part) for error in bad_cells]
-    for note in notes:
-        if note.endswith(TOTALS):
-            raise CollateError(
-                f"{note} Remove it from the file or, if it is data, read the file yourself and "
-                "pass fit() the table."
-            )
-        warnings.warn(note, CollateWarning, stacklevel=4)
 
 
 def _parts(piece: Piece) -> Iterator[Piece]:
@@ -149,15 +142,8 @@ def _place(error: CollateError, piece: Piece) -> CollateError:
 
 
 def _refuse_pickles(pickled: dict[str, str], routes: Routes) -> None:
-    sources = {
-        name
-        for key, each in routes.columns.items()
-        if each and not is_dropped(each)
-        for name in each.inputs(key) or [key]
-    }
     for name in pickled:
-        is_source = any(name in (source, *parents_of(source)) for source in sources)
-        if is_source or not is_dropped(routes.recipe(name, routes.rest)):
+        if not routes.is_unread(name):
             raise CollateError(
                 "it holds pickles, which no file is trusted with. Drop() it, or load it with Ray.",
                 column=name,

@@ -3,65 +3,77 @@
 from __future__ import annotations
 
 import operator
-import sys
+import os
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any
 
 import numpy as np
-from torch.utils.data import Dataset, StackDataset, Subset, default_collate
+import pyarrow as pa
+from torch.utils.data import Dataset
+from torch.utils.data._utils.collate import default_collate_fn_map
 
 from tabcollate.compat.migrations import dataset_state
-from tabcollate.errors import CollateTypeError
+from tabcollate.core.faults import refuse_columns
+from tabcollate.errors import CollateError
+from tabcollate.files.options import TextOptions
+from tabcollate.kernels.contract import Array
 from tabcollate.loading.store import Store
-from tabcollate.sources.containers import as_batch
-from tabcollate.sources.export import to_list
-from tabcollate.sources.table_rows import table_row, unread_rows
+from tabcollate.sources.table_rows import unread_rows
+
+# torch's own way to extend default_collate, which would refuse a table without a remedy.
+default_collate_fn_map.setdefault(pa.ChunkedArray, refuse_columns)
 
 
 class TableDataset(Dataset[dict[str, Any]]):
-    """The rows of a frame, a table, a Hugging Face dataset or any other batch, for a `DataLoader`.
+    """The rows of a file, a frame, a Hugging Face dataset or any other batch, for a `DataLoader`.
 
     A batch is fetched as one Arrow table, so the collator keeps its fast path. If Arrow can't
     hold some column or name, it is a dict of columns instead.
 
     Args:
-        data: The rows. The chunks of a memory-mapped table are read where they lie.
+        data: The rows, or the path of a file or folder, which is read into memory as `fit` reads
+            it. The chunks of a memory-mapped table are read where they lie.
         rows: Whether a batch is a list of row dicts, as `StackDataset`, `default_collate` and
             Hugging Face's `Trainer` need. The collator still reads it from the table.
+        encoding: This, `delimiter`, `header_line` and `no_header` are those of `describe`.
 
     Examples:
         >>> TableDataset({"x": ["[1, 2]", "[3]"]})[1]
         {'x': '[3]'}
     """
 
-    def __init__(self, data: Any, *, rows: bool = False) -> None:
-        self._store = Store(data)
+    def __init__(
+        self,
+        data: Any,
+        *,
+        rows: bool = False,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        header_line: int | None = None,
+        no_header: bool = False,
+    ) -> None:
+        options = TextOptions(encoding, delimiter, header_line, no_header)
+        options.check(is_path := isinstance(data, str | os.PathLike))
+        self._store = Store(_read(data, options) if is_path else data)
         self._gives_rows = rows
 
     def __len__(self) -> int:
         return self._store.count
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        index = operator.index(index)
-        batch = as_batch(self.__getitems__([index]))
-        values = {name: to_list(batch.value(i))[0] for i, name in enumerate(batch.names)}
-        return table_row(values, self._store, index % self._store.count)
+        return unread_rows(self._store, self._places([operator.index(index)]))[0].read()
 
     def __getitems__(self, indices: Sequence[int]) -> Any:
+        rows = self._places(indices)
+        return unread_rows(self._store, rows) if self._gives_rows else self._store.take(rows)
+
+    def _places(self, indices: Sequence[int]) -> Array:
         rows, count = np.array(indices, np.int64), self._store.count
         outside = (rows < -count) | (rows >= count)
         if outside.any():
             raise IndexError(f"index {rows[outside][0]} is out of range for {count} rows")
         rows[rows < 0] += count
-        if self._gives_rows:
-            return unread_rows(self._store, rows)
-        if reader := _reader_of_rows(sys._getframe(1)):
-            raise CollateTypeError(
-                f"{reader} needs a list of rows, but this dataset's batches are tables. "
-                "Use TableDataset(data, rows=True)."
-            )
-        return self._store.take(rows)
+        return rows
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(vars(self))
@@ -74,17 +86,17 @@ class TableDataset(Dataset[dict[str, Any]]):
         vars(self).update(state, _store=store)
 
 
-def _reader_of_rows(frame: FrameType) -> str | None:
-    """Who will take the batch for rows. Those would see a table's columns, and may not notice."""
-    while frame.f_code is Subset.__getitems__.__code__ and frame.f_back:
-        frame = frame.f_back
-    if frame.f_code is StackDataset.__getitems__.__code__:
-        return "StackDataset"
-    fetcher = frame.f_locals.get("self") if frame.f_code.co_name == "fetch" else None
-    if fetcher is not None and type(fetcher).__name__ == "_MapDatasetFetcher":
-        collate = fetcher.collate_fn
-        if collate is default_collate:
-            return "default_collate"
-        if type(collate).__name__ == "RemoveColumnsCollator":
-            return "Trainer"
-    return None
+def _read(path: str | os.PathLike[str], options: TextOptions) -> Any:
+    from tabcollate.files.request import Request  # the file readers are slow to import
+    from tabcollate.files.stream import read_pieces
+    from tabcollate.loading.joining import join
+
+    request = Request(options=options)
+    pieces = [piece.data for piece in read_pieces(path, request)]
+    for name in request.pickled:
+        raise CollateError(
+            "it holds pickles, which no file is trusted with. Load it with Ray, or read the other "
+            "columns yourself and pass the table.",
+            column=name,
+        )
+    return join(pieces)

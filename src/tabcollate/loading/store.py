@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
@@ -15,9 +16,9 @@ from tabcollate.kernels.contract import Array
 from tabcollate.loading.chunks import Chunks, is_mapped, joined
 from tabcollate.loading.long_lists import LongLists
 from tabcollate.sources.column import as_column, package_of
-from tabcollate.sources.containers import as_batch
+from tabcollate.sources.containers import FrameBatch, as_batch
 from tabcollate.sources.export import object_array, to_list, to_numpy
-from tabcollate.sources.table_rows import Columns, table_like
+from tabcollate.sources.table_rows import Columns, columns_like
 from tabcollate.sources.to_arrow import to_arrow
 
 
@@ -36,7 +37,8 @@ class Store:
         else:
             self.data = self.columns = _arranged(data)
         batch = as_batch(self.columns)
-        self.names: tuple[Hashable, ...] = batch.names
+        self.stored_index: tuple[Hashable, ...] = batch.stored_index
+        self.names = tuple(name for name in batch.names if name not in batch.stored_index)
         self.count = batch.length(0) if batch.names else 0
         self.count = self.count if self.indices is None else len(self.indices)
         table = self.columns if isinstance(self.columns, pa.Table) else None
@@ -49,10 +51,11 @@ class Store:
         rows = rows if self.indices is None else self.indices[rows]
         if self._rows is not None:
             return self._rows.take(rows)
-        return {
+        columns = {
             name: column[rows] if isinstance(column, np.ndarray) else column.take(rows)
             for name, column in self.columns.items()
         }
+        return columns_like(None, columns, self.stored_index)
 
     def take_columns(self, rows: Array) -> dict[Any, Any]:
         batch = as_batch(self.take(rows))
@@ -61,6 +64,9 @@ class Store:
 
 def _arranged(data: Any) -> Columns:
     batch = as_batch(data)
+    if isinstance(batch, FrameBatch):  # whose index a routing may name
+        levels = Counter(data.index.names)
+        batch = batch.with_index([name for name in levels if levels[name] == 1])
     check_lengths(batch)
     table = getattr(batch, "table", None)
     # polars' memory is read-only too, but is quicker to read once it is joined.
@@ -70,9 +76,7 @@ def _arranged(data: Any) -> Columns:
     for index, name in enumerate(batch.names):
         with in_column(name):
             columns[name] = _takeable(as_column(batch.value(index)))
-    if any(not isinstance(k, str) or isinstance(v, np.ndarray) for k, v in columns.items()):
-        return columns
-    return table_like(None if table is None else table.schema, columns)  # type: ignore[arg-type]
+    return columns_like(None if table is None else table.schema, columns, batch.stored_index)
 
 
 def _takeable(column: Any) -> Any:

@@ -80,7 +80,7 @@ def describe(
     if features:
         targets = None if target is None else _chosen(target, names)
         labelled = [] if categorical is None else _chosen(categorical, names)
-        code = data_code(data, options)
+        code = data_code(data, source.options)
         found, routing = for_a_model(columns, targets, labelled, source.sampled, code)
     else:
         found, routing = [as_it_is(column, names) for column in columns], None

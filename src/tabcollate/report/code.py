@@ -75,12 +75,12 @@ def routing_code(routing: Routing, reports: Sequence[ColumnReport], has_unnamed:
 
 
 def data_code(data: object, options: TextOptions) -> str:
-    """What the code fits on. `fit` has no options for reading text, so `describe` reads for it."""
+    """The arguments that the code gives to `fit`."""
     if not isinstance(data, str | os.PathLike):
         return "data"
     path = str(_literal(os.fsdecode(data)))
     given = [f"{name}={_literal(value)}" for name, value in options._asdict().items() if value]
-    return f"describe({path}, {', '.join(given)}).data" if given else path
+    return ", ".join([path, *given])
 
 
 def plain_name(name: Hashable) -> Hashable:

@@ -16,10 +16,11 @@ from tabcollate.engine.fields import Fields
 from tabcollate.engine.names import check_lengths
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError
+from tabcollate.loading.joining import cells_of
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import Inferred, infer
 from tabcollate.report.measure import bad_cell
-from tabcollate.report.profile import MOST_SAMPLED, cells_of, profile_of, sample, type_name
+from tabcollate.report.profile import MOST_SAMPLED, profile_of, sample, type_name
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import ARROW, TEXT, Column, SingleValue, as_column
 from tabcollate.sources.fields import holds_text

@@ -15,11 +15,12 @@ import numpy as np
 from tabcollate.codecs.vocabulary import Hash
 from tabcollate.core.ragged import Ragged
 from tabcollate.kernels.contract import UNDERSCORE
+from tabcollate.loading.joining import cells_of
 from tabcollate.report import names
 from tabcollate.report.dtypes import float32_loss
 from tabcollate.report.findings import BadCell, ColumnReport
 from tabcollate.report.measure import DAMAGE, RecipeOptions, Values, read
-from tabcollate.report.profile import Profile, as_text, cells_of, is_blank, sample
+from tabcollate.report.profile import Profile, as_text, is_blank, sample
 from tabcollate.sources.column import TEXT, Column, SingleValue
 from tabcollate.sources.select import without_cells
 

@@ -20,9 +20,9 @@ from tabcollate.core.wording import WORDING
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import LOSSES, MISSING, RANGE, Array
+from tabcollate.loading.joining import cells_of
 from tabcollate.recipes import Pad, Scalar
 from tabcollate.report.findings import BadCell, Lengths
-from tabcollate.report.profile import cells_of
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.select import rows_in, take_rows
 

@@ -14,12 +14,10 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.errors import CollateError
 from tabcollate.kernels.words import NUMBER, Word, classify
+from tabcollate.loading.joining import cells_of
 from tabcollate.sources.column import ARROW, TEXT, Column, SingleValue
-from tabcollate.sources.export import to_list
 from tabcollate.sources.kinds import Kind, is_missing, kind_of, scalars_in
-from tabcollate.sources.levels import TEXT_WIDTHS
 from tabcollate.sources.select import rows_in, take_rows
 
 LeafType: TypeAlias = Literal["bool", "integer", "float", "time"]
@@ -92,18 +90,6 @@ def sample(column: Column, most: int) -> Column:
         return column
     taken: Column = take_rows(column, np.sort(np.random.default_rng(0).choice(count, most, False)))
     return taken
-
-
-def cells_of(column: Column) -> list[Any]:
-    """A cell that has no Python value gives its bytes, or a placeholder."""
-    if isinstance(column, SingleValue):
-        return [column.value]
-    try:
-        return to_list(column)
-    except (CollateError, ValueError):
-        if isinstance(column, ARROW) and column.type.id in TEXT_WIDTHS:
-            return [cell.as_buffer().to_pybytes() if cell.is_valid else None for cell in column]
-        return [Ellipsis] * len(column)
 
 
 def as_text(cell: str | bytes | bytearray | memoryview) -> str:

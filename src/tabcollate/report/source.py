@@ -6,6 +6,7 @@ import math
 import os
 import sys
 from bisect import bisect_right
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
@@ -18,8 +19,8 @@ from tabcollate.engine.names import check_lengths
 from tabcollate.files.options import TextOptions, check_count
 from tabcollate.files.request import Request
 from tabcollate.files.stream import batch_length, is_ray_dataset, read_pieces
+from tabcollate.loading.joining import join
 from tabcollate.report.findings import BadCell
-from tabcollate.report.joining import join
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.containers import RowsBatch, as_batch
 from tabcollate.sources.table_batch import TableBatch
@@ -34,6 +35,7 @@ class Source:
     sampled: bool = False
     is_random: bool = False  # whether a sample is from all over, and not the first rows
     is_file: bool = False
+    options: TextOptions = field(default_factory=TextOptions)  # with which `fit` reads the same
     notes: list[str] = field(default_factory=list)
     pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
     files: list[tuple[int, str]] = field(default_factory=list)  # of a folder, after their first row
@@ -52,13 +54,14 @@ def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> S
     if is_ray_dataset(data):
         options.check(is_path=False)
         return _sample(data, rows or _RAY_ROWS)
-    request = Request(options=options, guesses_from_all=not rows, progress=progress, discreet=True)
+    request = Request(options=options, doubts=[], progress=progress, discreet=True)
     if rows:
         request.rows_left = rows + 1  # one more shows whether there are more
     pieces = list(read_pieces(data, request))
     source = Source(
         join([piece.data for piece in pieces]), notes=request.notes, pickled=request.pickled
     )
+    source.options = options._replace(**dict(ChainMap(*request.doubts or ())))
     if rows:
         source.data, source.sampled = _head(source.data, rows)
     source.is_file = isinstance(data, str | os.PathLike)

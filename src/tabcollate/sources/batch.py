@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -16,6 +16,7 @@ from tabcollate.sources.select import rows_in
 from tabcollate.wrapped import Wrapped
 
 Names: TypeAlias = tuple[Hashable, ...]
+IsUnread: TypeAlias = Callable[[Hashable], bool]
 # The fields of an Arrow struct, each with its own if it is a struct too. Lists may lie between.
 Struct: TypeAlias = "tuple[tuple[str, Struct | None], ...]"
 
@@ -46,8 +47,8 @@ class Batch:
     may_be_uneven = True
     # By index, the recipe that `parse` found a column wrapped in, as JSON.
     declared: Mapping[int, bytes] = {}
-    # By index, the row dicts that lack its key.
-    lacking: Mapping[int, list[int]] = {}
+    # The columns whose key some row dicts lack.
+    lacking: Collection[int] = ()
 
     def __init__(self, names: Names, values: list[Any], stored_index: Names = ()) -> None:
         """`stored_index` has the columns that were the index of a pandas frame."""
@@ -103,10 +104,13 @@ class Batch:
     def excuse(self, indices: Iterable[int]) -> None:
         """A row that lacks the key of one of these columns is missing there, and no error."""
 
+    def rows_lacking(self, index: int) -> list[int]:
+        return []
+
     def lack_of(self, index: int) -> CollateError:
         problem = "the row lacks this key, which other rows have. Give it the value None."
-        name = self.names[index]
-        return first_of(CollateKeyError(problem, column=name, row=i) for i in self.lacking[index])
+        name, rows = self.names[index], self.rows_lacking(index)
+        return first_of(CollateKeyError(problem, column=name, row=i) for i in rows)
 
     def value(self, index: int) -> Any:
         return self._values[index]
@@ -139,8 +143,11 @@ def _kind_of(value: object) -> ColumnKind:
     return ColumnKind.OTHER if has_rows else ColumnKind.SINGLE
 
 
-def distinct_names(names: Sequence[Hashable]) -> Names:
-    if len(set(names)) < len(names):
-        name = Counter(names).most_common(1)[0][0]
-        raise CollateError("several columns have this name. Rename or remove one.", column=name)
-    return tuple(names)
+def without_repeats(names: Sequence[Hashable], is_unread: IsUnread | None) -> list[int] | None:
+    """The first column of each name, or None if all differ. Refuses a repeated one that is read."""
+    if len(set(names)) == len(names):
+        return None
+    for name, count in Counter(names).items():
+        if count > 1 and not (is_unread and is_unread(name)):
+            raise CollateError("several columns have this name. Rename or remove one.", column=name)
+    return sorted({name: index for index, name in reversed(list(enumerate(names)))}.values())

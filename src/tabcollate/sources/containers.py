@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
+from tabcollate.core.faults import refuse_columns
 from tabcollate.errors import CollateTypeError, quote
-from tabcollate.sources.batch import Batch, distinct_names
+from tabcollate.sources.batch import Batch, IsUnread, Names, without_repeats
 from tabcollate.sources.column import (
     TEXT,
     from_pandas,
@@ -22,8 +24,10 @@ from tabcollate.sources.column import (
 )
 from tabcollate.sources.lazy import LazyColumns
 from tabcollate.sources.table_batch import TableBatch
-from tabcollate.sources.table_rows import columns_behind
+from tabcollate.sources.table_rows import IndexedColumns, columns_behind
 from tabcollate.wrapped import Wrapped
+
+_RARE = 16  # a key that fewer than one in so many rows have
 
 
 class FrameBatch(Batch):
@@ -31,12 +35,14 @@ class FrameBatch(Batch):
 
     may_be_uneven = False
 
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, is_unread: IsUnread | None, stored_index: Names = ()) -> None:
+        names = frame.columns.tolist()
+        if (kept := without_repeats(names, is_unread)) is not None:
+            frame, names = frame.iloc[:, kept], [names[index] for index in kept]
         self._frame = frame
         # Making a Series costs more than collating a short column.
         array_at = getattr(frame, "_get_column_array", None) or (lambda i: frame.iloc[:, i].array)
-        names = distinct_names(frame.columns.tolist())
-        super().__init__(names, list(map(array_at, range(len(names)))))
+        super().__init__(tuple(names), list(map(array_at, range(len(names)))), stored_index)
 
     def value(self, index: int) -> Any:
         if hasattr(array := self._values[index], "isna"):  # one of pandas' own arrays
@@ -52,15 +58,30 @@ class FrameBatch(Batch):
     def with_index(self, wanted: Container[Hashable]) -> Batch:
         index = self._frame.index
         names = [n for n in index.names if n is not None and n in wanted and n not in self.indices]
-        if not distinct_names(names):
+        if not names:
             return self
+        without_repeats(names, None)
         frame = self._frame.copy(deep=False)
         for name in names:
             frame[name] = index.get_level_values(name)
-        return FrameBatch(frame)
+        return FrameBatch(frame, None, tuple(names))
 
     def given(self, index: int) -> Any:
         return self._frame.iloc[:, index]
+
+
+@dataclass(slots=True)
+class _Sparse:
+    """A column that is filled when it is asked for, since each row may have keys of its own."""
+
+    cells: dict[int, Any]  # by row
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def filled(self) -> list[Any]:
+        return list(map(self.cells.get, range(self.count)))
 
 
 class RowsBatch(Batch):
@@ -69,7 +90,7 @@ class RowsBatch(Batch):
     may_be_uneven = False
 
     def __init__(self, given: Sequence[Any]) -> None:
-        self.lacking: dict[int, list[int]] = {}
+        self.lacking: set[int] = set()
         self._count = len(given)
         split = kernels.split_rows(given if type(given) is list else list(given))
         if split is None:
@@ -79,25 +100,39 @@ class RowsBatch(Batch):
 
     def _split_unlike(
         self, rows: list[dict[Any, Any]], given: Sequence[Any]
-    ) -> tuple[list[Any], list[list[Any]]]:
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        strict = [i for i, row in enumerate(given) if not getattr(row, "allow_missing_keys", False)]
-        for index, name in enumerate(names):
-            if lacking := [i for i in strict if name not in rows[i]]:
-                self.lacking[index] = lacking
-        return names, [[row.get(name) for row in rows] for name in names]
+    ) -> tuple[list[Any], list[Any]]:
+        self._rows, columns = rows, dict[Hashable, dict[int, Any]]()
+        for number, row in enumerate(rows):
+            for name, cell in row.items():
+                columns.setdefault(name, {})[number] = cell
+        self._strict = {
+            i for i, row in enumerate(given) if not getattr(row, "allow_missing_keys", False)
+        }
+        values: list[Any] = []
+        for index, cells in enumerate(columns.values()):
+            if len(self._strict.intersection(cells)) < len(self._strict):
+                self.lacking.add(index)
+            column = _Sparse(cells, len(rows))
+            is_wrapped = any(isinstance(cell, Wrapped) for cell in cells.values())
+            is_rare = _RARE * len(cells) <= len(rows)
+            values.append(column if is_rare and not is_wrapped else column.filled())
+        return list(columns), values
+
+    def rows_lacking(self, index: int) -> list[int]:
+        return sorted(row for row in self._strict if self.names[index] not in self._rows[row])
 
     def row_count(self, indices: Sequence[int]) -> int:
         return self._count
 
     def excuse(self, indices: Iterable[int]) -> None:
         for index in indices:
-            self.lacking.pop(index, None)
+            self.lacking.discard(index)
 
     def value(self, index: int) -> list[Any]:
         if index in self.lacking:
             raise self.lack_of(index)
-        return self._values[index]  # type: ignore[no-any-return]
+        column = self._values[index]
+        return column.filled() if type(column) is _Sparse else column  # type: ignore[no-any-return]
 
 
 def _as_mapping(row: Any, index: int) -> Mapping[Any, Any]:
@@ -105,6 +140,8 @@ def _as_mapping(row: Any, index: int) -> Mapping[Any, Any]:
         return {key: row.member(value) for key, value in _as_mapping(row.obj, index).items()}
     if isinstance(row, Mapping):
         return row
+    if isinstance(row, pa.ChunkedArray):
+        refuse_columns()
     if hasattr(row, "_asdict"):
         return dict(row._asdict())
     if hasattr(row, "iloc"):
@@ -116,16 +153,20 @@ def _as_mapping(row: Any, index: int) -> Mapping[Any, Any]:
     )
 
 
-def as_batch(data: Any, enums: bool = True) -> Batch:
-    """Without `enums`, those of polars become text, which is quicker where only values count."""
+def as_batch(data: Any, enums: bool = True, is_unread: IsUnread | None = None) -> Batch:
+    """Without `enums`, those of polars become text, which is quicker where only values count.
+
+    Several columns may have a name that `is_unread`. The first then stands for them all.
+    """
     if isinstance(data, pa.Table):
-        return TableBatch(data)
+        return TableBatch(data, is_unread)
     if type(data) is list and data and type(data[0]) is dict:
         return RowsBatch(data)
     if type(data) is LazyColumns:
         data = data.unconverted()
     if type(data) is dict or isinstance(data, Mapping):
-        return Batch(tuple(data), list(data.values()))
+        index = data.stored_index if type(data) is IndexedColumns else ()
+        return Batch(tuple(data), list(data.values()), index)
     if isinstance(data, Batch):
         return data
     if isinstance(data, Wrapped):
@@ -137,14 +178,14 @@ def as_batch(data: Any, enums: bool = True) -> Batch:
         columns = columns_behind(data)
         return RowsBatch(data) if columns is None else as_batch(columns)
     if hasattr(data, "iloc") and data.ndim == 2:
-        return FrameBatch(data)
+        return FrameBatch(data, is_unread)
     if package_of(data) == "polars" and hasattr(data, "get_columns"):
         data = data if enums else without_enums(data)
         if not has_arrow_types(data):
             return Batch(tuple(data.columns), data.get_columns())
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         with contextlib.suppress(pa.ArrowInvalid):  # a single column has the protocol too
-            return TableBatch(pa.table(data))
+            return TableBatch(pa.table(data), is_unread)
     is_path = isinstance(data, str | os.PathLike)
     remedy = "If it is a file, read it first" if is_path else "Put a single column in a dict"
     raise CollateTypeError(

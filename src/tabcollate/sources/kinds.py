@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from tabcollate.core.faults import refuse_columns
 from tabcollate.kernels.contract import MAX_DEPTH
 from tabcollate.sources.column import TEXT, as_column
 
@@ -92,6 +93,8 @@ def as_builtin(item: Any) -> Any:
         return item.as_py()
     if hasattr(item, "toArray"):  # pyspark's vectors
         return np.asarray(item.toArray())
+    if isinstance(item, pa.ChunkedArray):
+        refuse_columns()
     column = as_column(item)
     return column.to_pylist() if hasattr(column, "to_pylist") else getattr(column, "value", column)
 

@@ -6,7 +6,7 @@ import ast
 import contextlib
 import json
 import re
-from collections.abc import Collection, Container, Hashable
+from collections.abc import Collection, Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,13 @@ def index_columns(schema: pa.Schema) -> list[str]:
         names = json.loads(schema.metadata[b"pandas"])["index_columns"]
         return [name for name in names if isinstance(name, str)]
     return []
+
+
+def naming_index(names: Sequence[Hashable]) -> dict[bytes, bytes]:
+    """The metadata from which `index_columns` and pandas tell that these were the index."""
+    untyped = {"pandas_type": "object", "numpy_type": "object", "metadata": None}
+    columns = [{"name": name, "field_name": name, **untyped} for name in names]
+    return {b"pandas": json.dumps({"index_columns": list(names), "columns": columns}).encode()}
 
 
 def is_index(name: Hashable, stored: Container[Hashable]) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tabcollate import kernels
 from tabcollate.kernels.contract import MAX_DEPTH, ColumnKind
-from tabcollate.sources.batch import Batch, KernelInputs, Schema, Struct, distinct_names
+from tabcollate.sources.batch import Batch, IsUnread, KernelInputs, Schema, Struct, without_repeats
 from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.extensions import Unregistered
 from tabcollate.sources.metadata import RECIPE, index_columns, name_of
@@ -33,7 +33,7 @@ class _Known(NamedTuple):
 
 def _read_schema(arrow: pa.Schema) -> _Known:
     fields = list(arrow)
-    names = distinct_names(list(map(name_of, fields)))
+    names = tuple(map(name_of, fields))
     unregistered = {i: kind for i, f in enumerate(fields) if (kind := Unregistered.of(f))}
     structs = {i: _struct_of(f.type, 0) for i, f in enumerate(fields) if i not in unregistered}
     schema = Schema(
@@ -63,8 +63,7 @@ class TableBatch(Batch):
     may_be_uneven = False
     _recent: tuple[_Known, ...] = ()
 
-    def __init__(self, table: pa.Table) -> None:
-        self.table = table
+    def __init__(self, table: pa.Table, is_unread: IsUnread | None = None) -> None:
         arrow = table.schema
         for known in TableBatch._recent:
             if known.arrow is arrow or known.arrow.equals(arrow, check_metadata=True):
@@ -72,6 +71,10 @@ class TableBatch(Batch):
         else:
             known = _read_schema(arrow)
             TableBatch._recent = (known, *TableBatch._recent[: _SCHEMAS_KEPT - 1])
+        if len(known.indices) < len(known.schema.names):
+            table = table.select(without_repeats(known.schema.names, is_unread))
+            known = TableBatch(table)._known
+        self.table = table
         self._known, self.indices, self.declared = known, known.indices, known.declared
         self.names, self.stored_index = known.schema.names, known.schema.stored_index
 

@@ -14,9 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate.core.containers import ATOMS
-from tabcollate.errors import CollateKeyError, CollateTypeError
+from tabcollate.errors import CollateKeyError
 from tabcollate.kernels.contract import Array
+from tabcollate.sources.column import ARROW
 from tabcollate.sources.export import to_list
+from tabcollate.sources.metadata import index_columns, naming_index
 
 Columns: TypeAlias = pa.Table | dict[Any, Any]
 # What Arrow raises for a value of another type, and what an unknown object's `==` may.
@@ -24,10 +26,17 @@ _MISFITS = (pa.ArrowException, TypeError, ValueError, OverflowError, RuntimeErro
 _UNREAD = object()
 
 
+class IndexedColumns(dict[Any, Any]):
+    """Columns that no table can hold, some of which were a frame's index."""
+
+    stored_index: tuple[Hashable, ...] = ()
+
+
 class Origin(Protocol):
     """The table behind rows."""
 
-    names: tuple[Hashable, ...]
+    names: tuple[Hashable, ...]  # the keys of its rows
+    stored_index: tuple[Hashable, ...]  # its other columns
 
     def take(self, rows: Array) -> Columns: ...
 
@@ -35,46 +44,46 @@ class Origin(Protocol):
 
 
 class TableRow(dict[Any, Any]):
-    """A dict of Python values. Its copies and pickles are plain dicts."""
+    """A dict that makes its values when any is asked for. Its copies and pickles are plain."""
 
-    __slots__ = ("_cells", "_origin", "_place")
+    __slots__ = ("_origin", "_pending", "_place")
     _origin: Origin
     _place: int
-    _cells: _Cells
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
-
-
-class _UnreadRow(TableRow):
-    """Has its keys. It gets its values, and becomes a `TableRow`, when any is asked for."""
-
-    __slots__ = ()
+    _pending: _Cells | None  # None once it has its values
 
     def __iter__(self) -> Any:
         return super().__iter__()  # being overridden, it makes dict(self) use __getitem__
 
-    def _read(self) -> None:
-        dict.update(self, zip(self._origin.names, self._cells.rows[self._place], strict=True))
-        self.__class__ = TableRow  # type: ignore[assignment]
+    def __getitem__(self, name: Hashable) -> Any:
+        if self._pending is not None:
+            self.read()
+        return dict.__getitem__(self, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def read(self) -> TableRow:
+        if (cells := self._pending) is not None:
+            dict.update(self, zip(self._origin.names, cells.rows[self._place], strict=True))
+            self._pending = None
+        return self
 
 
 def _reading_first(name: str) -> Callable[..., Any]:
     def method(*args: Any, **kwargs: Any) -> Any:
         for each in args[:2]:  # dict's own methods would see the placeholders of either
-            if type(each) is _UnreadRow:
-                each._read()
+            if type(each) is TableRow:
+                each.read()
         return getattr(dict, name)(*args, **kwargs)
 
     return method
 
 
 for _name in (
-    *("__getitem__", "__setitem__", "__delitem__", "__eq__", "__ne__", "__repr__"),
-    *("__or__", "__ror__", "__ior__", "clear", "copy", "get", "items", "pop", "popitem"),
-    *("setdefault", "update", "values"),
+    *("__setitem__", "__delitem__", "__eq__", "__ne__", "__repr__", "__or__", "__ror__", "__ior__"),
+    *("clear", "copy", "get", "items", "pop", "popitem", "setdefault", "update", "values"),
 ):
-    setattr(_UnreadRow, _name, _reading_first(_name))
+    setattr(TableRow, _name, _reading_first(_name))
 
 
 class _Cells:
@@ -84,26 +93,21 @@ class _Cells:
         self._origin, self._places = origin, places
 
     @cached_property
-    def rows(self) -> dict[int, tuple[Any, ...]]:
-        columns = map(to_list, self._origin.take_columns(self._places).values())
-        return dict(zip(self._places.tolist(), zip(*columns, strict=True), strict=True))
-
-
-def table_row(values: dict[Any, Any], origin: Origin, place: int) -> TableRow:
-    row = TableRow(values)
-    row._origin, row._place = origin, place
-    return row
+    def rows(self) -> dict[int, list[Any]]:
+        columns = self._origin.take_columns(self._places)
+        cells = [to_list(columns[name]) for name in self._origin.names]
+        return {place: row for place, *row in zip(self._places.tolist(), *cells, strict=True)}
 
 
 def unread_rows(origin: Origin, places: Array) -> list[TableRow]:
     """Rows that make their Python values only if something other than a collator reads them."""
     keys, cells, seen = dict.fromkeys(origin.names, _UNREAD), _Cells(origin, places), set()
-    rows: list[TableRow] = []
+    rows = []
     for place in places.tolist():
-        row = _UnreadRow(keys)
+        row = TableRow(keys)
         row._origin, row._place = origin, place
         # A row that comes twice must not share its lists.
-        row._cells = _Cells(origin, np.array([place])) if place in seen else cells
+        row._pending = _Cells(origin, np.array([place])) if place in seen else cells
         seen.add(place)
         rows.append(row)
     return rows
@@ -111,22 +115,12 @@ def unread_rows(origin: Origin, places: Array) -> list[TableRow]:
 
 def columns_behind(rows: Sequence[Any]) -> Columns | None:
     """The same rows as columns, in their first types. None for rows of any other origin."""
-    if not rows or type(first := rows[0]) is dict:
+    if not rows or type(rows[0]) is not TableRow or set(map(type, rows)) != {TableRow}:
         return None
-    if isinstance(first, pa.ChunkedArray):
-        raise CollateTypeError(
-            "expected rows but found a table's columns. "
-            "If they come from a TableDataset, give it rows=True."
-        )
-    if not isinstance(first, TableRow):
-        return None
-    kinds = set(map(type, rows))
-    if not kinds <= {TableRow, _UnreadRow}:
-        return None
-    origins = dict.fromkeys(row._origin for row in rows)
-    if kinds == {_UnreadRow} and len(origins) == 1:
-        return first._origin.take(np.array([row._place for row in rows]))
-    return _as_they_are_now(rows, list(origins))
+    origins = list(dict.fromkeys(row._origin for row in rows))
+    if len(origins) == 1 and all(row._pending for row in rows):
+        return origins[0].take(np.array([row._place for row in rows]))
+    return _as_they_are_now(rows, origins)
 
 
 def _as_they_are_now(rows: Sequence[TableRow], origins: list[Origin]) -> Columns:
@@ -146,10 +140,32 @@ def _as_they_are_now(rows: Sequence[TableRow], origins: list[Origin]) -> Columns
             columns[name] = _Incomplete(name, lacking, len(rows))
         else:
             columns[name] = _typed(cells, [part.get(name) for part in parts], order)
-    if not all(type(k) is str and isinstance(v, pa.Array) for k, v in columns.items()):
-        return columns
+    index = [
+        name
+        for name in origins[0].stored_index
+        if name not in columns and all(name in part for part in parts)
+    ]
+    for name in index:
+        cells = [cell for part in parts for cell in to_list(part[name])]
+        columns[name] = _typed([cells[i] for i in order], [part[name] for part in parts], order)
     schema = getattr(origins[0].take(np.empty(0, np.int64)), "schema", None)
-    return table_like(schema, columns)
+    return columns_like(schema, columns, index)
+
+
+def columns_like(
+    schema: pa.Schema | None, columns: dict[Any, Any], index: Sequence[Hashable]
+) -> Columns:
+    """A table, unless Arrow can't hold some column or name. `index` were a frame's index."""
+    if all(isinstance(k, str) and isinstance(v, ARROW) for k, v in columns.items()):
+        table = table_like(schema, columns)
+        if index_columns(table.schema) == list(index):
+            return table
+        return table.replace_schema_metadata(naming_index(index))
+    if not index:
+        return columns
+    indexed = IndexedColumns(columns)
+    indexed.stored_index = tuple(index)
+    return indexed
 
 
 def table_like(schema: pa.Schema | None, columns: dict[str, Any]) -> pa.Table:

@@ -12,10 +12,11 @@ import pyarrow as pa
 from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError
 from tabcollate.files.stream import batch_length
-from tabcollate.report.profile import cells_of
 from tabcollate.sources.buffers import chunks_of
-from tabcollate.sources.column import ARROW, SingleValue, as_column
+from tabcollate.sources.column import ARROW, Column, SingleValue, as_column
 from tabcollate.sources.containers import as_batch
+from tabcollate.sources.export import to_list
+from tabcollate.sources.levels import TEXT_WIDTHS
 from tabcollate.wrapped import Wrapped, unwrap
 
 
@@ -34,6 +35,18 @@ def join(batches: list[Any]) -> Any:
         for each in opened
     ]
     return _join_columns(named, list(map(batch_length, batches)))
+
+
+def cells_of(column: Column) -> list[Any]:
+    """A cell that has no Python value gives its bytes, or a placeholder."""
+    if isinstance(column, SingleValue):
+        return [column.value]
+    try:
+        return to_list(column)
+    except (CollateError, ValueError):
+        if isinstance(column, ARROW) and column.type.id in TEXT_WIDTHS:
+            return [cell.as_buffer().to_pybytes() if cell.is_valid else None for cell in column]
+        return [Ellipsis] * len(column)
 
 
 def _join_columns(parts: list[Any], counts: list[int]) -> dict[Any, Any]:
