@@ -24,6 +24,7 @@ from tabcollate.errors import CollateError, CollateWarning
 from tabcollate.kernels import backend
 from tabcollate.loading.dataset import TableDataset
 from tabcollate.loading.sampler import LengthBatchSampler
+from tabcollate.loading.windows import windows
 from tabcollate.models import CausalLM, KeyedJagged, MultiHot
 from tabcollate.predictions import uncollate
 from tabcollate.recipes import Chain, Drop, Jagged, Keep, Pad, Recipe, Scalar, Stack
@@ -93,6 +94,7 @@ __all__ = [
     "track_mask2d8",
     "track_mask8",
     "uncollate",
+    "windows",
 ]
 
 _install_migrations()

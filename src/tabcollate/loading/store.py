@@ -32,10 +32,10 @@ class Store:
         self.indices: Array | None = None
         if _is_hugging_face(data):
             table, self.indices = _open_hugging_face(data)
-            self.columns = _arranged(table)
+            self.columns = arranged(table)
             self.data = data.with_format(None, columns=table.column_names)  # pickles as its paths
         else:
-            self.data = self.columns = _arranged(data)
+            self.data = self.columns = arranged(data)
         batch = as_batch(self.columns)
         self.stored_index: tuple[Hashable, ...] = batch.stored_index
         self.names = tuple(name for name in batch.names if name not in batch.stored_index)
@@ -62,7 +62,8 @@ class Store:
         return {name: batch.value(index) for index, name in enumerate(batch.names)}
 
 
-def _arranged(data: Any) -> Columns:
+def arranged(data: Any) -> Columns:
+    """Any batch as columns whose rows can be taken."""
     batch = as_batch(data)
     if isinstance(batch, FrameBatch):  # whose index a routing may name
         levels = Counter(data.index.names)
