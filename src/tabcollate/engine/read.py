@@ -58,7 +58,11 @@ def deeper_rows(rows: Ragged, rank: int) -> list[int]:
 
 
 def _may_be_lists(items: Ragged | None) -> bool:
-    return items is not None and not items.faults and bool(items.rank or items.missing().any())
+    return (
+        items is not None
+        and not items.faults
+        and bool(not items.values.size or items.missing().any())
+    )
 
 
 @dataclass(slots=True)
@@ -124,7 +128,7 @@ class _Reader:
             if (shorter := take_stretches(lists.items, kept[0], offsets)) is not None:
                 lists = replace(lists, offsets=offsets, items=shorter)
         items = self.read(lists.items, depth + 1)
-        # What is kept may be lists, or be missing. Then the items that are cut off show the rank.
+        # Where what is kept is missing or empty, the items that are cut off show the rank.
         if lists is not whole and _may_be_lists(items) and may_hold_lists(whole.items):
             uncut = self.read(whole.items, depth + 1)
             if uncut is None or not uncut.faults:

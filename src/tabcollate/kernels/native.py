@@ -34,6 +34,7 @@ _LEAVES_ROWS = 1 << -UNDECIDED
 _native.know_classes(
     *(np.ndarray, np.generic, np.float64, np.str_, pa.ChunkedArray, datetime, date),
     *(datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=timezone.utc), date(1970, 1, 1)),
+    *("tzinfo", "days", "seconds", "microseconds"),
 )
 rebase, longest_lists, gather, pad = (
     _native.rebase,

@@ -17,6 +17,7 @@ from tabcollate.sources.metadata import RECIPE, index_columns, name_of
 
 _SCHEMAS_KEPT = 32
 _SHORT_CHUNK = 16  # rows; below it, joining chunks costs less than exporting them
+_MANY_COLUMNS, _FEW_ROWS = 16, 256
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -28,7 +29,8 @@ class _Known(NamedTuple):
     indices: dict[Hashable, int]
     unregistered: dict[int, Unregistered]
     declared: dict[int, bytes]
-    types: dict[tuple[int, ...] | None, object]  # as the machine has them, by the columns selected
+    # By the columns selected: their types as the machine has them, and `_are_many_floats`.
+    types: dict[tuple[int, ...] | None, tuple[object, bool]]
 
 
 def _read_schema(arrow: pa.Schema) -> _Known:
@@ -57,6 +59,12 @@ def _struct_of(kind: pa.DataType, depth: int) -> Struct | None:
         if "values" not in fields and len(fields) == kind.num_fields:
             return tuple((name, _struct_of(inner, depth + 1)) for name, inner in fields.items())
     return None
+
+
+def _are_many_floats(arrow: pa.Schema) -> bool:
+    is_plain = not any(field.metadata for field in arrow)
+    is_alike = set(map(str, arrow.types)) in ({"float"}, {"double"})
+    return len(arrow) >= _MANY_COLUMNS and is_alike and is_plain
 
 
 class TableBatch(Batch):
@@ -113,10 +121,15 @@ class TableBatch(Batch):
         if selected is not None:
             table = table.select(selected)
         if selected not in types:
-            types[selected] = kernels.arrow_types(table.schema)
+            types[selected] = kernels.arrow_types(table.schema), _are_many_floats(table.schema)
+        native_types, are_many_floats = types[selected]
         chunks = table.column(0).num_chunks if table.num_columns else 0
+        # Arrow copies a short table of floats in less time than it exports it.
+        is_short = are_many_floats and chunks == 1 and 0 < table.num_rows <= _FEW_ROWS
+        if is_short and len(batches := table.to_batches()) == 1:
+            return batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
         if chunks > 2 and table.num_rows < chunks * _SHORT_CHUNK:
             with contextlib.suppress(pa.ArrowException):  # corrupt, which reading will report
                 table.validate(full=True)
                 table = table.combine_chunks()
-        return table, types[selected]
+        return table, native_types

@@ -8,7 +8,7 @@
 
 namespace tabcollate {
 
-// A group of columns is a list of them, or an Arrow table with its type.
+// A group of columns is a list of them, a NumPy matrix, or an Arrow table with its type.
 class Ingest {
  public:
   Ingest(PyObject* groups, Arena& arena) : groups_(groups), arena_(arena) {
@@ -18,6 +18,7 @@ class Ingest {
 
   Column open(const Read& read) {
     PyObject* group = checked(PyTuple_GetItem(groups_, read.group));
+    if (const NumpyArray* matrix = NumpyArray::of(group)) return open_in_matrix(*matrix, read);
     if (!PyList_Check(group)) return open_in_table(group, read);
     PyObject* column = checked(PyList_GetItem(group, read.index));
     if (PyList_CheckExact(column) || NumpyArray::of(column)) {
@@ -43,6 +44,18 @@ class Ingest {
   Kept kept_;
   std::deque<ArrowChunks> chunks_;
   std::vector<Table> tables_;
+
+  Column open_in_matrix(const NumpyArray& matrix, const Read& read) {
+    const NumpyType type = NumpyType::of(matrix.dtype);
+    require(matrix.axes == 2 && read.index < matrix.shape[1] && type.form == NumpyType::kNumbers,
+            "no such column");
+    if (!matrix.shape[0] || read.path.size() > 1) return {};
+    Array* array = arena_.make<Array>();
+    array->kind = Array::kNumbers, array->length = matrix.shape[0];
+    array->numbers = {type.type, matrix.data + read.index * matrix.strides[1], matrix.strides[0],
+                      nullptr, 0};
+    return {arena_.make<Span>({array, 0, array->length, 0}), 1};
+  }
 
   Column open_in_table(PyObject* group, const Read& read) {
     Table& table = tables_[size_t(read.group)];

@@ -11,6 +11,7 @@ namespace tabcollate {
 struct Classes {
   PyTypeObject *array, *scalar, *double_scalar, *text_scalar, *chunked_array, *datetime, *date;
   PyObject *epoch, *utc_epoch, *first_day;
+  PyObject *tzinfo, *days, *seconds, *microseconds;  // the names of attributes
 };
 inline Classes classes;
 

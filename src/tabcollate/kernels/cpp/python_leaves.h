@@ -44,7 +44,7 @@ class LeafWriter {
     const Object kept(Py_NewRef(item));
     if (Py_TYPE(item) == classes.date) return put_span(item, classes.first_day, true);
     if (Py_TYPE(item) == classes.datetime) {
-      const bool is_naive = Object(PyObject_GetAttrString(item, "tzinfo")).get() == Py_None;
+      const bool is_naive = Object(PyObject_GetAttr(item, classes.tzinfo)).get() == Py_None;
       return put_span(item, is_naive ? classes.epoch : classes.utc_epoch, false);
     }
     if (PyObject_TypeCheck(item, classes.scalar)) return put_numpy(item);
@@ -146,12 +146,12 @@ class LeafWriter {
     PyObject* difference = PyNumber_Subtract(time, epoch);
     if (!difference) return PyErr_Clear(), false;
     const Object span(difference);
-    const auto part = [&](const char* name) {
-      return as_integer(Object(PyObject_GetAttrString(difference, name)).get());
+    const auto part = [&](PyObject* name) {
+      return as_integer(Object(PyObject_GetAttr(difference, name)).get());
     };
-    if (in_days) return put_time(kTimes, part("days"), tick_of("D"));
-    const int64_t seconds = part("days") * 86400 + part("seconds");
-    return put_time(kTimes, seconds * 1000000 + part("microseconds"), tick_of("us"));
+    if (in_days) return put_time(kTimes, part(classes.days), tick_of("D"));
+    const int64_t seconds = part(classes.days) * 86400 + part(classes.seconds);
+    return put_time(kTimes, seconds * 1000000 + part(classes.microseconds), tick_of("us"));
   }
 
   bool put_numpy(PyObject* item) {

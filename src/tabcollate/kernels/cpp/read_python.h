@@ -69,6 +69,7 @@ class PythonReader {
   Arena& arena_;
   Kept& kept_;
   const Window window_;
+  bool has_cut_ = false;
 
   // The `count` items of these sequences, which lie in `depth` levels of lists.
   const Array* open(const Level& level, int64_t count, int depth) {
@@ -103,7 +104,7 @@ class PythonReader {
           continue;
         }
         list.is_cut = !depth && list.to > window_.limit;
-        if (list.is_cut) window_.apply(list.from, list.to);
+        if (list.is_cut) window_.apply(list.from, list.to), has_cut_ = true;
         if (list.to > INT32_MAX) return nullptr;  // an array without values can claim any length
         total += list.to - list.from;
         inner.push(list);
@@ -117,6 +118,7 @@ class PythonReader {
   }
 
   const Array* open_leaves(const Level& level, int64_t count) {
+    if (has_cut_ && !count) return nullptr;  // only what is cut off shows the rank
     LeafWriter leaves(arena_, kept_, count);
     bool is_kept = false;
     for (const Sequence& each : level) {

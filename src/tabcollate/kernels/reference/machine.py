@@ -31,7 +31,7 @@ def compile_program(
 
 
 def run_program(program: object, groups: tuple[object, ...]) -> Outcome:
-    """A group is a list of columns, or an Arrow table with its `arrow_types`."""
+    """A group is a list of columns, a matrix, or an Arrow table with its `arrow_types`."""
     assert isinstance(program, _Sizes)
     return Outcome([], [], list(range(program.keys)), {}, list(range(program.alignments)), [])
 
