@@ -3,7 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tabcollate.codecs.transforms import Log1p, Standardize
+from tabcollate.codecs.calendar import Cyclic, TimePart
+from tabcollate.codecs.ranks import Bucketize, Clip, Quantile
+from tabcollate.codecs.transforms import Log1p, MinMax, Standardize
 from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.compat.functions import (
     collate_batch_to_float32_tensors,
@@ -53,10 +55,13 @@ __all__ = [
     "DEFAULT_COLLATE_TORCH_DTYPE",
     "FLOAT_SENTINEL",
     "INT32_SENTINEL",
+    "Bucketize",
     "CausalLM",
     "Chain",
+    "Clip",
     "CollateError",
     "CollateWarning",
+    "Cyclic",
     "Drop",
     "Hash",
     "Jagged",
@@ -65,13 +70,16 @@ __all__ = [
     "LengthBatchSampler",
     "LiteralEvalFloat32Collate",
     "Log1p",
+    "MinMax",
     "MultiHot",
     "Pad",
+    "Quantile",
     "Recipe",
     "Scalar",
     "Stack",
     "Standardize",
     "TableDataset",
+    "TimePart",
     "Vocabulary",
     "backend",
     "cell_is_nested_subsequence",

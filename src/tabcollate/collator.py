@@ -274,7 +274,8 @@ class LiteralEvalFloat32Collate(_Base):
     ) -> Self:
         """Learns vocabularies and statistics, and fixes the columns, their shapes and kinds.
 
-        It makes one pass, and changes this collator only if it succeeds.
+        It makes one pass, and another for each step that learns from an earlier one. It changes
+        this collator only if it succeeds.
 
         Args:
             data: A batch, an iterable of batches, a path, or a dataset of Ray, pyarrow or

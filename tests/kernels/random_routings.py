@@ -3,6 +3,7 @@
 import datetime
 import json
 import math
+import re
 import warnings
 
 import numpy as np
@@ -27,6 +28,7 @@ LEAVES = {
     "date": lambda rng: datetime.date(2000 + rng.randrange(30), 2, 1 + rng.randrange(28)),
 }
 JUNK = ["?", "[1,", "1,234", "(250)", "", " ", [[1]], 2.5, math.inf, 1e39, 2**70, {"a": 1}, "[UNK]"]
+TO_LEARN = r"(Vocabulary|Standardize|Quantile|MinMax)\(\)|quantiles=|buckets=3\)"
 DTYPES = [torch.int64, torch.int32, torch.uint8, torch.bool, torch.float16, torch.bfloat16]
 DTYPES += [torch.float32, torch.float64] * 2
 
@@ -84,7 +86,22 @@ def value_options(rng, leaf):
         options["dtype"] = rng.choice([torch.int64, torch.float64, torch.float32])
     steps = [tc.Log1p(), tc.Standardize(1, 3), [tc.Log1p(), tc.Standardize()], np.negative]
     steps.append(tc.Standardize([1, 2], [3, 0]))
-    return options | {"transform": maybe(rng, 0.3, *steps)}
+    steps += [tc.Clip(0, 5), tc.Clip(quantiles=(0.2, 0.9)), tc.MinMax([0, 1], 4), tc.Cyclic(7)]
+    steps += [tc.Bucketize([0, 2, 7]), tc.Bucketize([[1], [0, 3]]), tc.Bucketize(buckets=3)]
+    steps += [tc.Quantile(), [tc.MinMax(), tc.Quantile("normal", 5), tc.Cyclic(3)]]
+    if leaf in ("time", "date") or rng.random() < 0.05:
+        part = rng.choice(["year", "month", "day", "weekday", "hour", "second", "dayofyear"])
+        first = tc.TimePart(part, maybe(rng, 0.5, "America/New_York", "+05:30"))
+        steps += [first, [first, tc.Cyclic(24)]] * 6
+    if leaf == "small" and rng.random() < 0.2:
+        options["time_unit"] = rng.choice(["D", "s", "ms"])
+    return options | {"transform": maybe(rng, 0.45, *steps)}
+
+
+def by_source(rng, values, names):
+    """Some of the options, for some of the sources."""
+    chosen = [n for n in ("transform", "fill") if values.get(n) is not None and rng.random() < 0.3]
+    return values | {n: dict.fromkeys(list(names)[::2], values[n]) for n in chosen}
 
 
 def row_options(rng, rank):
@@ -107,17 +124,20 @@ def make_recipe(rng, leaf, rank, names):
     padding = {"value": maybe(rng, 0.3, 1), "side": maybe(rng, 0.3, "left")}
     padding |= {"multiple": maybe(rng, 0.15, 2, 8), "length": maybe(rng, 0.1, 4)}
     flat = {"take": rows["take"], "max_length": maybe(rng, 0.3, 2)}
+    stacking = {"names": names, "widths": maybe(rng, rank / 3, {names[0]: 2})}
+    stacking["take"] = maybe(rng, rank / 5, -1, slice(2), slice(-1, None))
     makers = [
         (tc.Pad, values | rows | padding | flags(rng, "mask", "lengths", "valid")),
         (tc.Pad, values | rows | flags(rng, "mask")),
         (tc.Chain, values | rows | flags(rng, "offsets", "lengths", "batch_index", "positions")),
         (tc.Scalar, values | flags(rng, "valid") | {"take": maybe(rng, rank, 0, -1, 1)}),
-        (tc.Stack, values | {"names": names, "widths": maybe(rng, rank / 3, {names[0]: 2})}),
+        (tc.Stack, by_source(rng, values, names) | stacking | flags(rng, "valid")),
+        (tc.Pad, values | flat | padding | {"source": names} | flags(rng, "mask", "valid")),
         (tc.KeyedJagged, {"names": names, "vocabulary": values.get("vocabulary")} | flat),
         (tc.MultiHot, {"size": 12, "vocabulary": values.get("vocabulary")} | flat),
         (tc.Jagged, values | rows),
     ]
-    cls, options = rng.choices(makers, [3, 3, 2, 3, 4, 1, 1, 0.2])[0]
+    cls, options = rng.choices(makers, [3, 3, 2, 3, 4, 2, 1, 1, 0.2])[0]
     return cls, {name: value for name, value in options.items() if value is not None}
 
 
@@ -131,7 +151,8 @@ def make_routing(rng, count):
         is_even, longest = cls is tc.Stack or rng.random() < 0.2, rng.choice([2, 4, 40])
         lengths = [2 if is_even else rng.randrange(longest) for _ in range(count)]
         separator = maybe(rng, 0.2 * (rank == 1), "|", " ")
-        if "names" not in options:
+        has_several = "names" in options or "source" in options
+        if not has_several:
             names = names[: 1 + (cls is tc.Pad and rank > 0 and rng.random() < 0.3)]
         for name in names:
             cells = make_cells(rng, leaf, rank, lengths if rank else [None] * count)
@@ -147,7 +168,7 @@ def make_routing(rng, count):
             options.pop("widths", None)
         try:
             recipe = cls(**options, separator=separator)
-            if "names" in options:
+            if has_several:
                 routing[f"key{number}"] = recipe
             elif rng.random() < 0.85:
                 routing[names[0]] = recipe
@@ -167,7 +188,10 @@ def other_type(rng, kind):
         pa.int64(): [pa.int32(), pa.uint8(), pa.int16(), pa.uint64()],
         pa.float64(): [pa.float32()],
         pa.string(): [pa.large_string(), pa.string_view(), pa.binary()],
-        pa.timestamp("us"): [pa.timestamp("ms"), pa.timestamp("ns", "UTC")],
+        pa.timestamp("us"): [
+            pa.timestamp("ms"),
+            *(pa.timestamp("ns", zone) for zone in ("UTC", "Europe/Paris")),
+        ],
     }
     return rng.choice([kind, *choices.get(kind, ())])
 
@@ -239,7 +263,7 @@ def outcome(rng):
         "dtype": maybe(rng, 0.15, *DTYPES),
         "rest": maybe(rng, 0.1, tc.Drop(), tc.Pad(mask=True)),
     }
-    fits = rng.random() < 0.3 or "Vocabulary()" in repr(routing) or "Standardize()" in repr(routing)
+    fits = rng.random() < 0.3 or re.search(TO_LEARN, repr(routing))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabcollate import CollateError
+from tabcollate import CollateError, Log1p
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.ragged import offsets_of
 from tabcollate.kernels import _native, native, reference
@@ -122,12 +122,12 @@ def test_logarithms_are_within_two_ulp_and_the_same_on_every_processor():
     edges = [0.0, 5e-324, 2**-53, 2**0.5 - 1, 1.0, 2.0**53, 1.7e308, np.inf, np.nan]
     values = np.concatenate([edges, rng.random(10**5) * 3, np.exp(rng.uniform(-700, 709, 10**5))])
     values = np.concatenate([values, -values])
-    found, expected = native.signed_log1p(values), reference.signed_log1p(values)
+    found, expected = Log1p()(values), Log1p().define(values)
     finite = np.isfinite(values)
     np.testing.assert_array_max_ulp(found[finite], expected[finite], 2)
     np.testing.assert_array_equal(found[~finite], expected[~finite])
     assert (np.signbit(found) == np.signbit(values)).all()
-    singly = np.concatenate([native.signed_log1p(values[i : i + 1]) for i in range(0, 10**5, 97)])
+    singly = np.concatenate([Log1p()(values[i : i + 1]) for i in range(0, 10**5, 97)])
     assert singly.tobytes() == found[: 10**5 : 97].tobytes()
 
 

@@ -83,7 +83,7 @@ class TimeCodec(Codec):
     def items_in(self, cell: Any) -> Iterator[Any]:
         return scalars_in([cell])
 
-    def _with_dates_flagged(self, rows: Ragged) -> Ragged:
+    def _counted(self, rows: Ragged) -> Ragged:
         """Numbers are counts, but CSV readers also make them of dates such as 20240105."""
         values = rows.values
         if values.dtype.itemsize < 4 or not (values >= _FIRST_DATE).any():
@@ -98,7 +98,7 @@ class TimeCodec(Codec):
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         rows = super().decode(leaves, depth)
         return (
-            self._with_dates_flagged(rows)
+            self._counted(rows)
             if isinstance(leaves, Numbers) and isinstance(rows, Ragged)
             else rows
         )
@@ -109,7 +109,7 @@ class TimeCodec(Codec):
         if may_split and (quoted := split_quoted(text, "[")) is not None:
             return quoted
         times, others = kernels.parse_times(text.for_kernels())
-        rows = self.times(open_times(times))
+        rows = self._written(open_times(times), text)
         if not others:
             return rows
         rest = some_cells(text, others)
@@ -123,9 +123,13 @@ class TimeCodec(Codec):
         counts = super().text(rest, depth)
         if not isinstance(counts, Ragged):
             return super().text(text, depth)
-        if counts.faults:
+        if counts.faults or (counts := self._counted(counts)).faults:
             return refused(moved(counts.faults, others))
-        return replace_rows(rows, others, self._with_dates_flagged(counts))
+        return replace_rows(rows, others, counts)
+
+    def _written(self, times: Times, text: Text) -> Ragged:
+        """The times that were parsed from this text."""
+        return self.times(times)
 
     def _lists(self, text: Text, rows: list[int]) -> dict[int, list[Any]]:
         lists = {}

@@ -1,26 +1,26 @@
-"""The steps of `transform`, which change float64 values before they are cast."""
+"""The steps that scale values, and how a `transform` is checked and run."""
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 import torch
 
-from tabcollate import kernels
+from tabcollate.codecs.step import STEPS, NativeStep
+from tabcollate.codecs.summaries import Extremes, Moments
 from tabcollate.core.ragged import Ragged, rows_of
 from tabcollate.errors import CollateError, CollateRuntimeError, first_of, quote
 from tabcollate.kernels.contract import Array, Instruction
 
 Step: TypeAlias = Callable[[Array], Any]
+Statistic: TypeAlias = float | Sequence[float] | None
 
 
-@dataclass(frozen=True)
-class Log1p:
+@dataclass(frozen=True, repr=False)
+class Log1p(NativeStep):
     """Gives `log(1 + |x|)`, with the sign of `x`.
 
     Examples:
@@ -28,15 +28,41 @@ class Log1p:
         {'x': tensor([ 0.0000, -2.3026])}
     """
 
-    def __call__(self, values: Array) -> Array:
-        return kernels.signed_log1p(values)
+    def define(self, values: Array) -> Array:
+        return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
     def instruction(self) -> Instruction:
         return ("log1p",)
 
+    def inverse(self, values: torch.Tensor) -> torch.Tensor:
+        sign = torch.ones_like(values).copysign(values.detach())  # `abs` has no gradient at 0
+        return (values * sign).expm1() * sign
 
-@dataclass(frozen=True)
-class Standardize:
+
+class _Scale(NativeStep):
+    """Gives `(x - origin) / unit`."""
+
+    def _origin_and_unit(self) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _arrays(self) -> tuple[Array, Array]:
+        origin, unit = self._origin_and_unit()
+        return origin, np.where(unit == 0, 1.0, unit)
+
+    def define(self, values: Array) -> Array:
+        origin, unit = self._arrays()
+        return np.reshape((values - origin) / unit, values.shape)
+
+    def instruction(self) -> Instruction:
+        return "scale", self.width or 0, *(each.tobytes() for each in self._arrays())
+
+    def inverse(self, values: torch.Tensor) -> torch.Tensor:
+        origin, unit = (values.new_tensor(each.squeeze()) for each in self._arrays())
+        return values * unit + origin
+
+
+@dataclass(frozen=True, repr=False)
+class Standardize(_Scale):
     """Gives `(x - mean) / std`. The collator's `fit` learns whichever is not given.
 
     Args:
@@ -48,92 +74,147 @@ class Standardize:
         {'x': tensor([-0.5000,  1.0000])}
     """
 
-    mean: float | Sequence[float] | None = None
-    std: float | Sequence[float] | None = None
+    mean: Statistic = None
+    std: Statistic = None
+
+    statistics = "mean", "std"
+    learns_from = Moments
 
     def __post_init__(self) -> None:
-        for name in ("mean", "std"):
-            if (given := getattr(self, name)) is not None:
-                object.__setattr__(self, name, _statistic(given, name))
-        if len({len(each) for each in (self.mean, self.std) if isinstance(each, tuple)}) > 1:
-            raise CollateError("mean and std differ in length. Give one of each per entry.")
+        self._take_statistics()
+        if self.std is not None and min(self._each("std"), default=0) < 0:
+            raise CollateError(f"std must be a finite number from 0 up, not {quote(self.std)}.")
 
-    def __repr__(self) -> str:
-        given = (f"{k}={v!r}" for k, v in self.__getstate__().items() if v is not None)
-        return f"Standardize({', '.join(given)})"
+    def _origin_and_unit(self) -> tuple[Array, Array]:
+        return np.array(self._each("mean")), np.array(self._each("std"))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"mean": self.mean, "std": self.std}
-
-    def __call__(self, values: Array) -> Array:
-        if needs_statistics(self):
-            raise CollateError("this Standardize has no statistics yet. Call the collator's fit().")
-        mean, std = self._arrays
-        with np.errstate(invalid="ignore"):  # a file may hold a signalling NaN
-            return np.asarray((values - mean) / std)
-
-    def instruction(self) -> Instruction | None:
-        if needs_statistics(self) or () in (self.mean, self.std):
-            return None
-        mean, std = np.broadcast_arrays(*self._arrays)
-        return "standardize", _width(self), mean.tobytes(), std.tobytes()
-
-    @cached_property
-    def _arrays(self) -> tuple[Array, Array]:
-        std = np.array(self.std)
-        return np.array(self.mean), np.where(std == 0, 1.0, std)
+    def learn(self, column: Moments, rows: int) -> dict[str, Any]:
+        return {"mean": column.mean(), "std": column.deviation()}
 
 
-def needs_statistics(step: object) -> bool:
-    return isinstance(step, Standardize) and (step.mean is None or step.std is None)
+@dataclass(frozen=True, repr=False)
+class MinMax(_Scale):
+    """Gives `(x - min) / (max - min)`, not clipped. `fit` learns whichever is not given.
+
+    Args:
+        min: A number, or one for each column.
+        max: Likewise. A range of 0 counts as 1.
+
+    Examples:
+        >>> LiteralEvalFloat32Collate(rest=Scalar(transform=MinMax(2, 6)))({"x": [3, 10]})
+        {'x': tensor([0.2500, 2.0000])}
+    """
+
+    min: Statistic = None
+    max: Statistic = None
+
+    statistics = "min", "max"
+    learns_from = Extremes
+
+    def __post_init__(self) -> None:
+        self._take_statistics()
+        check_bounds(self.min, self.max)
+
+    def _origin_and_unit(self) -> tuple[Array, Array]:
+        return np.array(self._each("min")), np.subtract(self._each("max"), self._each("min"))
+
+    def learn(self, column: Extremes, rows: int) -> dict[str, Any]:
+        return {"min": column.least, "max": column.most}
 
 
-def _statistic(given: Any, name: str) -> float | tuple[float, ...]:
-    array = np.array(None)
-    with contextlib.suppress(ValueError, TypeError):
-        array = np.array(given.tolist() if isinstance(given, torch.Tensor) else given)
-    is_sound = array.dtype.kind in "iuf" and array.ndim < 2 and np.isfinite(array).all()
-    if not is_sound or (name == "std" and (array < 0).any()):
-        kind = "a finite number" + " from 0 up" * (name == "std")
-        raise CollateError(f"{name} must be {kind}, or a list of them, not {quote(given)}.")
-    return tuple(map(float, array)) if array.ndim else float(array)
+def check_bounds(least: Statistic, most: Statistic) -> None:
+    if least is not None and most is not None and np.greater(least, most).any():
+        raise CollateError(f"min is {quote(least)}, above the max of {quote(most)}. Change one.")
+
+
+def is_native(step: object) -> TypeGuard[NativeStep]:
+    """Any other step is a function, which is called back with the values that are present."""
+    return STEPS.get(type(step).__name__) is type(step)
+
+
+def needs_statistics(step: object) -> TypeGuard[NativeStep]:
+    return isinstance(step, NativeStep) and step.needs_fit()
+
+
+def spread_of(steps: Sequence[Step]) -> int:
+    """How many values they make of each."""
+    return steps[-1].spread if steps and is_native(steps[-1]) else 1
+
+
+def categories_of(steps: Sequence[Step]) -> int | None:
+    return steps[-1].categories() if steps and is_native(steps[-1]) else None
+
+
+def width_of(steps: Sequence[Step]) -> int | None:
+    """How many columns they have statistics for. None if they treat all alike."""
+    widths = {step.width for step in steps if is_native(step)} - {None}
+    if len(widths) > 1:
+        raise CollateError("the steps' statistics differ in length. Give one of each per column.")
+    return next(iter(widths), None)
+
+
+def check_width(steps: Sequence[Step], columns: int) -> None:
+    if (width := width_of(steps)) not in (None, columns):
+        raise CollateRuntimeError(
+            f"the transform has {width} statistics, but there are {columns} columns. "
+            "Give one for each, or fit the collator again."
+        )
+
+
+def parts_of(steps: Sequence[Step], start: int, stop: int) -> tuple[Step, ...]:
+    """The steps for some of the columns that they have statistics for."""
+    return tuple(step.for_columns(start, stop) if is_native(step) else step for step in steps)
 
 
 def as_steps(given: Any) -> tuple[Step, ...]:
     steps = () if given is None else tuple(given) if isinstance(given, list | tuple) else (given,)
-    for step in steps:
+    for place, step in enumerate(steps):
         if not callable(step) or isinstance(step, type):
-            remedy = (
-                f"Write {step.__name__}()."
-                if step in (Log1p, Standardize)
-                else "Give Standardize(), Log1p() or a function."
-            )
+            remedy = "Give a step, such as Standardize(), or a function."
+            if isinstance(step, type) and issubclass(step, NativeStep):
+                remedy = f"Write {step.__name__}()."
             raise CollateError(f"transform can't be {quote(step)}. {remedy}")
-    if sum(map(needs_statistics, steps)) > 1:
-        raise CollateError("one pass can fit only one Standardize of a transform. Leave one out.")
+        if is_native(step) and step.place and place != (step.place == "last") * (len(steps) - 1):
+            raise CollateError(
+                f"{type(step).__name__} must be the {step.place} step of a transform. "
+                f"Leave out those {'after' if step.place == 'last' else 'before'} it."
+            )
     return steps
 
 
-def is_by_value(step: Step) -> bool:
-    """Whether each result surely depends on one value alone."""
-    return type(step) in (Log1p, Standardize)
+def transform_rows(rows: Ragged, step: Step, by_row: bool) -> Ragged:
+    """For float64 rows. Statistics run along their last axis, or else along each whole row."""
+    values, flags = rows.values, rows.flags
+    if not is_native(step):
+        values, present = values.copy(), ~np.isnan(values)
+        if present.any():
+            values[present] = _called(step, values[present])
+    elif step.width is None:
+        values = step(values)
+    elif values.size:
+        (_check_rows if by_row else _check_last_axis)(rows, type(step).__name__, step.width)
+        values = step(values.reshape(-1, step.width)).reshape(values.shape)
+    if flags is not None and flags.shape != values.shape:
+        flags = flags[..., None].repeat(values.shape[-1], -1)
+    return replace(rows, values=values, flags=flags, fresh=True)
 
 
-def step_instruction(step: Step) -> Instruction | None:
-    """The step as the machine has it. None for a function, which is called back."""
-    return (
-        step.instruction() if isinstance(step, Log1p | Standardize) and is_by_value(step) else None
-    )
+def _check_rows(rows: Ragged, name: str, width: int) -> None:
+    bounds = np.arange(len(rows) + 1)
+    for level in rows.offsets:
+        bounds = level[bounds]
+    sizes = np.diff(bounds) * rows.values[0].size
+    if odd := np.flatnonzero((sizes != width) & (sizes > 0)).tolist():
+        problem = "{} has statistics for a width of {}, but this row has {}. Fix the row."
+        raise first_of(
+            CollateRuntimeError(problem.format(name, width, sizes[i]), row=i) for i in odd
+        )
 
 
-def transform_rows(rows: Ragged, steps: Sequence[Step]) -> Array:
-    """The new values of float64 rows."""
-    width = max(map(_width, steps), default=0)
-    if not width or not rows.values.size:
-        return transform(rows.values, steps) if rows.values.size else rows.values.copy()
+def _check_last_axis(rows: Ragged, name: str, width: int) -> None:
     problem = (
-        f"Standardize has statistics for a last axis of {width} entries, in rows of two or more "
-        "axes. Fix the row, or give one mean and one std."
+        f"{name} has statistics for a last axis of {width} entries, in rows of two or more "
+        "axes. Fix the row, or give it statistics for all entries alike."
     )
     if not rows.rank or (rows.values.ndim > 1 and rows.values.shape[-1] != width):
         raise CollateRuntimeError(problem)
@@ -141,29 +222,6 @@ def transform_rows(rows: Ragged, steps: Sequence[Step]) -> Array:
         lengths = np.diff(rows.offsets[-1])
         if odd := rows_of(rows.offsets[:-1], np.flatnonzero((lengths != width) & (lengths > 0))):
             raise first_of(CollateRuntimeError(problem, row=row) for row in odd)
-    return transform(rows.values.reshape(-1, width), steps).reshape(rows.values.shape)
-
-
-def transform(values: Array, steps: Sequence[Step]) -> Array:
-    """Statistics run along the last axis. NaN stands for missing, and the input is not written."""
-    given = values
-    for step in steps:
-        if is_by_value(step):
-            if (width := _width(step)) and width != values.shape[-1]:
-                raise CollateRuntimeError(
-                    f"Standardize has {width} statistics, but there are {values.shape[-1]} "
-                    "columns. Give one for each, or fit the collator again."
-                )
-            values = step(values)
-        elif (present := ~np.isnan(values)).any():
-            values = values.copy() if values is given else values
-            values[present] = _called(step, values[present])
-    return values.copy() if values is given else values
-
-
-def _width(step: Step) -> int:
-    statistics = (step.mean, step.std) if isinstance(step, Standardize) else ()
-    return max((len(each) for each in statistics if isinstance(each, tuple)), default=0)
 
 
 def _called(function: Step, values: Array) -> Array:

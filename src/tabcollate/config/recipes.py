@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from tabcollate import kernels, models, recipes
-from tabcollate.codecs.transforms import Log1p, Standardize
+from tabcollate.codecs.step import STEPS, NativeStep
 from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.config.plain import check_keys, read_value, type_of, write_value
 from tabcollate.errors import CollateError, quote
@@ -27,19 +27,21 @@ _OURS: dict[str, Any] = {
     for cls in [
         *(getattr(recipes, name) for name in recipes.__all__ if name != "Recipe"),
         *(getattr(models, name) for name in models.__all__),
-        *(Track, Vocabulary, Hash, Standardize, Log1p),
+        *(Track, Vocabulary, Hash, *STEPS.values()),
     ]
 }
 # A list serves for these, which the constructors make a tuple.
-_LISTED = frozenset(
-    ["names", "transform", "vocabulary", "max_length", "length", "multiple", "mean", "std"]
-)
+_LISTED = frozenset(["names", "transform", "vocabulary", "max_length", "length", "multiple"])
 
 
 def _defaults(cls: type) -> dict[str, Any]:
     if dataclasses.is_dataclass(cls):
         return {field.name: field.default for field in dataclasses.fields(cls) if field.init}
     return {name: each.default for name, each in inspect.signature(cls).parameters.items()}
+
+
+def _as_lists(value: object) -> object:
+    return list(map(_as_lists, value)) if type(value) is tuple else value
 
 
 class Writer:
@@ -88,6 +90,8 @@ class Writer:
             )
             if name == "labels" and isinstance(owner, Vocabulary) and not is_default:
                 options[name] = value  # all text
+            elif not is_default and isinstance(owner, NativeStep):
+                options[name] = self.write(_as_lists(value))
             elif not is_default:
                 options[name] = self.option(name, value)
         return options

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
 from tabcollate.core.policy import Options
@@ -242,16 +242,24 @@ class Compiler:
             name, its = self._routes.leader_of(recipe)
             leader = None if name in self._plan.skipped else self._leader(name, its)
             program.followers.append((key.name, name))
-            for source in key.sources:
-                is_absent = source.field.name in self._plan.added
-                if leader is not None:
-                    each = Alignment(source, leader, name)
-                    (program.stand_ins if is_absent else program.alignments).append(each)
+            if leader is not None:
+                self._follow(key.sources, leader, name)
+        if key.sources and recipe.zips():
+            first, *others = sorted(key.sources, key=self._is_absent)
+            self._follow(others, first, first.field.name)
         companions = recipe.companions_of(key.name)
         for source in key.sources:
             if (name := source.field.name) in recipe.aligned():
                 each = Alignment(source, key.sources[0], key.name, name in companions)
                 program.alignments.append(each)
+
+    def _is_absent(self, source: Source) -> bool:
+        return source.field.name in self._plan.added
+
+    def _follow(self, sources: Iterable[Source], leader: Source, name: Hashable) -> None:
+        for source in sources:
+            own = self.program.stand_ins if self._is_absent(source) else self.program.alignments
+            own.append(Alignment(source, leader, name))
 
     def _leader(self, name: Hashable, recipe: Recipe) -> Source | None:
         """None if it has fields. It may be dropped or go to a hook, and is read all the same."""

@@ -19,7 +19,7 @@ import numpy as np
 import torch
 
 from tabcollate import kernels
-from tabcollate.codecs.transforms import Step, step_instruction, transform_rows
+from tabcollate.codecs.transforms import Step, is_native, transform_rows
 from tabcollate.core import policy
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
@@ -72,7 +72,7 @@ def ops_of(reading: Reading) -> tuple[Op, ...]:
         ops.append(Cut(reading.limits, reading.keep_last))
     if reading.as_scalars:
         ops.append(Item())
-    ops += map(Transform, reading.steps)
+    ops += (Transform(step, reading.side_by_side) for step in reading.steps)
     if reading.steps or reading.dtype is not reading.codec.dtype:
         ops.append(Cast(reading.dtype))
     ops.append(Check(reading))
@@ -182,15 +182,16 @@ class Item(Op):
 @dataclass(frozen=True)
 class Transform(Op):
     step: Step
+    by_row: bool  # statistics run along whole rows, and not along their last axis
 
     def __str__(self) -> str:
         return f"transform {getattr(self.step, '__name__', type(self.step).__name__)}"
 
     def __call__(self, rows: Ragged, given: Given) -> Ragged:
-        return replace(rows, values=transform_rows(rows, [self.step]), fresh=True)
+        return transform_rows(rows, self.step, self.by_row)
 
     def instruction(self, options: Options) -> Instruction | None:
-        return step_instruction(self.step)
+        return ("step", self.step.instruction(), self.by_row) if is_native(self.step) else None
 
 
 @dataclass(frozen=True)

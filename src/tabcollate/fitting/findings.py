@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import TypeAlias
 
+from tabcollate.codecs.summaries import Summary
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import LabelCounts
-from tabcollate.fitting.moments import Moments
 from tabcollate.recipes.stacking import other_grid
 
 # A column's name, whether its cells are read as lists, and the separator that was given.
@@ -26,7 +27,8 @@ class Facts:
     units: set[str] = field(default_factory=set)  # of times that were read without a time_unit
     width: int | None = None  # in a Stack
     grid: tuple[int, ...] | None = None  # likewise, the shape of rows that have several axes
-    moments: Moments | None = None
+    summaries: list[Summary] = field(default_factory=list)  # by column, for the step to learn
+    awaits_widths: bool = False  # without which the steps before that one can't run
     counted: Splitting | None = None
     is_kept: bool = False  # as cells, with any fields
     is_opaque: bool = False  # a wrapper or a hook decides how it is read
@@ -46,8 +48,15 @@ class Facts:
         self.is_opaque |= other.is_opaque
         self.width = other.width if self.width is None else self.width
         self.counted = self.counted or other.counted
-        if other.moments is not None:
-            self.moments = other.moments if self.moments is None else self.moments + other.moments
+        self.summaries = merged(self.summaries, other.summaries)
+        self.awaits_widths |= other.awaits_widths
+
+
+def merged(ours: list[Summary], theirs: list[Summary]) -> list[Summary]:
+    """Columns are kept apart only as long as both have as many."""
+    if len(ours) == len(theirs):
+        return list(map(add, ours, theirs))
+    return [reduce(add, ours + theirs)] if ours and theirs else ours or theirs
 
 
 @dataclass
@@ -62,6 +71,9 @@ class Findings:
     votes: defaultdict[Hashable, Counter[str | None]] = field(
         default_factory=partial(defaultdict, Counter)
     )
+
+    # By key and name, the summaries that `learn` found too coarse, for the next pass to refine.
+    too_coarse: dict[tuple[Hashable, Hashable], list[Summary]] = field(default_factory=dict)
 
     def merge(self, other: Findings) -> None:
         self.rows += other.rows

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
-
-import numpy as np
 
 from tabcollate.codecs.separators import is_doubtful, pick_separator
 from tabcollate.codecs.time_objects import SECONDS
 from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.codecs.transforms import Standardize, as_steps, needs_statistics
 from tabcollate.codecs.vocabulary import Vocabulary, with_counted
 from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.policy import Options
@@ -20,7 +17,7 @@ from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import Tally
 from tabcollate.fitting.findings import Facts, Findings, Splitting
-from tabcollate.fitting.moments import Moments
+from tabcollate.fitting.statistics import learnt_transform
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.fitted import Fit, Fitted, parts_replaced
@@ -124,11 +121,8 @@ def _changes(
             }
             every = {name: each for name, each in every.items() if each is not None}
             changes[option] = every if has_several else next(iter(every.values()))
-    if any(map(needs_statistics, steps := as_steps(given := recipe.option("transform")))):
-        widths = changes.get("widths", recipe.option("widths")) if reading.side_by_side else None
-        moments = _moments(sources, widths)
-        steps = tuple(_with_statistics(step, moments, widths is not None) for step in steps)
-        changes["transform"] = steps if isinstance(given, tuple) else steps[0]
+    if getattr(recipe, "transform", None):
+        changes |= learnt_transform(key, dataclasses.replace(recipe, **changes), sources, found)
     return changes
 
 
@@ -182,47 +176,10 @@ def _unit(facts: Facts) -> str | None:
     """The finest. Units that `time_unit` lacks go to the next that holds them."""
     if not (units := facts.units - {"generic"}):
         return None
-    if facts.moments is not None and (len(units) > 1 or not units <= set(TIME_UNITS)):
+    if facts.summaries and (len(units) > 1 or not units <= set(TIME_UNITS)):
         raise CollateError("its times are of several units, or of a rare one. Give time_unit=.")
     finest = min(SECONDS.get(unit, SECONDS["D"]) for unit in units)
     return next((unit for unit in TIME_UNITS if SECONDS[unit] <= finest), TIME_UNITS[-1])
-
-
-def _moments(sources: dict[Hashable, Facts], widths: Mapping[Hashable, int] | None) -> Moments:
-    has_none = [n for n, f in sources.items() if f.moments is None or not f.moments.count.any()]
-    if widths is None and len(has_none) == len(sources):
-        raise _no_values(next(iter(has_none), None))
-    if widths is None:
-        seen = [facts.moments for facts in sources.values() if facts.moments is not None]
-        return sum(seen[1:], seen[0])
-    for name in filter(widths.get, has_none):
-        raise _no_values(name)
-    parts = [
-        facts.moments or Moments(*np.zeros((3, widths[name]))) for name, facts in sources.items()
-    ]
-    return Moments(
-        *(np.concatenate(each) for each in zip(*map(dataclasses.astuple, parts), strict=True))
-    )
-
-
-def _no_values(name: Hashable) -> CollateError:
-    return CollateError(
-        "it has no value to learn statistics from. Fit on rows that have some, or give the "
-        "statistics, as in Standardize(0, 1).",
-        column=name,
-    )
-
-
-def _with_statistics(step: Any, moments: Moments, is_stacked: bool) -> Any:
-    if not needs_statistics(step):
-        return step
-    mean, std = (
-        each.tolist() if is_stacked or len(each) > 1 else each.item()
-        for each in (moments.mean, moments.deviation())
-    )
-    return Standardize(
-        mean if step.mean is None else step.mean, std if step.std is None else step.std
-    )
 
 
 def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Findings) -> Vocabulary:
@@ -247,5 +204,7 @@ def _check_seen(
     for name in (recipe and recipe.inputs(key)) or [key]:
         is_required = is_first and (recipe is None or recipe.if_absent() == "raise")
         needs_fit = recipe is not None and recipe.reading(options, name).needs_fit
-        if needs_fit or (is_required and name not in found.names):
+        if (needs_fit and (key, name) not in found.facts) or (
+            is_required and name not in found.names
+        ):
             raise no_such_column(name, found.names)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ import pyarrow as pa
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.separators import LIST_LIKE, count_separators, pick_separator
-from tabcollate.codecs.transforms import Step, as_steps, needs_statistics, transform
+from tabcollate.codecs.summaries import Summary
+from tabcollate.codecs.transforms import spread_of
 from tabcollate.codecs.vocabulary import Vocabulary, needs_labels
 from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
@@ -31,11 +33,10 @@ from tabcollate.engine.schema import names_of
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import CountingCodec, LabelCounts
 from tabcollate.fitting.findings import Facts, Findings
-from tabcollate.fitting.moments import Moments
 from tabcollate.kernels.contract import MISSING_CODE, Array
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.reading import Reading
-from tabcollate.recipes.stacking import grid_of
+from tabcollate.recipes.stacking import shape_of
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import Times
 from tabcollate.sources.select import text_cells
@@ -51,6 +52,8 @@ class Observer:
     growing: list[Vocabulary]  # those that have labels, and are to get more
     is_hooked: bool  # unrouted columns are a subclass's business
     prepare: Callable[[Any], Any] | None  # what a subclass does to a batch before it is routed
+    # By key and name, what the last pass found where this one is to look closer.
+    earlier: dict[tuple[Hashable, Hashable], list[Summary]] = field(default_factory=dict)
 
     @cached_property
     def _engine(self) -> Engine:
@@ -61,7 +64,9 @@ class Observer:
         engine = self._engine
         batch = engine.batch_of(self.prepare(data) if self.prepare else data, self.is_hooked)
         findings, sieve = engine.run(
-            batch, lambda run: _Observation(run, self.growing).findings(), self.is_hooked
+            batch,
+            lambda run: _Observation(run, self.growing, self.earlier).findings(),
+            self.is_hooked,
         )
         return findings, [] if sieve is None else sieve.bad_cells()
 
@@ -73,6 +78,7 @@ class Use(NamedTuple):
     column: Column
     recipe: Recipe
     reading: Reading
+    earlier: list[Summary]
 
 
 def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
@@ -111,7 +117,13 @@ class _UnitCodec(Codec):
 class _Observation:
     """The program's last op for `fit`, in place of each layout."""
 
-    def __init__(self, run: Run, growing: list[Vocabulary]) -> None:
+    def __init__(
+        self,
+        run: Run,
+        growing: list[Vocabulary],
+        earlier: Mapping[tuple[Hashable, Hashable], list[Summary]],
+    ) -> None:
+        self._earlier = earlier
         self._run, self._growing, self.options = run, growing, run.options
         # Rows of another width, which count only among rows that have no bad cell.
         self._odd_rows = Issues(run.issues.is_tolerant)
@@ -156,7 +168,8 @@ class _Observation:
             return None
         if isinstance(column, SingleValue):
             return Facts(is_opaque=True)
-        use, facts = Use(name, column, key.recipe, source.reading), Facts()
+        earlier = self._earlier.get((key.name, name), [])
+        use, facts = Use(name, column, key.recipe, source.reading, earlier), Facts()
         # A part of the rows, in search of bad cells, must be split as the whole is.
         with in_column(name):
             if (cells := _bare_cells(use)) is None:
@@ -197,16 +210,13 @@ class _Observation:
             facts.counted = use.name, use.reading.codec.expects_lists, use.reading.codec.separator
             if facts.counted not in self._found.counts:
                 self._count(use, facts, cells, counter, rows if reading.codec is counter else None)
-        steps = as_steps(use.recipe.option("transform")) if reading.cast_to else ()
-        unfitted = next((place for place, step in enumerate(steps) if needs_statistics(step)), None)
         if reading.side_by_side:
-            earlier = None if unfitted is None else steps[:unfitted]
             try:
-                self._observe_block(use, facts, rows, earlier)
+                self._observe_block(use, facts, rows)
             except CollateError as error:
                 self._odd_rows.note(use.name, error)
-        elif unfitted is not None:
-            self._observe_rows(use, facts, steps[:unfitted])
+        elif reading.to_learn is not None:
+            self._observe_rows(use, facts)
         return True
 
     def _count(
@@ -228,17 +238,15 @@ class _Observation:
         assert facts.counted is not None
         self._found.counts[facts.counted] = counts
 
-    def _observe_block(
-        self, use: Use, facts: Facts, rows: Ragged, steps: tuple[Step, ...] | None
-    ) -> None:
+    def _observe_block(self, use: Use, facts: Facts, rows: Ragged) -> None:
         if not facts.has_values and not (rows.rank and rows.values.size):
             return  # nothing shows its width
-        block = use.recipe.block(rows)
-        facts.width, facts.grid = block.shape[1], grid_of(rows)
-        if steps is not None:
-            facts.moments = Moments.of(transform(block, steps))
+        block, reading = use.recipe.block(rows), use.reading
+        _, facts.width, facts.grid = shape_of(rows, block, spread_of(reading.steps))
+        facts.summaries = _summaries(use, block)
+        facts.awaits_widths = reading.needs_fit and bool(reading.cast_to) and not reading.to_learn
 
-    def _observe_rows(self, use: Use, facts: Facts, steps: tuple[Step, ...]) -> None:
+    def _observe_rows(self, use: Use, facts: Facts) -> None:
         """Of whole rows, but with the inner axes as the statistics will meet them."""
         given = use.reading
         limits = (None, *given.limits[1:]) if given.limits else ()
@@ -249,7 +257,7 @@ class _Observation:
             None,
             limits,
             given.keep_last,
-            steps=steps,
+            steps=given.steps,
             cast_to=FLOAT64,
             rounds=True,
         )
@@ -259,9 +267,15 @@ class _Observation:
         sizes = {rows.values.shape[-1]} if rows.values.ndim > 1 else set()
         if rows.rank > 1 and not sizes:
             sizes = set(np.unique(np.diff(rows.offsets[-1])).tolist()) - {0}
-        facts.moments = Moments.of(
-            rows.values.reshape(-1, sizes.pop() if rows.rank > 1 and len(sizes) == 1 else 1)
-        )
+        width = sizes.pop() if rows.rank > 1 and len(sizes) == 1 else 1
+        facts.summaries = _summaries(use, rows.values.reshape(-1, len(use.earlier) or width))
+
+
+def _summaries(use: Use, values: Array) -> list[Summary]:
+    if use.reading.to_learn is None or (kind := use.reading.to_learn.learns_from) is None:
+        return []
+    pairs = zip_longest(values.T, use.earlier)
+    return [kind.of(column[np.isfinite(column)], earlier) for column, earlier in pairs]
 
 
 def _settings(codec: Codec) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The one pass over the data: here, piece by piece, or in Ray's tasks."""
+"""The passes over the data: here, piece by piece, or in Ray's tasks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import os
 import pickle
 import warnings
-from collections.abc import Callable, Generator, Hashable, Iterator
+from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -14,6 +14,8 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
+from tabcollate.codecs.transforms import as_steps, needs_statistics
+from tabcollate.core.policy import Options
 from tabcollate.engine.bad_rows import no_good_row
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes
@@ -30,6 +32,9 @@ from tabcollate.sources.fields import parents_of
 
 Observed: TypeAlias = tuple[Findings, list[CollateError]]
 _MOST_ROWS = 1 << 20  # of a table in memory, at once
+_ONE_SHOT = Iterator, pa.RecordBatchReader
+_CHAINED = "a step learns from what an earlier one gives"
+_TOO_CLOSE = "many values lie too close together for their quantiles to show at once"
 
 
 def fit(
@@ -50,28 +55,80 @@ def fit(
     policy = replace(engine.bad_rows, on_error=None)
     growing = routes.fit.vocabularies() if routes.fit else []
     observer = Observer(options, routes, policy, growing, is_hooked, prepare)
-    found = Findings()
     file_options.check(isinstance(data, str | os.PathLike))
-    seen = (
-        _on_ray(data, observer, progress)
-        if is_ray_dataset(data)
-        else _here(data, observer, Request(options=file_options, progress=progress))
-    )
-    good_rows, first_bad = 0, None
-    with contextlib.closing(seen):
-        for findings, bad_cells in seen:
-            found.merge(findings)
-            engine.bad_rows.report(bad_cells, engine.options)
-            good_rows += engine.bad_rows.count_good(findings.rows, bad_cells)
-            first_bad = first_bad or next(iter(bad_cells), None)
-    if first_bad is not None and not good_rows:
-        raise no_good_row(first_bad)
+    request = Request(options=file_options, progress=progress)
+    if isinstance(data, _ONE_SHOT) and any(
+        map(_learns_twice, [*routes.columns.values(), routes.rest])
+    ):
+        raise _read_once(_CHAINED)
+    found = _pass(data, observer, engine, request)
     fitted = learn(found, routes, engine.options, closes=prepare is None)
+    while _has_more(fitted.recipes(), engine.options):
+        reason = _TOO_CLOSE if found.too_coarse else _CHAINED
+        if isinstance(data, _ONE_SHOT):
+            raise _read_once(reason)
+        ask = routes.override and partial(_fitted_answer, routes, fitted)
+        routes = Routes(fitted.recipes(), routes.rest, ask, fitted, True)
+        observer = replace(observer, routes=routes, growing=[], earlier=found.too_coarse)
+        found = _pass(data, observer, None, request)
+        if not found.rows:
+            raise _read_once(reason)
+        fitted = learn(found, routes, engine.options, closes=prepare is None)
     for name in policy.identify:
         if found.names.keys().isdisjoint([name, *parents_of(name)]):
             text = "identify= names it, but the data has no such column. Check its spelling."
             warnings.warn(f"column {name!r}: {text}", CollateWarning, stacklevel=3)
     return fitted
+
+
+def _pass(data: Any, observer: Observer, engine: Engine | None, request: Request) -> Findings:
+    """Bad cells are reported through `engine`, which only the first pass is given."""
+    found, good_rows, first_bad = Findings(), 0, None
+    seen = (
+        _on_ray(data, observer, request.progress)
+        if is_ray_dataset(data)
+        else _here(data, observer, replace(request))  # it counts down the rows that it reads
+    )
+    with contextlib.closing(seen):
+        for findings, bad_cells in seen:
+            found.merge(findings)
+            if engine is not None:
+                engine.bad_rows.report(bad_cells, engine.options)
+            good_rows += observer.bad_rows.count_good(findings.rows, bad_cells)
+            first_bad = first_bad or next(iter(bad_cells), None)
+    if first_bad is not None and not good_rows:
+        raise no_good_row(first_bad)
+    return found
+
+
+def _learns_twice(recipe: Recipe | None) -> bool:
+    sources = () if recipe is None else recipe.sources() or [None]
+    transforms = (recipe and recipe.option("transform", source) for source in sources)
+    return any(sum(map(needs_statistics, as_steps(each))) > 1 for each in transforms)
+
+
+def _has_more(recipes: Mapping[Hashable, Recipe | None], options: Options) -> bool:
+    return any(
+        recipe.reading(options, name).needs_fit
+        for key, recipe in recipes.items()
+        if recipe is not None
+        for name in recipe.inputs(key) or [key]
+    )
+
+
+def _read_once(reason: str) -> CollateError:
+    return CollateError(
+        f"fit() must read the data again, since {reason}, but this data can be read only once. "
+        "Pass a list of batches, a path or a dataset."
+    )
+
+
+def _fitted_answer(routes: Routes, fit: Fit, key: Hashable) -> Recipe | None:
+    """A subclass's `recipe_for` knows nothing of the passes so far."""
+    answer = routes.override and routes.override(key)
+    return (
+        fit.columns[key].recipe if key in fit.columns and answer is routes.columns[key] else answer
+    )
 
 
 def _as_declared(shown: Routes) -> Routes:
@@ -95,13 +152,7 @@ def _declared_answer(
 def _to_extend(engine: Engine) -> Routes:
     routes = engine.routes
     fit = routes.fit and routes.fit.edited(routes.columns, routes.rest)
-    recipes = [(key, each) for key, each in routes.columns.items() if each is not None]
-    has_more = any(
-        recipe.reading(engine.options, name).needs_fit
-        for key, recipe in recipes
-        for name in recipe.inputs(key) or [key]
-    )
-    if fit is None or not (fit.vocabularies() or has_more):
+    if fit is None or not (fit.vocabularies() or _has_more(routes.columns, engine.options)):
         raise CollateError(
             "this collator has learnt no labels, so there is nothing to extend. Labels that were "
             "given, also from another collator, stay as they are. Extend the collator that learnt "

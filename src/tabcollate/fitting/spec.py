@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from tabcollate.codecs.transforms import as_steps, spread_of, width_of
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.ops import not_fitted
 from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, in_column
-from tabcollate.recipes.base import Recipe, output_key
+from tabcollate.recipes.base import Recipe, flag_of, output_key
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.rows import per_axis
 from tabcollate.sources.fields import parents_of
@@ -28,7 +29,7 @@ class OutputSpec(NamedTuple):
         dtype: None for the list that `Keep` gives.
         shape: With None where it varies, as the number of rows does.
         categories: The size of an embedding table for its codes, or None. Where sources have
-            their own vocabularies, it maps each source to that.
+            their own vocabularies or edges, it maps each source to that.
     """
 
     dtype: torch.dtype | None
@@ -68,17 +69,21 @@ def _specs(
         raise not_fitted()
     sizes = {name: recipe.categories(name) for name in names if name not in recipe.aligned()}
     categories = next(iter(sizes.values())) if len(set(sizes.values())) == 1 else sizes
-    if recipe.option("vocabulary") is None and any(sizes.values()):
+    shared = as_steps(recipe.option("transform"))
+    is_shared = recipe.option("vocabulary") is not None or (
+        shared and not (recipe.column_widths() and width_of(shared))
+    )
+    if not is_shared and any(sizes.values()):
         categories = sizes
     if recipe.reading(options).side_by_side and not set(names) <= set(
         recipe.option("widths") or ()
     ):
-        reading = recipe.reading(options, names[0])
-        dtype = (
-            recipe.option("dtype")
-            or (options.dtype if reading.cast_to else reading.codec.dtype).torch
-        )
-        yield key, OutputSpec(dtype, (None, None), categories)
+        yield key, OutputSpec(recipe.reading(options).dtype.torch, (None, None), categories)
+        if recipe.option("valid"):
+            yield (
+                output_key(key, flag_of(recipe, "valid")),
+                OutputSpec(torch.bool, (None, None), None),
+            )
         return
     # The multiples of a Track are those of the recipe that it tracks.
     longer = 1 + max(
@@ -107,13 +112,17 @@ def _specs(
 def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Options) -> Ragged:
     reading = recipe.reading(options, name)
     dtype, sizes = reading.dtype, []
-    for axis in range(0 if reading.as_scalars else reading.ndim or reading.axes):
+    for axis in range(
+        0 if reading.as_scalars or reading.side_by_side else reading.ndim or reading.axes
+    ):
         limit = reading.limits[axis] if axis < len(reading.limits) else None
         sizes.append(length if limit is None else min(length, limit))
     bounds = [
         np.arange(count * math.prod(sizes[:axis]) + 1) * size for axis, size in enumerate(sizes)
     ]
     width = (recipe.option("widths") or {}).get(name)
-    shape = (count * math.prod(sizes),) if width is None else (count, width)
+    shape: tuple[int, ...] = (count * math.prod(sizes),) if width is None else (count, width)
+    if (spread := spread_of(reading.steps)) > 1:
+        shape = (*shape, spread)
     values = np.full(shape, reading.is_mask, dtype.storage)  # a mask of zeros may be a bad row
     return Ragged(values, tuple(bounds), fresh=True, name=name, dtype=dtype)

@@ -44,7 +44,7 @@ rebase, longest_lists, gather, pad = (
     _active.gather,
     _active.pad,
 )
-cast, signed_log1p = _active.cast, _active.signed_log1p
+cast, apply_step, exact_sums = _active.cast, _active.apply_step, _active.exact_sums
 compile_program, run_program = _active.compile_program, _active.run_program
 arrow_types, kinds_of = _active.arrow_types, _active.kinds_of
 split_rows, types_of = _active.split_rows, _active.types_of

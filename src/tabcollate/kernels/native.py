@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import date, datetime, timezone
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from tabcollate.kernels.contract import (
     Array,
     Cells,
     Format,
+    Instruction,
     Items,
     NumpyType,
     Outcome,
@@ -66,10 +68,19 @@ def cast(values: Array, target: Format) -> tuple[Array, Array | None]:
     return values if out is None else out, None if flags is None else flags.reshape(values.shape)
 
 
-def signed_log1p(values: Array) -> Array:
-    out = np.array(values, np.float64, order="C")
-    _native.signed_log1p(out)
-    return out
+def apply_step(instruction: Instruction, values: Array, out: Array) -> bool:
+    _native.apply_step(instruction, np.ascontiguousarray(values), out)
+    return True
+
+
+def exact_sums(values: Array) -> tuple[Fraction, Fraction]:
+    least, sums = _native.exact_sums(np.ascontiguousarray(values))
+    total = squares = 0
+    for words in reversed(np.frombuffer(sums, np.uint64).reshape(-1, 7).tolist()):
+        total = 2 * total + words[0] - words[2] + (words[1] - words[3] << 64)
+        squares = 4 * squares + words[4] + (words[5] << 64) + (words[6] << 128)
+    unit = Fraction(2) ** (least - 1075)
+    return total * unit, squares * unit**2
 
 
 def run_program(program: object, groups: tuple[object, ...]) -> Outcome:

@@ -24,7 +24,7 @@ class MultiHot(extend.SequenceRecipe):
     An empty or missing row is all 0.
 
     Args:
-        size: The number of codes. A vocabulary gives it.
+        size: The number of codes. A vocabulary gives it, and so does `Bucketize`.
 
     Examples:
         >>> LiteralEvalFloat32Collate(rest=MultiHot(3))({"x": ["[0, 2]", "1"]})["x"].tolist()
@@ -37,8 +37,6 @@ class MultiHot(extend.SequenceRecipe):
     reads_as = torch.int64
 
     def __post_init__(self) -> None:
-        if self.size is None and self.vocabulary is None:
-            raise CollateError("MultiHot needs the number of codes. Give size= or vocabulary=.")
         if self.size is not None and (
             isinstance(self.size, bool) or not isinstance(self.size, Integral) or self.size < 1
         ):
@@ -46,6 +44,8 @@ class MultiHot(extend.SequenceRecipe):
         if self.ndim != 1:
             raise CollateError("MultiHot takes flat lists. Leave ndim= out.")
         super().__post_init__()
+        if self.size is None and self.vocabulary is None and self.categories() is None:
+            raise CollateError("MultiHot needs the number of codes. Give size= or vocabulary=.")
 
     def layout(self, *columns: extend.Ragged) -> torch.Tensor:
         (rows,), needed = columns, self.categories() or 0

@@ -6,7 +6,7 @@ import dataclasses
 import math
 from abc import ABC
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
@@ -113,6 +113,14 @@ class Recipe(ABC):  # noqa: B024
     def block(self, rows: Ragged) -> Array:
         """One source's part of the matrix, for a recipe that reads its sources side by side."""
         raise NotImplementedError
+
+    def column_widths(self) -> Mapping[Hashable, int] | None:
+        """If its sources lie along the last axis, how many of a step's columns each has."""
+        return None
+
+    def zips(self) -> bool:
+        """Whether the rows of all its sources must be equally long."""
+        return False
 
     def categories(self, source: Hashable = None) -> int | None:
         return None

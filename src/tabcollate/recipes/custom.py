@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import Log1p, Standardize, as_steps
+from tabcollate.codecs.transforms import as_steps, categories_of, is_native
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.marks import MARK, WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
@@ -50,11 +50,13 @@ class SequenceRecipe(RowsRecipe):
         super().__post_init__()
         dtype = self.reads_as or self.dtype
         if dtype is not None and not dtype_of(dtype).is_float:
-            for step in as_steps(self.transform):
-                if isinstance(step, Standardize | Log1p):
+            for source in self._named_sources():
+                steps = as_steps(self.option("transform", source))
+                fractional = [step for step in steps if is_native(step) and step.gives_fractions]
+                if fractional and not categories_of(steps):
                     raise CollateError(
-                        f"{type(step).__name__} gives fractions, but this {type(self).__name__} "
-                        "takes integers. Leave it out of transform=."
+                        f"{type(fractional[0]).__name__} gives fractions, but this "
+                        f"{type(self).__name__} takes integers. Leave it out of transform=."
                     )
 
     @abstractmethod

@@ -5,23 +5,33 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import as_steps, step_instruction, transform
-from tabcollate.codecs.vocabulary import Coding
-from tabcollate.core.dtypes import FLOAT64, DType, dtype_of
-from tabcollate.core.policy import Options, check_instruction
+from tabcollate.codecs.transforms import (
+    as_steps,
+    check_width,
+    needs_statistics,
+    parts_of,
+    spread_of,
+)
+from tabcollate.core.dtypes import DType
+from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import MISSING, MISSING_CODE, Array
+from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts, stacking
 from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_of, flags_of
 from tabcollate.recipes.reading import Reading
-from tabcollate.recipes.rows import is_size
+from tabcollate.recipes.rows import checked_slice, is_size
 from tabcollate.recipes.values import TensorRecipe
+
+
+def _item_at(index: int) -> dict[str, Any]:
+    return {"axes": 1, "ndim": 1, "take": slice(index, index + 1 or None), "as_scalars": True}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -54,10 +64,7 @@ class Scalar(TensorRecipe):
         return self.take is not None
 
     def _rows(self) -> dict[str, Any]:
-        if self.take is None:
-            return {"ndim": 0}
-        index = int(self.take)
-        return {"axes": 1, "ndim": 1, "take": slice(index, index + 1 or None), "as_scalars": True}
+        return {"ndim": 0} if self.take is None else _item_at(int(self.take))
 
     def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
         (rows,) = columns
@@ -80,6 +87,8 @@ class Stack(TensorRecipe):
     Args:
         names: The columns or fields, in order. A struct gives all its fields, sorted by name.
         widths: A mapping from source to its width, for batches in which no row shows it.
+        take: An index or a slice of each source's lists.
+        valid: Adds `<key>_valid`, or this key: bool like the matrix, False where it is missing.
 
     Examples:
         >>> LiteralEvalFloat32Collate(columns={"x": Stack(["a", "b"])})({"a": [1], "b": ["[2, 3]"]})
@@ -88,6 +97,8 @@ class Stack(TensorRecipe):
 
     names: Sequence[Hashable] = field(kw_only=False)
     widths: Mapping[Hashable, int] | None = field(default=None, hash=False)
+    take: int | slice | None = field(default=None, hash=False)
+    valid: bool | str = False
 
     moves = "dense"
 
@@ -95,88 +106,115 @@ class Stack(TensorRecipe):
         self._set("names", as_names(self.names, "Stack"))
         if self.widths is not None:
             self._set("widths", stacking.checked_widths(self.widths, self.names))
+        if self.take is not None:
+            is_index = is_size(self.take, -(2**62))
+            self._set("take", int(self.take) if is_index else checked_slice(self.take))  # type: ignore[arg-type]
         super().__post_init__()
 
     def sources(self) -> tuple[Hashable, ...]:
         return tuple(self.names)
 
+    def column_widths(self) -> Mapping[Hashable, int]:
+        return {name: self._given_width(name) for name in self.names}
+
+    def _given_width(self, source: Hashable) -> int:
+        return self.widths.get(source, 1) if self.widths else 1
+
+    @property
+    def _expects_lists(self) -> bool:  # type: ignore[override]
+        return self.take is not None
+
     def _rows(self) -> dict[str, Any]:
-        return {"side_by_side": True}
+        if isinstance(self.take, slice):
+            return {"side_by_side": True, "axes": 1, "take": self.take}
+        return {"side_by_side": True} | ({} if self.take is None else _item_at(self.take))
+
+    def _has_own_reading(self, source: Hashable) -> bool:
+        is_wide = bool(self.transform) and self._given_width(source) > 1
+        return is_wide or super()._has_own_reading(source)
+
+    @cached_property
+    def _lists(self) -> frozenset[Hashable]:
+        return frozenset(name for name, width in (self.widths or {}).items() if width > 1)
 
     def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
-        lists = frozenset(name for name, width in (self.widths or {}).items() if width > 1)
-        reading = replace(super()._reading(options, source, role), rounds=True, lists=lists)
-        if reading.cast_to is None:
-            return reading
-        # Statistics are per column of the matrix, so the transform, cast and fill wait for that.
-        return replace(reading, steps=(), cast_to=FLOAT64, fill=None)
+        reading = replace(super()._reading(options, source, role), rounds=True, lists=self._lists)
+        # The steps must see a missing row as an empty list, also where all rows are missing.
+        return replace(reading, axes=1) if reading.steps and source in self._lists else reading
+
+    def _is_raw(self, source: Hashable) -> bool:
+        """Whether its reading stops short of some steps, and so of the cast and the fill."""
+        is_placed = self._width is None or source in self._columns
+        return not is_placed or any(
+            map(needs_statistics, as_steps(self.option("transform", source)))
+        )
+
+    def _spread(self, source: Hashable) -> int:
+        steps = as_steps(self.option("transform", source))
+        return 1 if spread_of(steps) == 1 or self._is_raw(source) else spread_of(steps)
+
+    def block(self, rows: Ragged) -> Array:
+        fill = self._fill(rows.name)
+        return self._block(rows, math.nan if fill is not None and self._is_raw(rows.name) else fill)
+
+    def _block(self, rows: Ragged, fill: float | None) -> Array:
+        wanted = (self.widths or {}).get(rows.name)
+        return stacking.block_of(rows, wanted and wanted * self._spread(rows.name), fill)
 
     def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
-        first, blocks = columns[0], list(map(self.block, columns))
+        blocks = list(map(self.block, columns))
         shapes = [
-            stacking.SourceShape(rows.name, block.shape[1], stacking.grid_of(rows))
+            stacking.shape_of(rows, block, self._spread(rows.name))
             for rows, block in zip(columns, blocks, strict=True)
         ]
-        if len(first):
+        if len(columns[0]):
             self._check_layout(shapes, options)
-        matrix = self._joined(first, blocks)
-        if self.transform:
-            return {MAIN: self._transformed(matrix, shapes, options)}
-        return {MAIN: first.dtype.tensor(matrix)}
+        valid, start = [], 0
+        for place, (name, width, _) in enumerate(shapes):
+            rows = columns[place]
+            if self._is_raw(name):  # only now is it known which statistics are its own
+                steps = parts_of(as_steps(self.transform), start, start + width)
+                reading = self.reading(options)
+                fill = self._fill(name)
+                filled = None if fill is None else reading.dtype.scalar(fill, "fill")
+                reading = replace(reading, steps=steps, fill=filled)
+                rows = stacking.finished(blocks[place], name, reading, options)
+                blocks[place] = rows.values
+                valid.append(~rows.missing())
+            elif self.valid:
+                valid.append(self._block(replace(rows, values=~rows.missing()), False))
+            start += width
+        outputs: Outputs = {MAIN: rows.dtype.tensor(self._joined(rows, blocks))}
+        if self.valid:
+            outputs[flag_of(self, "valid")] = torch.from_numpy(np.hstack(valid))
+        return outputs
 
     def native_layout(
         self, names: Sequence[Hashable], dtype: DType, options: Options
-    ) -> NativeLayout:
-        ops = [step_instruction(step) for step in as_steps(self.transform)]
-        is_whole = None not in ops
-        if ops and is_whole:
-            dtype = dtype_of(self.dtype or options.dtype.torch)
-            # Its warnings name columns of the matrix, which only Python knows.
-            strict = replace(options, lossy="raise") if options.lossy == "warn" else options
-            settled = 0 if self.fill is None else MISSING
-            ops += [("cast", dtype.format), check_instruction(settled, strict)]
-            if self.fill is not None:
-                ops.append(("fill", dtype.scalar(self.fill, "fill").tobytes()))
-        checked = set[tuple[int, ...]]()
+    ) -> NativeLayout | None:
+        if any(map(self._is_raw, names)):
+            return None
+        checked, spreads = set[tuple[int, ...]](), list(map(self._spread, names))
 
         def finish(
             tensors: list[torch.Tensor], note: tuple[int, ...], options: Options
         ) -> list[torch.Tensor]:
-            if is_whole and note in checked:
-                return tensors
-            shapes = stacking.shapes_in(note, names)
-            self._check_layout(shapes, options)
-            checked.add(note)
-            return tensors if is_whole else [self._transformed(tensors[0].numpy(), shapes, options)]
+            if note not in checked:
+                self._check_layout(stacking.shapes_in(note, names, spreads), options)
+                checked.add(note)
+            return tensors
 
-        widths = tuple(map((self.widths or {}).get, names))
-        limit = layouts.padding_limit(options)
-        instruction = "stack", widths, limit, tuple(ops) if is_whole else ()
-        return NativeLayout(instruction, (MAIN,), dtype, finish)
+        given = zip(map((self.widths or {}).get, names), spreads, strict=True)
+        widths = tuple(width and width * spread for width, spread in given)
+        instruction = "stack", widths, layouts.padding_limit(options), bool(self.valid)
+        return NativeLayout(instruction, flags_of(self, "valid"), dtype, finish)
 
     def _check_layout(self, shapes: list[stacking.SourceShape], options: Options) -> None:
         # Stacks that split the same cells in different ways have different layouts.
-        key = self.sources(), str(self.separator), str(self.frombuffer)
+        key = self.sources(), repr((self.separator, self.frombuffer, self.take))
         stacking.check_layout(key, self.widths or {}, shapes, options)
-
-    def _transformed(
-        self, matrix: Array, shapes: list[stacking.SourceShape], options: Options
-    ) -> torch.Tensor:
-        dtype = dtype_of(self.dtype or options.dtype.torch)
-        fill = None if self.fill is None else dtype.scalar(self.fill, "fill")
-        values = transform(matrix, as_steps(self.transform)) if len(matrix) else matrix
-        return dtype.tensor(stacking.cast(values, dtype, fill, shapes, options))
-
-    def block(self, rows: Ragged) -> Array:
-        return stacking.block_of(rows, self.widths or {}, self._fill(rows))
-
-    def _fill(self, rows: Ragged) -> float | None:
-        if self.fill is None:
-            is_coded = self.vocabulary is not None and isinstance(
-                self.option("vocabulary", rows.name), Coding
-            )
-            return MISSING_CODE if is_coded else None
-        return math.nan if self.transform else self.fill
+        if self._width is not None:
+            check_width(as_steps(self.transform), sum(shape.width for shape in shapes))
 
     def _joined(self, first: Ragged, blocks: list[Array]) -> Array:
         if len(blocks) == 1 and first.fresh and blocks[0].flags.c_contiguous:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from tabcollate import kernels
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_of
 from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, first_of
-from tabcollate.kernels.contract import Array, Instruction, NumpyType
+from tabcollate.kernels.contract import MISSING, Array, Instruction, NumpyType
 from tabcollate.recipes.reading import PerAxis
 
 _CACHE_LINE = 64
@@ -66,6 +67,18 @@ def pad(
     return out
 
 
+def zipped(columns: list[Ragged]) -> Ragged:
+    """Flat lists of the same lengths as one source, with a new last axis."""
+    first = columns[0]
+    for rows in columns:
+        for row in np.flatnonzero(rows.lengths() != first.lengths())[:1].tolist():
+            problem = f"this row is not as long as that of {first.name!r}. Give them one length."
+            raise CollateError(problem, column=rows.name, row=row)
+    values = np.column_stack([rows.values for rows in columns])
+    flags = np.column_stack([rows.missing() for rows in columns]) * np.uint8(MISSING)
+    return replace(first, values=np.ascontiguousarray(values), flags=flags, fresh=True)
+
+
 def pad_instruction(
     options: Options,
     value: bytes | None = None,
@@ -74,9 +87,10 @@ def pad_instruction(
     left: bool = False,
     scalars_as_columns: bool = False,
     extras: tuple[object, object, object] = (False, False, False),
+    zips: bool = False,
 ) -> Instruction:
     """`sizes` are the exact ones and the multiples. `extras` are mask, lengths and valid."""
-    flags = left, scalars_as_columns, *extras
+    flags = left, scalars_as_columns, *extras, zips
     return "pad", value or b"", *sizes, *map(bool, flags), padding_limit(options)
 
 

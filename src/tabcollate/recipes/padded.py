@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 
+from tabcollate.codecs.transforms import as_steps, check_width
 from tabcollate.core.dtypes import DType, as_number
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
-from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, flag_of, flags_of
+from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_of, flags_of
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
 
@@ -23,6 +24,8 @@ from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Pad(RowsRecipe):
     """Pads rows on every axis, to `(N, L, ...)`.
+
+    With a list as `source`, those columns' lists lie side by side, as `(N, L, F)`.
 
     Args:
         value: What is padded with.
@@ -39,6 +42,7 @@ class Pad(RowsRecipe):
         {'x': tensor([[1, 2], [3, 0]])}
     """
 
+    source: Hashable | list[Hashable] = field(default=None, hash=False)  # type: ignore[assignment]
     value: float = 0
     length: Sizes = None
     multiple: Sizes = None
@@ -53,7 +57,28 @@ class Pad(RowsRecipe):
     def __post_init__(self) -> None:
         as_number(self.value, "value")
         check_choice("side", self.side, ("right", "left"))
+        if self.zips():
+            self._set("source", list(as_names(self.source, "source")))
         super().__post_init__()
+        if self.zips() and max(self.ndim or 1, self._rows()["axes"]) > 1:
+            raise CollateError("several sources must be flat lists. Give sizes for one axis only.")
+        if self._width is not None:
+            check_width(as_steps(self.transform), len(self.sources()))
+
+    def zips(self) -> bool:
+        return isinstance(self.source, list)  # a tuple may be one column's name
+
+    def sources(self) -> tuple[Hashable, ...]:
+        return tuple(self.source) if isinstance(self.source, list) else super().sources()
+
+    def column_widths(self) -> Mapping[Hashable, int] | None:
+        return dict.fromkeys(self.sources(), 1) if self.zips() else None
+
+    def option(self, name: str, source: Hashable = None) -> Any:
+        return None if name == "source" and self.zips() else super().option(name, source)
+
+    def _rows(self) -> dict[str, Any]:
+        return super()._rows() | ({"ndim": 1} if self.zips() else {})
 
     @cached_property
     def _sizes(self) -> tuple[PerAxis, PerAxis]:
@@ -74,7 +99,7 @@ class Pad(RowsRecipe):
         return tuple(limits)
 
     def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
-        (rows,), left = columns, self.side == "left"
+        rows, left = layouts.zipped(columns) if self.zips() else columns[0], self.side == "left"
         widths = layouts.padded_shape(rows, *self._sizes)
         value = rows.dtype.scalar(self.value, "value").tobytes()
         main = rows.dtype.tensor(layouts.pad(rows, rows.values, widths, value, left))
@@ -97,5 +122,6 @@ class Pad(RowsRecipe):
             sizes=self._sizes,
             left=self.side == "left",
             extras=(self.mask, self.lengths, self.valid),
+            zips=self.zips(),
         )
         return NativeLayout(padding, flags_of(self, "mask", "lengths", "valid"), dtype)

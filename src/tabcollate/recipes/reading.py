@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.step import NativeStep
 from tabcollate.codecs.transforms import Step
 from tabcollate.core.dtypes import DType
 from tabcollate.kernels.contract import INEXACT, LIST_OR_NUMBER, MISSING, Array
@@ -26,6 +27,7 @@ class Reading:
     keep_last: bool = False
     as_scalars: bool = False  # what is left of each row is one item or none
     steps: tuple[Step, ...] = ()
+    to_learn: NativeStep | None = None  # the step after those, if it has no statistics yet
     cast_to: DType | None = None  # if there is a transform, for which the codec gives float64
     fill: Array | None = None
     side_by_side: bool = False  # its sources make one matrix, and a struct gives its fields

@@ -44,7 +44,7 @@ class RowsRecipe(TensorRecipe):
         check_choice("keep", self.keep, ("first", "last"))
         check_name(self.like, "like")
         if self.take is not None:
-            self._set("take", _checked_slice(self.take))
+            self._set("take", checked_slice(self.take))
         if self.ndim is not None and not (is_size(self.ndim, 1) and self.ndim <= MAX_DEPTH):
             raise CollateError(
                 f"ndim must be from 1 to {MAX_DEPTH}, not {quote(self.ndim)}. For 0, use Scalar()."
@@ -104,7 +104,7 @@ class RowsRecipe(TensorRecipe):
         }
 
 
-def _checked_slice(given: object) -> slice:
+def checked_slice(given: object) -> slice:
     bounds = (given.start, given.stop, given.step) if isinstance(given, slice) else (0, 0, 0)
     if bounds[2] == 0 or not all(each is None or is_size(each, -(2**62)) for each in bounds):
         raise CollateError(

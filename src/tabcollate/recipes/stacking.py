@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from tabcollate.codecs.transforms import spread_of, transform_rows
 from tabcollate.core import policy
-from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths
 from tabcollate.core.reshape import take, with_levels, with_rank
@@ -23,7 +22,8 @@ from tabcollate.errors import (
     in_column,
     quote,
 )
-from tabcollate.kernels.contract import MISSING, Array
+from tabcollate.kernels.contract import Array
+from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import is_size
 from tabcollate.sources.fields import parents_of
 
@@ -41,25 +41,33 @@ def checked_widths(given: object, names: Sequence[Hashable]) -> Widths:
 
 
 class SourceShape(NamedTuple):
-    """The columns of the matrix that one source takes."""
+    """The columns that one source gives to the steps."""
 
     name: Hashable
     width: int
     grid: tuple[int, ...] | None = None
 
 
-def shapes_in(note: tuple[int, ...], names: Sequence[Hashable]) -> list[SourceShape]:
+def shapes_in(
+    note: tuple[int, ...], names: Sequence[Hashable], spreads: Sequence[int]
+) -> list[SourceShape]:
     """The machine notes the place, the rank and the shape of each source of lists, and then -1."""
     shapes, numbers = [SourceShape(name, 1) for name in names], iter(note)
     while (place := next(numbers)) >= 0:
-        shape = tuple(islice(numbers, next(numbers)))
-        shapes[place] = SourceShape(names[place], math.prod(shape), _grid(shape))
+        shape, spread = tuple(islice(numbers, next(numbers))), spreads[place]
+        shapes[place] = SourceShape(names[place], math.prod(shape) // spread, _grid(shape, spread))
     return shapes
 
 
-def block_of(rows: Ragged, widths: Widths, fill: float | None) -> Array:
+def shape_of(rows: Ragged, block: Array, spread: int) -> SourceShape:
+    """As it was before its steps made `spread` values of each."""
+    shape = *padded_widths(rows), *rows.values.shape[1:]
+    return SourceShape(rows.name, block.shape[1] // spread, _grid(shape, spread))
+
+
+def block_of(rows: Ragged, wanted: int | None, fill: float | None) -> Array:
     """One row of equal width for each. A missing row, which is an empty one, needs `fill`."""
-    name, wanted = rows.name, widths.get(rows.name)
+    name = rows.name
     shape = padded_widths(rows) if rows.offsets else []
     width = math.prod(shape) * math.prod(rows.values.shape[1:])
     if rows.values.size == len(rows) * width and wanted in (None, width):
@@ -111,34 +119,24 @@ def _odd(row: int, length: int, width: int | None) -> CollateError:
     )
 
 
-def cast(
-    matrix: Array,
-    dtype: DType,
-    fill: Array | None,
-    shapes: list[SourceShape],
-    options: Options,
-) -> Array:
-    """The stages after a transform, whose errors name the sources."""
-    values, flags = dtype.cast(matrix)
-    if flags is not None:
-        names = [name for name, width, _ in shapes for _ in range(width)]
-        settled = 0 if fill is None else MISSING
-        for place in np.flatnonzero(flags.any(axis=0)).tolist():
-            rows = Ragged(values[:, place], (), flags[:, place], name=names[place], dtype=dtype)
-            with in_column(names[place]):
-                policy.judge(rows, settled, options, partial(_quote, matrix[:, place]))
-    rows = Ragged(values, (), flags, None, True, dtype=dtype)
-    if fill is not None:
-        policy.fill_missing(rows, fill)
-    return rows.values
-
-
-def _quote(values: Array, row: int, flag: int) -> str:
-    return f"the transformed value {values[row]}"
+def finished(block: Array, name: Hashable, reading: Reading, options: Options) -> Ragged:
+    """The ops from the steps on, for a source whose statistics depend on the others' widths."""
+    rows = Ragged(block, name=name)
+    with in_column(name):
+        for step in reading.steps:
+            rows = transform_rows(rows, step, True)
+        shape = len(block), block.shape[1] * spread_of(reading.steps)
+        values, flags = reading.dtype.cast(rows.values.reshape(shape))
+        rows = Ragged(values, (), flags, fresh=True, name=name, dtype=reading.dtype)
+        if flags is not None:
+            policy.judge(rows, reading.settled(name, 1), options, lambda *_: "a transformed value")
+    if reading.fill is not None:
+        policy.fill_missing(rows, reading.fill)
+    return rows
 
 
 def check_layout(
-    key: tuple[tuple[Hashable, ...], str, str],
+    key: tuple[tuple[Hashable, ...], str],
     widths: Widths,
     shapes: list[SourceShape],
     options: Options,
@@ -167,13 +165,9 @@ def check_layout(
         )
 
 
-def grid_of(rows: Ragged) -> tuple[int, ...] | None:
+def _grid(shape: tuple[int, ...], spread: int) -> tuple[int, ...] | None:
     """The shape of a row, where another of the same width would put its entries elsewhere."""
-    return _grid((*padded_widths(rows), *rows.values.shape[1:]))
-
-
-def _grid(shape: tuple[int, ...]) -> tuple[int, ...] | None:
-    long_axes = tuple(size for size in shape if size != 1)
+    long_axes = tuple(size for size in (shape[:-1] if spread > 1 else shape) if size != 1)
     return long_axes if len(long_axes) > 1 and 0 not in long_axes else None
 
 

@@ -7,19 +7,28 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
-from typing import Any, ClassVar, Literal, cast, get_args
+from itertools import accumulate, chain, pairwise, takewhile
+from typing import Any, ClassVar, Literal, TypeAlias, cast, get_args
 
 import numpy as np
 import torch
 
 from tabcollate import kernels
 from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
+from tabcollate.codecs.calendar import TimePart
+from tabcollate.codecs.clock import ClockCodec
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.own_codes import Labels, LabelTable, codes_of, copy_vocabulary, table_of
 from tabcollate.codecs.own_codes_codec import label_codec
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
-from tabcollate.codecs.transforms import Step, as_steps, needs_statistics
+from tabcollate.codecs.transforms import (
+    Step,
+    as_steps,
+    categories_of,
+    needs_statistics,
+    parts_of,
+    width_of,
+)
 from tabcollate.codecs.vocabulary import Coding, Hash, needs_labels
 from tabcollate.codecs.vocabulary_codec import code_codec
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
@@ -30,9 +39,10 @@ from tabcollate.recipes.base import Absent, Recipe, check_name
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.fields import parents_of
 
+Steps: TypeAlias = Step | Sequence[Step]
 _FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")
 _CODECS = ("vocabulary", "time_unit", "frombuffer")
-_BY_SOURCE = ("vocabulary", "separator", "time_unit")
+_BY_SOURCE = ("vocabulary", "separator", "time_unit", "transform", "fill")
 _STAND_IN = Hash(1)  # for a vocabulary that is being learnt
 
 
@@ -43,9 +53,9 @@ class TensorRecipe(Recipe):
         source: The column to read, if not the key's.
         absent: If the batch lacks the column: "raise", "skip" for no output, or "missing".
         dtype: Any torch integer or float dtype, or bool, or its name. By default the collator's,
-            or int64 with a `Vocabulary` or `Hash`. A float dtype given here rounds large integers.
+            or int64 for codes. A float dtype given here rounds large integers.
         fill: What replaces missing values, but not padding.
-        transform: `Standardize()`, `Log1p()`, a function of a NumPy array, or a list of them.
+        transform: A step such as `Standardize()`, a function of a NumPy array, or a list of them.
         vocabulary: A `Vocabulary`, a `Hash`, a sequence of labels, or a mapping from label to code.
         unknown: With the last two, the code of any other label, which is otherwise an error.
         separator: How text splits into items: " " is any white space, and "" gives characters.
@@ -58,9 +68,9 @@ class TensorRecipe(Recipe):
     source: Hashable = None
     absent: Absent = "raise"
     dtype: torch.dtype | str | None = None
-    fill: float | None = None
-    transform: Step | Sequence[Step] | None = None
-    # With several sources, these three may also map each source to its own.
+    # With several sources, those that may be a mapping can give each source its own.
+    fill: float | Mapping[Any, float] | None = field(default=None, hash=False)
+    transform: Steps | Mapping[Any, Steps] | None = field(default=None, hash=False)
     vocabulary: Coding | Labels | Mapping[Any, Coding] | None = field(default=None, hash=False)
     unknown: int | None = None
     separator: str | Mapping[Any, str] | None = field(default=None, hash=False)
@@ -85,23 +95,20 @@ class TensorRecipe(Recipe):
 
     def __post_init__(self) -> None:
         check_choice("absent", self.absent, get_args(Absent))
-        check_name(self.source, "source")
-        if self.source is not None and self.sources() != (self.source,):
+        self._set("transform", _checked_transform(self.transform))
+        check_name(source := self.option("source"), "source")
+        if source is not None and self.sources() != (source,):
             raise CollateError(f"a {type(self).__name__} names its own sources. Leave source= out.")
         if self.dtype is not None:
             self._set("dtype", dtype_of(self.dtype).torch)
-        for name in ("fill", "unknown"):
-            if getattr(self, name) is not None:
-                as_number(getattr(self, name), name)
+        if self.unknown is not None:
+            as_number(self.unknown, "unknown")
         for name in _FLAGS:
             if (flag := getattr(self, name, False)) and not isinstance(flag, bool | np.bool_ | str):
                 raise CollateError(f"{name} must be True, False or a key, not {quote(flag)}.")
-        steps = as_steps(self.transform)
-        if isinstance(self.transform, list | tuple):
-            self._set("transform", steps)
         self._check_codec()
-        if self.dtype is not None:
-            self.reading(Options())
+        for source in self._named_sources() if self.dtype is not None else ():
+            self.reading(Options(), source)
 
     def _check_codec(self) -> None:
         if self.frombuffer is not None:
@@ -124,18 +131,27 @@ class TensorRecipe(Recipe):
                 if self.vocabulary is None
                 else "Vocabulary and Hash code other labels themselves. Leave unknown= out."
             )
-        for source in {None, *chain.from_iterable(self._by_source.values())}:
+        for source in self._named_sources():
+            if (fill := self.option("fill", source)) is not None:
+                as_number(fill, "fill")
             check_choice("time_unit", self.option("time_unit", source), (None, *TIME_UNITS))
             if not isinstance(separator := self.option("separator", source), str | None):
                 raise CollateError(f"separator must be a string, not {quote(separator)}.")
             clashes = [name for name in _CODECS if self.option(name, source) is not None]
             clashes += ["separator"] * (separator is not None and self.frombuffer is not None)
+            steps = as_steps(self.option("transform", source))
+            if steps and isinstance(steps[0], TimePart) and "time_unit" not in clashes:
+                clashes.append("TimePart")
             if len(clashes) > 1:
                 raise CollateError(
                     f"{' and '.join(clashes)} read values differently. Give one of them."
                 )
-        if self.transform and self.vocabulary is not None and not self._has_own_codes:
-            raise CollateError("a transform would change the labels' codes. Leave it out.")
+            if steps and isinstance(self.option("vocabulary", source), Coding):
+                raise CollateError("a transform would change the labels' codes. Leave it out.")
+
+    def _named_sources(self) -> dict[Hashable, None]:
+        """Those with options of their own, and None for the others."""
+        return dict.fromkeys([None, *chain.from_iterable(self._by_source.values())])
 
     def _strays(self, names: Iterable[Hashable]) -> list[Hashable]:
         """Those that are no source, no field of one, and no struct that holds one."""
@@ -176,15 +192,20 @@ class TensorRecipe(Recipe):
         return self.absent
 
     def categories(self, source: Hashable = None) -> int | None:
-        """The size of an embedding table for its vocabulary's codes, or None without one."""
+        """The size of an embedding table for its codes, or None if it gives none."""
         if self._has_own_codes:
             table, own = self._labels
             codes = own or [len(table.positions) - 1]
         elif (coding := self.option("vocabulary", source)) is not None:
             codes = [len(coding) - 1]
+        elif count := categories_of(
+            self._steps(source) or as_steps(self.option("transform", source))
+        ):
+            codes = [count - 1]
         else:
             return None
-        codes = [*codes, *filter(None, [self.unknown, self.fill, getattr(self, "value", None)])]
+        others = self.unknown, self.option("fill", source), getattr(self, "value", None)
+        codes = [*codes, *filter(None, others)]
         return int(max(code for code in codes if math.isfinite(code))) + 1
 
     def masks(self) -> tuple[Hashable, ...]:
@@ -199,10 +220,9 @@ class TensorRecipe(Recipe):
     def reading(self, options: Options, source: Hashable = None) -> Reading:
         own: Any = None
         if self._by_source:  # sources with equal options share one reading
-            own = tuple(
-                id(each) if isinstance(each := self.option(name, source), Coding) else each
-                for name in self._by_source
-            )
+            own = tuple(id(self.option(name, source)) for name in self._by_source)
+        if self._has_own_reading(source):
+            own = "own", source
         if source is not None and source in self.aligned():
             own = "mask" if source in self.masks() else "aligned"
         settings = options.max_padding_bytes, options.parse_lists, options.is_fitted
@@ -211,13 +231,45 @@ class TensorRecipe(Recipe):
             self._readings[key] = self._reading(options, source, own)
         return self._readings[key]
 
+    @cached_property
+    def _width(self) -> int | None:
+        """Of the statistics that the sources take their own from, if they differ by column."""
+        is_split = "transform" not in self._by_source and self.column_widths() is not None
+        return width_of(as_steps(self.transform)) if is_split else None
+
+    @cached_property
+    def _columns(self) -> dict[Hashable, tuple[int, int]]:
+        """Where each source's statistics start and stop. Empty if only a batch can show that."""
+        widths = self.column_widths() or {}
+        bounds = pairwise(accumulate(widths.values(), initial=0))
+        return dict(zip(widths, bounds, strict=True)) if sum(widths.values()) == self._width else {}
+
+    def _has_own_reading(self, source: Hashable) -> bool:
+        return self._width is not None
+
+    def _steps(self, source: Hashable) -> tuple[Step, ...] | None:
+        """With the source's own statistics. None if it is not known which those are."""
+        steps = as_steps(self.option("transform", source))
+        if self._width is None or source is None:
+            return steps
+        return parts_of(steps, *self._columns[source]) if source in self._columns else None
+
+    def _fill(self, source: Hashable) -> float | None:
+        fill, steps = self.option("fill", source), as_steps(self.option("transform", source))
+        is_coded = isinstance(self.option("vocabulary", source), Coding) or categories_of(steps)
+        return MISSING_CODE if fill is None and is_coded else fill
+
+    @cached_property
+    def _gives_codes(self) -> bool:
+        transforms = (self.option("transform", each) for each in self.sources() or [None])
+        is_coded = self.vocabulary is not None and not self._has_own_codes
+        return is_coded or all(categories_of(as_steps(each)) for each in transforms)
+
     def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
         is_aligned, is_mask = role in ("aligned", "mask"), role == "mask"
-        is_coded = self.vocabulary is not None and not self._has_own_codes
-        dtype = dtype_of(
-            self.reads_as or self.dtype or (torch.int64 if is_coded else options.dtype.torch)
-        )
-        steps = () if is_aligned else as_steps(self.transform)
+        default = torch.int64 if self._gives_codes else options.dtype.torch
+        dtype = dtype_of(self.reads_as or self.dtype or default)
+        steps = () if is_aligned else as_steps(self.option("transform", source))
         codec = Codec(
             FLOAT64 if steps or is_mask else dtype,
             options.max_padding_bytes,
@@ -229,15 +281,19 @@ class TensorRecipe(Recipe):
             return Reading(codec, is_mask=is_mask, **self._rows())
         if hasattr(self, "value") and self.moves == "padded":
             dtype.scalar(self.value, "value")
-        vocabulary = self.option("vocabulary", source)
-        fill = MISSING_CODE if self.fill is None and isinstance(vocabulary, Coding) else self.fill
-        is_unscaled = any(map(needs_statistics, steps))  # so the dtype need not hold it yet
+        own, fill = self._steps(source), self._fill(source)
+        ready = tuple(takewhile(lambda step: not needs_statistics(step), own or ()))
+        filled = None if fill is None else dtype.scalar(fill, "fill")
+        if len(ready) < len(steps):  # so the values are not yet what the dtype must hold
+            dtype, filled = FLOAT64, None if fill is None else np.array(math.nan)
         return Reading(
             self._codec(replace(codec, separator=self.option("separator", source)), source),
-            steps=tuple(step for step in steps if not needs_statistics(step)),
-            cast_to=FLOAT64 if is_unscaled else dtype if steps else None,
-            fill=None if fill is None else dtype.scalar(fill, "fill"),
-            needs_fit=needs_labels(vocabulary) or is_unscaled,
+            steps=ready,
+            to_learn=next(filter(needs_statistics, own or ()), None),
+            cast_to=dtype if steps else None,
+            fill=filled,
+            needs_fit=needs_labels(self.option("vocabulary", source))
+            or any(map(needs_statistics, steps)),
             rounds=bool(steps) or self.dtype is not None,
             **self._rows(),
         )
@@ -251,13 +307,23 @@ class TensorRecipe(Recipe):
             return code_codec(numbers, _STAND_IN if needs_labels(coding) else coding)
         if self._has_own_codes:
             return label_codec(numbers, *self._labels, self.unknown)
-        if (unit := self.option("time_unit", source)) is not None:
+        unit, steps = self.option("time_unit", source), as_steps(self.option("transform", source))
+        if steps and isinstance(steps[0], TimePart):
+            return ClockCodec(**vars(numbers), unit=unit or "", zone=steps[0].tz)
+        if unit is not None:
             return TimeCodec(**vars(numbers), unit=unit)
         if self.frombuffer is not None:
             return BinaryCodec(
                 **vars(numbers), stored_as=self.frombuffer, is_base64=bool(self.base64)
             )
         return numbers
+
+
+def _checked_transform(given: object) -> object:
+    if isinstance(given, Mapping):
+        return {name: _checked_transform(each) for name, each in given.items() if as_steps(each)}
+    steps = as_steps(given)
+    return steps if isinstance(given, list | tuple) else given
 
 
 def _buffer_dtype(given: Any) -> NumpyType | str:

@@ -107,7 +107,8 @@ def _other_leaves(array: pa.Array) -> Level:
     if unit := _DATE_UNITS.get(kind.id) or getattr(kind, "unit", None):
         counts = buffers.fixed_width(array, np.dtype(f"i{kind.byte_width}"))
         letter = "M" if pa.types.is_date(kind) or pa.types.is_timestamp(kind) else "m"
-        return levels.Times(counts, buffers.nulls(array), np.dtype(f"{letter}8[{unit}]"))
+        dtype = np.dtype(f"{letter}8[{unit}]")
+        return levels.Times(counts, buffers.nulls(array), dtype, getattr(kind, "tz", None))
     return levels.Objects(array)
 
 

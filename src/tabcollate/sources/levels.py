@@ -75,6 +75,7 @@ class Times:
     counts: Array
     missing: Array | None
     dtype: NumpyType  # a datetime64 or timedelta64, for its kind and unit
+    zone: str | None = None
 
 
 @dataclass(slots=True)

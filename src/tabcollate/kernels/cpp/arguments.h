@@ -19,6 +19,11 @@ class Arguments {
   PyObject* object() { return checked(PyTuple_GetItem(tuple_, next_++)); }
   Arguments tuple() { return Arguments(object()); }
   int64_t integer() { return as_integer(object()); }
+  double real() {
+    PyObject* given = object();
+    require(PyFloat_Check(given), "expected a float");
+    return PyFloat_AsDouble(given);
+  }
   bool flag() { return integer() != 0; }
   Format format() { return Format(object()); }
   std::string name() { return checked(PyUnicode_AsUTF8AndSize(object(), nullptr)); }

@@ -6,6 +6,7 @@
 #include "arena.h"
 #include "cast.h"
 #include "cells.h"
+#include "zone.h"
 
 namespace tabcollate {
 
@@ -24,7 +25,9 @@ struct Array {
   const uint8_t* flags = nullptr;  // per number, from the parser
   uint64_t greatest_integer = 0;   // among numbers that Python had as int, but are doubles here
   int64_t tick = 0;                // the nanoseconds that a time counts
-  bool is_guessed = false;         // labels that were split without brackets or a separator
+  Zone* zone = nullptr;            // of times, unless they have none or are in UTC
+  bool is_duration = false;
+  bool is_guessed = false;  // labels that were split without brackets or a separator
 
   const void* offsets = nullptr;
   const Array* items = nullptr;  // of lists, or a dictionary's entries

@@ -33,17 +33,57 @@ PyObject* cast(PyObject* args) {
   return PyByteArray_FromStringAndSize(reinterpret_cast<const char*>(flags.data()), count);
 }
 
-// In place.
-PyObject* signed_log1p(PyObject* args) {
-  PyObject* object;
-  checked(PyArg_ParseTuple(args, "O", &object));
-  const Buffer buffer(object, Buffer::kWritable);
-  double* values = buffer.aligned<double>();
+// Takes a step's instruction, its values in whole rows, and room for what it makes of them.
+PyObject* apply_step(PyObject* args) {
+  Arguments given(args);
+  const std::unique_ptr<Step> step = make_step(given.tuple());
+  const Buffer values(given.object()), out(given.object(), Buffer::kWritable);
+  const int64_t count = values.count<double>(), most = Caster::kBlock / step->spread;
+  require(out.count<double>() == count * step->spread, "the output has another size");
+  double* const results = out.aligned<double>();
   {
-    const WithoutGil unlocked(buffer.bytes() > WithoutGil::kCopiedBytes / 4);
-    Log1p().apply(values, buffer.count<double>(), {});
+    const WithoutGil unlocked(values.bytes() > WithoutGil::kCopiedBytes / 4);
+    for (int64_t first = 0; first < count; first += most) {
+      const int64_t size = std::min(most, count - first);
+      std::memcpy(results + first * step->spread, values.data() + 8 * first, size_t(8 * size));
+      step->apply(results + first * step->spread, size, first);
+    }
   }
   Py_RETURN_NONE;
+}
+
+// Adds up finite doubles and their squares, exactly. Gives the least exponent, and a `Sums` of
+// the significands for each from there on. Their words go from low to high.
+PyObject* exact_sums(PyObject* args) {
+  const Buffer values(Arguments(args).object());
+  struct Sums {
+    uint64_t by_sign[2][2], squares[3];
+  };
+  const int64_t count = values.count<double>();
+  const auto exponent_of = [](uint64_t bits) { return std::max<uint64_t>(bits << 1 >> 53, 1); };
+  uint64_t least = 2047, most = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t bits = load<uint64_t>(values.data(), i);
+    if (bits << 1)
+      least = std::min(least, exponent_of(bits)), most = std::max(most, exponent_of(bits));
+  }
+  std::vector<Sums> all(most ? most - least + 1 : 0);
+  for (int64_t i = 0; i < count; ++i) {
+    const uint64_t bits = load<uint64_t>(values.data(), i);
+    if (!(bits << 1)) continue;
+    const uint64_t exponent = exponent_of(bits);
+    const uint64_t m = (bits << 1 >> 1) - ((exponent - 1) << 52), low = m & 0xFFFFFFFF,
+                   high = m >> 32;
+    Sums& sums = all[exponent - least];
+    uint64_t* sum = sums.by_sign[bits >> 63];
+    sum[1] += (sum[0] += m) < m;
+    const uint64_t square = m * m, above = high * high + ((low * high + (low * low >> 33)) >> 31);
+    const uint64_t carried = above + ((sums.squares[0] += square) < square);
+    sums.squares[2] += (sums.squares[1] += carried) < carried;
+  }
+  return Py_BuildValue("KN", static_cast<unsigned long long>(least),
+                       PyBytes_FromStringAndSize(reinterpret_cast<const char*>(all.data()),
+                                                 Py_ssize_t(all.size() * sizeof(Sums))));
 }
 
 }  // namespace tabcollate

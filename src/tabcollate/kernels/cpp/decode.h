@@ -32,6 +32,7 @@ class LeafDecoder {
 
  private:
   static constexpr int64_t kBlock = Caster::kBlock, kShort = 128;
+  static constexpr double kMostSeconds = 1e12;  // as in codecs/clock.py
 
   const Decoder& decoder_;
   const bool are_cells_;
@@ -72,6 +73,8 @@ class LeafDecoder {
   }
 
   TC_INLINE bool put(const Array& array, int64_t first, int64_t count) {
+    if (decoder_.kind == Decoder::kClock && array.kind != Array::kNulls)
+      return put_clock(array, first, count);
     switch (array.kind) {
       case Array::kNulls:
         for (int64_t i = 0; i < count; ++i) out_.set_missing(i);
@@ -248,6 +251,68 @@ class LeafDecoder {
       if (given.flag(i)) out_.set_missing(i - count);
     }
     return is_put;
+  }
+
+  // The whole seconds that a clock shows.
+  TC_NOINLINE bool put_clock(const Array& array, int64_t first, int64_t count) {
+    constexpr int64_t kSecond = 1000000000;
+    double* seconds = reinterpret_cast<double*>(out_.next());
+    const Zone* zone = decoder_.zone ? decoder_.zone : array.zone;
+    if (array.kind == Array::kTexts) {
+      for (int64_t i = 0; i < count; ++i) {
+        Cell cell;
+        if (!array.cell(first + i, cell)) return false;
+        strip(cell.begin, cell.end);
+        TimeParser time(cell.begin, cell.end);
+        if (cell.begin != cell.end && !time.parse()) return false;
+        seconds[i] = cell.begin == cell.end ? NAN : double(floored<1000000>(time.microseconds));
+        if (!zone) seconds[i] += double(time.offset);
+        else if (time.has_clock && !zone->shift(seconds + i, 1)) return false;
+      }
+      return out_.advance(count), true;
+    }
+    if (array.kind == Array::kNumbers) {
+      if (!decoder_.tick || decoder_.splits_numbers() || may_be_dates(array, first, count))
+        return false;
+      if (!put_numbers(array, first, count)) return false;
+      const double factor = double(std::max<int64_t>(decoder_.tick / kSecond, 1));
+      const double divisor = double(std::max<int64_t>(kSecond / decoder_.tick, 1));
+      for (int64_t i = 0; i < count; ++i) {
+        seconds[i] = std::floor(seconds[i] * factor / divisor);
+        if (std::fabs(seconds[i]) > kMostSeconds) return false;
+      }
+      return !zone || decoder_.tick > kSecond || zone->shift(seconds, count);
+    }
+    if (array.kind != Array::kTimes || array.is_duration) return false;
+    int64_t counts[kBlock];
+    Caster given(kInt64Format, reinterpret_cast<char*>(counts), count);
+    given.put(array.numbers, first, count);
+    const bool is_near = array.tick == 1      ? to_seconds<kSecond>(counts, count, 1, seconds)
+                         : array.tick == 1000 ? to_seconds<1000000>(counts, count, 1, seconds)
+                         : array.tick == 1000000
+                             ? to_seconds<1000>(counts, count, 1, seconds)
+                             : to_seconds<1>(counts, count, double(array.tick / kSecond), seconds);
+    for (int64_t i = 0; given.seen() && i < count; ++i) {
+      if (given.flag(i)) seconds[i] = NAN;
+    }
+    out_.advance(count);
+    return is_near && (!zone || array.tick > kSecond || zone->shift(seconds, count));
+  }
+
+  template <int64_t kDivisor>
+  TC_INLINE static int64_t floored(int64_t count) {
+    const int64_t sign = count >> 63;
+    return int64_t(uint64_t(count ^ sign) / kDivisor) ^ sign;
+  }
+
+  template <int64_t kDivisor>
+  static bool to_seconds(const int64_t* counts, int64_t count, double factor, double* seconds) {
+    bool is_near = true;
+    for (int64_t i = 0; i < count; ++i) {
+      seconds[i] = double(floored<kDivisor>(counts[i])) * factor;
+      is_near &= std::fabs(seconds[i]) <= kMostSeconds;
+    }
+    return is_near;
   }
 
   bool put_multiplied(int64_t* counts, int64_t count, int64_t factor) {

@@ -10,7 +10,7 @@
 namespace tabcollate {
 
 struct Decoder {
-  enum Kind { kNumbers, kLabels, kTimes };
+  enum Kind { kNumbers, kLabels, kTimes, kClock };
 
   Kind kind;
   Format format;
@@ -21,6 +21,8 @@ struct Decoder {
   int64_t tick = 0;                  // of times, in nanoseconds
   const CodeTable* table = nullptr;  // of labels
   std::optional<Object> table_owner;
+  std::optional<Object> zone_tables;  // of a clock, for `Zone::load`
+  Zone* zone = nullptr;               // likewise; null for each time's own
 
   explicit Decoder(Arguments given) : kind(kind_of(given.name())), format(given.format()) {
     parsed = source_type(int(given.integer()));
@@ -28,6 +30,10 @@ struct Decoder {
     parses_lists = given.flag(), expects_lists = given.flag(), is_fitted = given.flag();
     if (kind == kTimes) {
       require((tick = tick_of(given.name())) > 0, "unknown unit");
+    } else if (kind == kClock) {
+      require(format.type == Type::kDouble, "a clock gives doubles");
+      tick = tick_of(given.name()), zone_tables.emplace(Py_NewRef(given.object()));
+      if (!given.takes_none()) (zone = Zone::named(given.name()))->load(zone_tables->get());
     } else if (kind == kLabels) {
       table = &in_capsule<CodeTable>(table_owner.emplace(Py_NewRef(given.object())).get());
     }
@@ -45,6 +51,7 @@ struct Decoder {
 
  private:
   static Kind kind_of(const std::string& name) {
+    if (name == "clock") return kClock;
     require(name == "numbers" || name == "labels" || name == "times", "unknown decoder");
     return name == "numbers" ? kNumbers : name == "labels" ? kLabels : kTimes;
   }

@@ -33,6 +33,10 @@ class Layout {
   virtual bool fill(const Job& job, int64_t row, int64_t stop, Arena& arena) const = 0;
 };
 
+inline void negate(uint8_t* bools, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) bools[i] ^= 1;
+}
+
 inline void write_lengths(const Level& level, int64_t row, int64_t stop, int64_t* out) {
   for (; row < stop; ++row) out[row] = level.length(row);
 }

@@ -17,15 +17,17 @@ class PadLayout final : public Layout {
         has_mask_(given.flag()),
         has_lengths_(given.flag()),
         has_valid_(given.flag()),
+        zips_(given.flag()),
         most_padding_(given.integer()) {
     for (const int64_t multiple : multiples_) require(multiple > 0, "a multiple must be positive");
   }
 
   bool allocate(Job& job, Arena& arena) const override {
-    const Rows& rows = job.first();
+    Plan& plan = *arena.make<Plan>();
+    if (!(plan.rows = zips_ ? zip(job, arena) : &job.first())) return false;
+    const Rows& rows = *plan.rows;
     const Format& format = rows.source->format();
     if (!rows.rank && (has_mask_ || has_lengths_)) return false;
-    Plan& plan = *arena.make<Plan>();
     int64_t* shape = plan.shape;
     double size = double(shape[0] = rows.count), most = size;
     for (size_t axis = 0; axis < size_t(rows.rank); ++axis) {
@@ -53,8 +55,8 @@ class PadLayout final : public Layout {
   }
 
   bool fill(const Job& job, int64_t row, int64_t stop, Arena& arena) const override {
-    const Rows& rows = job.first();
     const Plan& plan = *static_cast<const Plan*>(job.plan);
+    const Rows& rows = *plan.rows;
     if (has_lengths_)
       write_lengths(rows.levels[0], row, stop, job.outputs[kLengths]->values<int64_t>());
     if (has_mask_) fill_mask(job, plan, row, stop);
@@ -71,6 +73,7 @@ class PadLayout final : public Layout {
   enum { kValues, kMask, kLengths, kValid };
 
   struct Plan {
+    const Rows* rows;
     int64_t shape[kMaxRank + 2];
     const int64_t* offsets[kMaxRank];
     int levels;     // that are padded
@@ -80,11 +83,27 @@ class PadLayout final : public Layout {
 
   const std::string value_;  // empty if there is none
   const std::vector<int64_t> exact_, multiples_;
-  const bool is_left_, scalars_are_columns_, has_mask_, has_lengths_, has_valid_;
+  const bool is_left_, scalars_are_columns_, has_mask_, has_lengths_, has_valid_, zips_;
   const int64_t most_padding_;
 
-  static void negate(uint8_t* bools, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) bools[i] ^= 1;
+  // The sources as one, with a last axis that has an item of each. Null if their lengths differ.
+  static const Rows* zip(const Job& job, Arena& arena) {
+    const Rows& first = job.first();
+    int64_t width = 0;
+    for (const Rows* rows : job.sources) {
+      const int64_t spread = rows->source->finish.spread;
+      if (rows->rank != 1 + (spread > 1)) return nullptr;
+      if (rows->source->format().type != first.source->format().type) return nullptr;
+      for (int64_t row = 1; row <= job.rows; ++row) {
+        if (rows->levels[0].start(row) != first.levels[0].start(row)) return nullptr;
+      }
+      width += spread;
+    }
+    Rows* zipped = new (arena.allocate<Rows>(1)) Rows;
+    zipped->source = first.source, zipped->zipped = job.sources;
+    zipped->count = job.rows, zipped->rank = 2, zipped->levels[0] = first.levels[0];
+    zipped->levels[1] = {nullptr, width, first.levels[0].items(), width, width};
+    return zipped;
   }
 
   static void plan_box(const Rows& rows, Plan& plan, Arena& arena) {
@@ -127,7 +146,7 @@ class PadLayout final : public Layout {
 
   TC_NOINLINE bool fill_padded(const Job& job, const Plan& plan, int64_t row, int64_t stop,
                                Arena& arena) const {
-    const Rows& rows = job.first();
+    const Rows& rows = *plan.rows;
     const int64_t bytes = rows.source->format().bytes();
     Box box, valid_box;
     const int64_t row_bytes = prepare(box, plan, plan.levels, plan.inner * bytes);

@@ -9,18 +9,11 @@ namespace tabcollate {
 class StackLayout final : public Layout {
  public:
   explicit StackLayout(Arguments& given)
-      : widths_(given.integers()), most_padding_(given.integer()) {
-    for (Arguments ops = given.tuple(); !ops.empty();) {
-      Arguments op = ops.tuple();
-      require(finish_.parse(op.name(), op), "unknown op");
-    }
-    if (finish_.cast) finish_.check(kDoubleFormat);
-  }
+      : widths_(given.integers()), most_padding_(given.integer()), has_valid_(given.flag()) {}
 
   bool allocate(Job& job, Arena& arena) const override {
     if (int64_t(widths_.size()) != job.sources.size) return false;
     const Type given = job.first().source->format().type;
-    if (finish_.cast && given != Type::kDouble) return false;
     int64_t* starts = arena.allocate<int64_t>(job.sources.size + 1);
     starts[0] = 0;
     job.note = Slice<int64_t>::with_room(arena, job.sources.size * (kMaxRank + 2) + 1);
@@ -29,6 +22,7 @@ class StackLayout final : public Layout {
       const int64_t width = width_of(rows, widths_[size_t(i)]);
       if (width < 1 || rows.source->format().type != given) return false;
       starts[i + 1] = starts[i] + width;
+      job.size += job.rows * width * int64_t(1 + rows.source->finish.steps.size());
       if (!rows.rank && width == 1) continue;
       job.note.push(i), job.note.push(is_blank(rows, width) ? 1 : rows.rank);
       if (is_blank(rows, width)) job.note.push(width);
@@ -37,16 +31,15 @@ class StackLayout final : public Layout {
     }
     job.note.push(-1);
     const int64_t width = starts[job.sources.size];
-    if (finish_.width() && finish_.width() != width) return false;
-    job.outputs[0].allocate(format_of(job).type, {job.rows, width});
-    job.plan = starts, job.size = job.rows * width * int64_t(1 + finish_.steps.size());
+    job.outputs[0].allocate(given, {job.rows, width});
+    if (has_valid_) job.outputs[1].allocate(Type::kBool, {job.rows, width});
+    job.plan = starts;
     return true;
   }
 
   bool fill(const Job& job, int64_t row, int64_t stop, Arena& arena) const override {
     const int64_t* starts = static_cast<const int64_t*>(job.plan);
-    const int64_t count = job.sources.size, bytes = format_of(job).bytes(),
-                  stride = starts[count] * bytes;
+    const int64_t count = job.sources.size;
     const auto is_scalar = [&](int64_t i) {
       return !job.sources[i]->rank && starts[i + 1] - starts[i] == 1;
     };
@@ -57,9 +50,8 @@ class StackLayout final : public Layout {
         for (breadth = 0;
              breadth < kTileColumns && first + breadth < count && is_scalar(first + breadth);)
           ++breadth;
-        char* out = job.outputs[0]->data + row * stride + starts[first] * bytes;
-        if (!(breadth ? fill_tile(job, first, breadth, row, height, out)
-                      : fill_lists(job, first, row, row + height, out, scratch))) {
+        if (!(breadth ? fill_tile(job, first, breadth, row, height)
+                      : fill_lists(job, first, row, row + height, scratch))) {
           return false;
         }
       }
@@ -72,14 +64,7 @@ class StackLayout final : public Layout {
 
   const std::vector<int64_t> widths_;  // -1 where none is given
   const int64_t most_padding_;
-  Finish finish_;  // its statistics are by column of the matrix; it is used if it has a cast
-
-  const Format& format_of(const Job& job) const {
-    return finish_.format(job.first().source->format());
-  }
-  const std::string& fill_of(const Rows& rows) const {
-    return (finish_.cast ? finish_ : rows.source->finish).fill;
-  }
+  const bool has_valid_;
 
   // Whether no row shows that it has this width, since all are missing.
   static bool is_blank(const Rows& rows, int64_t width) {
@@ -105,44 +90,37 @@ class StackLayout final : public Layout {
         missing += !level.length(row);
       }
     }
-    if (missing &&
-        (fill_of(rows).empty() || double(missing) * double(width) * 8 > double(most_padding_)))
+    if (missing && (rows.source->finish.fill.empty() ||
+                    double(missing) * double(width) * 8 > double(most_padding_)))
       return 0;
     return given < 0 || given == width ? width : 0;
   }
 
-  // Some values of a source, through the matrix's own ops too.
-  TC_INLINE bool read(const Rows& rows, int64_t first, int64_t count, int64_t width, int64_t start,
-                      char* out) const {
-    if (!finish_.cast) return read_values(rows, first, count, out);
-    alignas(32) double values[Caster::kBlock];
-    for (int64_t done = 0; done < count; done += Caster::kBlock) {
-      const int64_t size = std::min(Caster::kBlock, count - done);
-      if (!read_values(rows, first + done, size, reinterpret_cast<char*>(values)) ||
-          !values::transform(rows, finish_, values, size, {first + done, width, start}, 0,
-                             out + done * finish_.cast->bytes(), nullptr)) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  bool fill_tile(const Job& job, int64_t first, int64_t breadth, int64_t row, int64_t height,
-                 char* out) const {
+  bool fill_tile(const Job& job, int64_t first, int64_t breadth, int64_t row,
+                 int64_t height) const {
     const int64_t* starts = static_cast<const int64_t*>(job.plan);
-    const int64_t bytes = format_of(job).bytes(), count = job.sources.size;
+    const int64_t bytes = job.first().source->format().bytes(), count = job.sources.size;
+    const int64_t at = row * starts[count] + starts[first];
     alignas(32) char tile[kTileColumns * kTileRows * 8];
+    uint8_t valid[kTileColumns * kTileRows];
     for (int64_t i = first; i < first + breadth; ++i) {
       if (height > 16 && i + 2 < count && !job.sources[i + 2]->rank)
         prefetch_values(*job.sources[i + 2], row, height);
-      if (!read(*job.sources[i], row, height, 1, starts[i], tile + (i - first) * kTileRows * bytes))
+      const int64_t place = (i - first) * kTileRows;
+      if (!read_values(*job.sources[i], row, height, tile + place * bytes,
+                       has_valid_ ? valid + place : nullptr))
         return false;
+      if (has_valid_) negate(valid + place, height);
+    }
+    if (has_valid_) {
+      transpose<uint8_t>(reinterpret_cast<char*>(valid), height, breadth, job.outputs[1]->data + at,
+                         starts[count]);
     }
     const auto turn = bytes == 1   ? transpose<uint8_t>
                       : bytes == 2 ? transpose<uint16_t>
                       : bytes == 4 ? transpose<float>
                                    : transpose<uint64_t>;
-    turn(tile, height, breadth, out, starts[count]);
+    turn(tile, height, breadth, job.outputs[0]->data + at * bytes, starts[count]);
     return true;
   }
 
@@ -171,20 +149,27 @@ class StackLayout final : public Layout {
     }
   }
 
-  bool fill_lists(const Job& job, int64_t index, int64_t row, int64_t stop, char* out,
+  bool fill_lists(const Job& job, int64_t index, int64_t row, int64_t stop,
                   Scratch& scratch) const {
     const int64_t* starts = static_cast<const int64_t*>(job.plan);
     const Rows& rows = *job.sources[index];
-    const int64_t bytes = format_of(job).bytes(), width = starts[index + 1] - starts[index];
-    const std::string& fill = fill_of(rows);
+    const int64_t bytes = rows.source->format().bytes(), width = starts[index + 1] - starts[index];
+    const std::string& fill = rows.source->finish.fill;
     while (row < stop) {
       const int64_t end = rows.block_end(row, stop, Scratch::kValues), first = rows.position(row);
       const int64_t count = rows.rank ? rows.position(end) - first : 0;
-      char* values = scratch.of(count * bytes);
-      if (!read(rows, first, count, width, starts[index], values)) return false;
-      for (; row < end; ++row, out += starts[job.sources.size] * bytes) {
-        if (rows.rank && rows.levels[0].length(row)) {
-          std::memcpy(out, std::exchange(values, values + width * bytes), size_t(width * bytes));
+      char* values = scratch.of(count * (bytes + 1));
+      uint8_t* missing = has_valid_ ? reinterpret_cast<uint8_t*>(values + count * bytes) : nullptr;
+      if (!read_values(rows, first, count, values, missing)) return false;
+      for (int64_t done = 0; row < end; ++row) {
+        const int64_t at = row * starts[job.sources.size] + starts[index];
+        const bool is_present = rows.rank && rows.levels[0].length(row);
+        char* out = job.outputs[0]->data + at * bytes;
+        for (int64_t i = 0; has_valid_ && i < width; ++i)
+          job.outputs[1]->data[at + i] = is_present && !missing[done + i];
+        if (is_present) {
+          std::memcpy(out, values + std::exchange(done, done + width) * bytes,
+                      size_t(width * bytes));
         } else {
           for (int64_t i = 0; i < width; ++i) std::copy(fill.begin(), fill.end(), out + i * bytes);
         }

@@ -172,7 +172,14 @@ PyObject* run_program(PyObject* args) {
   Arena& arena = arenas.each->front();
   Ingest ingest(groups, arena);
   Run run(program, arena);
-  for (const auto& read : program.reads) run.columns.push(read ? ingest.open(*read) : Column{});
+  for (const auto& read : program.reads) {
+    const Column& column = run.columns.push(read ? ingest.open(*read) : Column{});
+    if (column.size && read->decoder.zone_tables && !read->decoder.zone) {
+      const Array* leaves = column[0].array;
+      while (leaves->kind == Array::kLists) leaves = leaves->items;
+      if (leaves->zone) leaves->zone->load(read->decoder.zone_tables->get());
+    }
+  }
 
   const int64_t cost = run.cost();
   int64_t threads = std::clamp<int64_t>(cost / kWorthAThread, 1, kMostThreads);

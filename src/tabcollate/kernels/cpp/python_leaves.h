@@ -44,13 +44,13 @@ class LeafWriter {
     const Object kept(Py_NewRef(item));
     if (Py_TYPE(item) == classes.date) return put_span(item, classes.first_day, true);
     if (Py_TYPE(item) == classes.datetime) {
-      const bool is_naive = Object(PyObject_GetAttr(item, classes.tzinfo)).get() == Py_None;
-      return put_span(item, is_naive ? classes.epoch : classes.utc_epoch, false);
+      return put_span(item, note_zone(item) ? classes.utc_epoch : classes.epoch, false);
     }
     if (PyObject_TypeCheck(item, classes.scalar)) return put_numpy(item);
     // pandas' times have a unit of their own.
     if (!PyObject_TypeCheck(item, classes.datetime) || !PyObject_HasAttrString(item, "asm8"))
       return false;
+    note_zone(item);
     const Object time(PyObject_GetAttrString(item, "asm8"));
     return PyObject_TypeCheck(time.get(), classes.scalar) && put_numpy(time.get());
   }
@@ -135,10 +135,17 @@ class LeafWriter {
     return true;
   }
 
+  // Whether the time has one.
+  bool note_zone(PyObject* time) {
+    if (Object(PyObject_GetAttr(time, classes.tzinfo)).get() == Py_None) return false;
+    if (!array_.zone) array_.zone = Zone::unknown();
+    return true;
+  }
+
   bool put_time(Form form, int64_t count, int64_t tick) {
     if (count == INT64_MIN) return put_null();
     if (array_.tick && array_.tick != tick) return false;
-    array_.tick = tick;
+    array_.tick = tick, array_.is_duration = form == kDurations;
     return put(form, count);
   }
 

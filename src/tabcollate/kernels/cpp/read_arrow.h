@@ -73,6 +73,9 @@ struct ArrowType {
     if (format == "tdm") return leaves(Array::kTimes, Type::kInt64, tick_of("ms"));
     if (format.substr(0, 2) == "ts" || format.substr(0, 2) == "tD") {
       const char unit[] = {format[2], 's'};
+      model.is_duration = format[1] == 'D';
+      if (format.size() > 4 && format.substr(4) != "UTC")
+        model.zone = Zone::named(format.substr(4));
       return leaves(Array::kTimes, Type::kInt64, tick_of({unit, format[2] == 's' ? 1u : 2u}));
     }
     return kUnknown;

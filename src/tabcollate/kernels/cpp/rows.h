@@ -32,7 +32,10 @@ struct Rows {
   int64_t tick = 0;                      // of times that are counted in the unit that they came in
   mutable std::atomic<uint8_t> seen{0};  // the flags to report
 
-  int64_t size() const { return length_of(values); }
+  // If there are any, each of its innermost lists has an item of each of these, and no `values`.
+  Slice<const Rows*> zipped;
+
+  int64_t size() const { return position(count); }
 
   // How many values come before a row.
   TC_INLINE int64_t position(int64_t row) const {

@@ -25,7 +25,7 @@ class Shaper {
     while (rows_.rank < rank) {
       if (!add_axis() || !descend(rows_.rank++, nullptr)) return false;
     }
-    return (!shape_.gives_items || to_items()) && fits_statistics();
+    return (!shape_.gives_items || to_items()) && fits_statistics() && spread();
   }
 
  private:
@@ -223,11 +223,28 @@ class Shaper {
     return true;
   }
 
+  // Adds the axis that the last step makes.
+  bool spread() {
+    const int64_t width = rows_.source->finish.spread;
+    if (width == 1) return true;
+    if (rows_.rank == kMaxRank) return false;
+    rows_.levels[rows_.rank] = {nullptr, width, rows_.size(), width, width};
+    return ++rows_.rank;
+  }
+
   // Statistics for each entry of the last axis need that axis to have as many.
   bool fits_statistics() const {
     const int64_t width = rows_.source->finish.width();
     if (!width) return true;
-    if (width < 0 || !rows_.rank) return false;
+    if (width < 0) return false;
+    if (rows_.source->finish.is_by_row) {
+      for (int64_t row = 0; row < rows_.count; ++row) {
+        const int64_t size = rows_.position(row + 1) - rows_.position(row);
+        if (size != width && size) return false;
+      }
+      return true;
+    }
+    if (!rows_.rank) return false;
     const Level& last = rows_.levels[rows_.rank - 1];
     for (int64_t i = 0; i < last.count; ++i) {
       if (last.length(i) != width && last.length(i)) return false;

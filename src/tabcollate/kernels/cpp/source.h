@@ -50,13 +50,17 @@ struct Shape {
 // The ops that change the values, a block at a time.
 struct Finish {
   std::vector<std::unique_ptr<Step>> steps;
+  int64_t spread = 1;      // the size of a new last axis, if above 1
+  bool is_by_row = false;  // statistics run along whole rows, and not along their last axis
   std::optional<Format> cast;
   uint8_t refused = uint8_t(~kMissing), reported = 0;  // flags
   std::string fill;
 
   bool parse(std::string_view name, Arguments& given) {
-    if (auto step = make_step(name, given)) steps.push_back(std::move(step));
-    else if (name == "cast") cast = given.format();
+    if (name == "step") {
+      require(spread == 1, "a step that makes several values of each is the last");
+      spread = steps.emplace_back(make_step(given.tuple()))->spread, is_by_row = given.flag();
+    } else if (name == "cast") cast = given.format();
     else if (name == "check")
       refused = uint8_t(given.integer()), reported = uint8_t(given.integer());
     else if (name == "fill") fill = given.bytes();
@@ -80,7 +84,7 @@ struct Finish {
   int64_t width() const {
     int64_t width = 0;
     for (const auto& step : steps) {
-      if (step->width()) width = !width || width == step->width() ? step->width() : -1;
+      if (step->width) width = !width || width == step->width ? step->width : -1;
     }
     return width;
   }

@@ -8,6 +8,8 @@ namespace tabcollate {
 class TimeParser {
  public:
   int64_t microseconds = 0, nanoseconds = 0;  // the second is below 1,000
+  int64_t offset = 0;                         // the seconds that the text is ahead of UTC
+  bool has_clock = false;
 
   TimeParser(const char* begin, const char* end) : p_(begin), end_(end) {}
 
@@ -18,7 +20,7 @@ class TimeParser {
       return false;
     }
     int64_t seconds = days_since_epoch(year, month, day) * 86400, fraction = 0;
-    if (p_ < end_) {
+    if ((has_clock = p_ < end_)) {
       int hour, minute, second = 0;
       if (!((take('T') || take(' ')) && number(2, 23, hour) && take(':') &&
             number(2, 59, minute))) {
@@ -68,7 +70,7 @@ class TimeParser {
     int hours, minutes = 0;
     if (!sign || !number(2, 23, hours)) return false;
     if ((take(':') || p_ < end_) && !number(2, 59, minutes)) return false;
-    seconds -= sign * (hours * 3600 + minutes * 60);
+    seconds -= offset = sign * (hours * 3600 + minutes * 60);
     return true;
   }
 

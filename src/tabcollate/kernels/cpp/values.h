@@ -53,28 +53,59 @@ TC_INLINE bool accept(const Rows& rows, const Finish& finish, const Caster& bloc
   return true;
 }
 
-// The ops of `finish` on doubles, which it changes.
-inline bool transform(const Rows& rows, const Finish& finish, double* values, int64_t count,
-                      Place place, uint8_t earlier, char* out, uint8_t* missing) {
-  for (const auto& step : finish.steps) step->apply(values, count, place);
-  Caster block(finish.format(kDoubleFormat), out, count);
-  block.put({Type::kDouble, reinterpret_cast<char*>(values), 8, nullptr, 0}, 0, count);
-  return accept(rows, finish, block, earlier, missing);
-}
-
 TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* out,
                           uint8_t* missing) {
   const Decoder& decoder = *rows.source->decoder;
   const Finish& finish = rows.source->finish;
   const bool is_changed = finish.changes(decoder.format);
+  int64_t given = count;
+  if (finish.spread > 1) first /= finish.spread, given /= finish.spread;
   alignas(32) double values[Caster::kBlock];
-  Caster block(decoder.format, is_changed ? reinterpret_cast<char*>(values) : out, count);
+  Caster block(decoder.format, is_changed ? reinterpret_cast<char*>(values) : out, given);
   LeafDecoder leaves(decoder, !rows.given_rank, uint8_t(~(finish.refused | finish.reported)),
                      block);
-  if (!leaves.put(rows.span_at(first), first, count)) return false;
+  if (!leaves.put(rows.span_at(first), first, given)) return false;
   if (!is_changed) return accept(rows, finish, block, 0, missing);
-  const Place place{first, std::max<int64_t>(finish.width(), 1), 0};
-  return transform(rows, finish, values, count, place, block.seen(), out, missing);
+  for (const auto& step : finish.steps) step->apply(values, given, first);
+  Caster cast(finish.format(kDoubleFormat), out, count);
+  cast.put({Type::kDouble, reinterpret_cast<char*>(values), 8, nullptr, 0}, 0, count);
+  return accept(rows, finish, cast, block.seen(), missing);
+}
+
+// Copies `count` runs of `size` items, to places that are `stride` items apart.
+template <class T>
+void scatter(const char* from, int64_t count, int64_t size, char* to, int64_t stride) {
+  for (int64_t k = 0; k < size; ++k) {
+    for (int64_t i = 0; i < count; ++i) {
+      reinterpret_cast<T*>(to)[i * stride + k] = load<T>(from, i * size + k);
+    }
+  }
+}
+
+TC_NOINLINE inline bool read_zipped(const Rows& rows, int64_t first, int64_t count, char* out,
+                                    uint8_t* missing) {
+  const int64_t width = rows.levels[1].width, bytes = rows.source->format().bytes();
+  const auto copy = bytes == 1   ? scatter<uint8_t>
+                    : bytes == 2 ? scatter<uint16_t>
+                    : bytes == 4 ? scatter<uint32_t>
+                                 : scatter<uint64_t>;
+  constexpr int64_t kItems = 256;
+  alignas(32) char values[Caster::kBlock * 8], gaps[Caster::kBlock];
+  for (int64_t done = 0; done < count; done += kItems * width) {
+    const int64_t item = (first + done) / width, items = std::min(kItems, (count - done) / width);
+    int64_t at = done;
+    for (const Rows* part : rows.zipped) {
+      const int64_t size = part->source->finish.spread;
+      if (!read_block(*part, item * size, items * size, values,
+                      missing ? reinterpret_cast<uint8_t*>(gaps) : nullptr))
+        return false;
+      copy(values, items, size, out + at * bytes, width);
+      if (missing)
+        scatter<uint8_t>(gaps, items, size, reinterpret_cast<char*>(missing + at), width);
+      at += size;
+    }
+  }
+  return true;
 }
 
 }  // namespace values
@@ -83,6 +114,7 @@ TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* 
 // bad or rare, so that Python must look at the column.
 inline bool read_values(const Rows& rows, int64_t first, int64_t count, char* out,
                         uint8_t* missing = nullptr) {
+  if (rows.zipped.size) return values::read_zipped(rows, first, count, out, missing);
   const int64_t bytes = rows.source->format().bytes();
   for (int64_t done = 0; done < count; done += Caster::kBlock) {
     const int64_t size = std::min(Caster::kBlock, count - done);
@@ -99,8 +131,8 @@ inline const Span* unchanged_span(const Rows& rows, int64_t first) {
   const Decoder& decoder = *rows.source->decoder;
   const Finish& finish = rows.source->finish;
   const Format& format = decoder.format;
-  if (first == rows.size() || decoder.kind != Decoder::kNumbers || format.is_narrow() ||
-      finish.changes(format) || (format.is_float() && !finish.fill.empty())) {
+  if (first == rows.size() || rows.zipped.size || decoder.kind != Decoder::kNumbers ||
+      format.is_narrow() || finish.changes(format) || (format.is_float() && !finish.fill.empty())) {
     return nullptr;
   }
   const Span* span = rows.span_at(first);
@@ -115,7 +147,7 @@ inline const Span* unchanged_span(const Rows& rows, int64_t first) {
 
 // Side by side, there are more columns than the processor follows by itself.
 inline void prefetch_values(const Rows& rows, int64_t first, int64_t count) {
-  if (first >= rows.size()) return;
+  if (first >= rows.count) return;
   const Span& span = *rows.span_at(first);
   const Numbers& numbers = span.array->numbers;
   if (span.array->kind != Array::kNumbers || numbers.stride > 8) return;

@@ -2,7 +2,14 @@
 
 from tabcollate.kernels.casts import cast
 from tabcollate.kernels.iso_times import parse_times
-from tabcollate.kernels.reference.arrays import gather, longest_lists, pad, rebase, signed_log1p
+from tabcollate.kernels.reference.arrays import (
+    apply_step,
+    exact_sums,
+    gather,
+    longest_lists,
+    pad,
+    rebase,
+)
 from tabcollate.kernels.reference.codes import (
     code_integers,
     code_texts,
@@ -17,12 +24,14 @@ from tabcollate.kernels.reference.separated import split_at, split_lists
 from tabcollate.kernels.reference.text import parse_text, take_text
 
 __all__ = [
+    "apply_step",
     "arrow_types",
     "cast",
     "code_integers",
     "code_texts",
     "compile_program",
     "distinct_texts",
+    "exact_sums",
     "find_integers",
     "find_labels",
     "gather",
@@ -37,7 +46,6 @@ __all__ = [
     "rebase",
     "rewritten_labels",
     "run_program",
-    "signed_log1p",
     "split_at",
     "split_lists",
     "split_rows",

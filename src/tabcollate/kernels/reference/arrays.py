@@ -1,12 +1,13 @@
-"""Loops over arrays: checks, measures and follows offsets, pads, and takes logarithms."""
+"""Loops over arrays: checks, measures and follows offsets, pads, and adds."""
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from tabcollate.kernels.contract import Array
+from tabcollate.kernels.contract import Array, Instruction
 
 
 def rebase(source: Any, width: int, first: int, limit: int, out: Array) -> tuple[int, int]:
@@ -54,7 +55,16 @@ def pad(
     out[inside] = True if values is None else values[level[0] : level[-1]]
 
 
-def signed_log1p(values: Array) -> Array:
-    """The native one is within 2 ulp of this."""
-    with np.errstate(invalid="ignore"):  # a signalling NaN is just missing
-        return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
+def apply_step(instruction: Instruction, values: Array, out: Array) -> bool:
+    """Whether it wrote what the step gives into `out`. Here that is left to the step's `define`."""
+    return False
+
+
+def exact_sums(values: Array) -> tuple[Fraction, Fraction]:
+    """Of finite float64 values, and of their squares."""
+    significands, exponents = np.frexp(values)
+    whole = (significands * 2.0**53).astype(np.int64).tolist()
+    least = int(exponents.min(initial=0))
+    integers = list(map(int.__lshift__, whole, (exponents - least).tolist()))
+    unit = Fraction(2) ** (least - 53)
+    return sum(integers) * unit, sum(each * each for each in integers) * unit**2
