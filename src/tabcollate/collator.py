@@ -28,14 +28,15 @@ from tabcollate.engine.bad_rows import BadRows, Errors
 from tabcollate.engine.check import check_batch
 from tabcollate.engine.core import Engine
 from tabcollate.engine.parse import parse_batch
-from tabcollate.engine.routes import Routes
+from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError, CollateTypeError, check_choice, quote
 from tabcollate.files.options import TextOptions
+from tabcollate.fitting.serving import without_targets
 from tabcollate.fitting.spec import OutputSpec, output_spec
 from tabcollate.fitting.stand_ins import stand_in_outputs
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import Recipe
-from tabcollate.recipes.base import as_names
+from tabcollate.recipes.base import DROP, as_names
 from tabcollate.recipes.fitted import Fit
 from tabcollate.sources.column import as_column
 
@@ -305,6 +306,24 @@ class LiteralEvalFloat32Collate(_Base):
             self.columns = fitted.recipes()
         self.rest, self.__fit = fitted.rest.recipe, fitted
         return self
+
+    def for_serving(self, *targets: Hashable) -> Self:
+        """A copy without these keys, in which a `take` that held them back gives the whole row.
+
+        Examples:
+            >>> columns = {"x": Pad(take=slice(-1)), "next": Scalar(source="x", take=-1)}
+            >>> LiteralEvalFloat32Collate(columns=columns).for_serving("next")({"x": [[7, 8]]})
+            {'x': tensor([[7., 8.]])}
+        """
+        served, columns = copy.copy(self), without_targets(self.__engine().routes, targets)
+        served.columns = columns
+        if self.__fit is not None:
+            served.__fit = fit = self.__fit.edited(columns, self.rest).without(targets)
+            served.columns = fit.recipes()
+        for key in columns.keys() & targets:
+            if not is_dropped(served.__engine().routes.recipe(key, DROP)):
+                raise CollateError("recipe_for() routes this target. Fit first.", column=key)
+        return served
 
     def output_spec(self) -> dict[Any, OutputSpec]:
         """The `dtype`, `shape` and `categories` of each output, to build a model from.

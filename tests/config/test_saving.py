@@ -254,3 +254,42 @@ def test_an_argument_that_outranks_the_class_is_saved():
 
     loaded = Skipping.from_config(Skipping(errors="raise", identify=()).to_config())
     assert (loaded.errors, loaded.identify) == ("raise", ())
+
+
+def test_a_subclass_with_a_hook_is_not_loaded_as_its_base():
+    class Scaling(Collate):
+        def collate_value_to_tensor(self, value):
+            return super().collate_value_to_tensor(value) / 178
+
+    class Plain(Collate):
+        lossy = "warn"
+
+    config = Scaling().fit({"x": [178]}).to_config()
+    with pytest.raises(CollateError, match=r"'Scaling'.*\"class\""):
+        Collate.from_config(config)
+    renamed = type("Renamed", (Collate,), dict(vars(Scaling)) | {"__init__": Collate.__init__})
+    assert type(renamed.from_config(config | {"class": "Renamed"})) is renamed
+    same(type("Derived", (Scaling,), {}).from_config(config)({"x": [178]})["x"], [[1]])
+    assert Collate.from_config(Plain().to_config()).lossy == "warn"
+
+
+def test_a_path_in_the_home_folder_and_errors_that_name_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Collate(lossy="warn").save("~/x.json")
+    assert (tmp_path / "x.json").exists()
+    assert Collate.load("~/x.json").lossy == "warn"
+    for path, error in [("~/no/x.json", FileNotFoundError), (str(tmp_path), IsADirectoryError)]:
+        with pytest.raises(error) as caught:
+            Collate().save(path)
+        assert (caught.value.filename, caught.value.filename2) == (path, None)
+
+
+def test_a_short_config_that_stands_for_vast_data_is_refused():
+    levels = "".join(f"  - &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
+    with pytest.raises(CollateError, match="aliases"):
+        Collate.from_config(yaml.safe_load(f"format: 2\nidentify:\n  - &a0 [x]\n{levels}"))
+    stack = {"type": "Stack", "names": ["a"], "fill": 0, "widths": {"a": 10**12}}
+    with pytest.raises(CollateError, match="16,777,216 wide"):
+        Collate.from_config({"format": 2, "columns": {"s": stack}})
+    shared = yaml.safe_load("{format: 2, columns: {a: &p {type: Pad, length: 2}, b: *p}}")
+    assert Collate.from_config(shared).columns == dict.fromkeys("ab", Pad(length=2))

@@ -22,7 +22,7 @@ from tabcollate.config.recipes import (
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import as_recipe
 from tabcollate.recipes.default import DEFAULT
-from tabcollate.recipes.fitted import Fit, Fitted
+from tabcollate.recipes.fitted import Fit, Fitted, Seen
 
 FORMAT = 2
 OPTIONS = (
@@ -37,7 +37,8 @@ OPTIONS = (
     "rest",
 )
 _KEYS = ("format", "class", *OPTIONS, "columns", "fitted", "vocabularies")
-_FITTED = ("learnt", "inherited", "rest", "unrouted")
+_BY_KEY = ("learnt", "inherited", "rest", "unrouted", "seen", "lengths")
+_LISTS = ("order", "optional")
 
 
 class Saved(NamedTuple):
@@ -80,13 +81,23 @@ def _write_fit(fit: Fit, writer: Writer) -> dict[str, Any]:
     by_key = {
         "learnt": {key: each.learnt for key, each in recipes.items() if each.learnt},
         "inherited": {key: each.declared for key, each in fit.inherited.items()},
+        "seen": {key: _stated(by_source) for key, by_source in fit.seen.items()},
+        "lengths": fit.lengths,
     }
     data = {name: _write_columns(each, writer) for name, each in by_key.items() if each}
+    data |= {name: writer.write(list(getattr(fit, name))) for name in _LISTS if getattr(fit, name)}
     if fit.rest.learnt:
         data["rest"] = writer.write(fit.rest.learnt)
     if fit.unrouted is not None:
         data["unrouted"] = writer.write({key: each.learnt for key, each in fit.unrouted.items()})
     return data
+
+
+def _stated(by_source: Mapping[Hashable, Seen]) -> dict[Hashable, dict[str, Any]]:
+    return {
+        name: {k: list(v) if type(v) is tuple else v for k, v in vars(seen).items() if v}
+        for name, seen in by_source.items()
+    }
 
 
 def reader_for(config: Any, custom: Mapping[str, Any] | None) -> Reader:
@@ -122,8 +133,8 @@ def _read_columns(data: Any, reader: Reader) -> dict[Hashable, Any]:
 
 
 def _read_fit(data: Any, options: Mapping[str, Any], reader: Reader) -> Fit:
-    check_keys(data, _FITTED, "fitted")
-    parts = {name: _read_columns(data.get(name, {}), reader) for name in _FITTED}
+    check_keys(data, (*_BY_KEY, *_LISTS), "fitted")
+    parts = {name: _read_columns(data.get(name, {}), reader) for name in _BY_KEY}
     learnt, unrouted = parts["learnt"], parts["unrouted"]
 
     def fitted(key: Hashable, recipe: object) -> Fitted:
@@ -131,11 +142,15 @@ def _read_fit(data: Any, options: Mapping[str, Any], reader: Reader) -> Fit:
             return Fitted(as_recipe(recipe), learnt.pop(key, {}))
 
     inherited = {key: fitted(key, recipe) for key, recipe in parts["inherited"].items()}
+    seen = {key: {n: Seen(**s) for n, s in own.items()} for key, own in parts["seen"].items()}
     return Fit(
         {key: fitted(key, recipe) for key, recipe in options["columns"].items()},
         Fitted(as_recipe(options.get("rest")), parts["rest"]),
         inherited,
         {k: Fitted(DEFAULT, each) for k, each in unrouted.items()} if "unrouted" in data else None,
+        **{name: tuple(dict.fromkeys(reader.read(data.get(name, [])))) for name in _LISTS},
+        seen=seen,
+        lengths=parts["lengths"],
     )
 
 

@@ -65,6 +65,22 @@ def with_rank(rows: Ragged, rank: int) -> Ragged:
     return Ragged(values, offsets, flags, _ranks(rows), True, flat.widths)
 
 
+def with_size(rows: Ragged, level: int, size: int) -> Ragged:
+    """Fills a level's empty lists with missing items. Its other lists have `size` items."""
+    offsets, widths = list(rows.offsets), [*rows.widths, *[0] * (level + 1 - len(rows.widths))]
+    starts = offsets[level][:-1]
+    places = np.repeat(starts[starts == offsets[level][1:]], size)
+    offsets[level], widths[level] = np.arange(len(starts) + 1, dtype=np.int64) * size, size
+    values, flags, fresh = rows.values, rows.flags, rows.fresh
+    if level + 1 < len(offsets):
+        offsets[level + 1] = np.insert(offsets[level + 1], places, offsets[level + 1][places])
+    elif len(places):
+        missing, fresh = np.insert(np.zeros(len(values), bool), places, True), True
+        flags = None if flags is None else np.insert(flags, places, 0)
+        values, flags = mark_missing(np.insert(values, places, 0), flags, missing)
+    return Ragged(values, tuple(offsets), flags, rows.ranks, fresh, tuple(widths))
+
+
 def take(rows: Ragged, places: Array) -> Ragged:
     places = places.astype(np.int64, copy=False)
     if not rows.offsets:

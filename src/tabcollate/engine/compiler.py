@@ -18,6 +18,7 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.kernels.contract import ColumnKind
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.default import DEFAULT
+from tabcollate.recipes.fitted import Seen
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.fields import parents_of
 
@@ -49,7 +50,7 @@ class Compiler:
         )
         self.requests: dict[tuple[str, Hashable], Request] = {}
         self._children: dict[Field, tuple[list[Field], Scope]] = {}
-        self._readings: dict[Reading, tuple[Reading, tuple[Op, ...]]] = {}
+        self._readings: dict[tuple[Reading, Seen | None], tuple[Reading, tuple[Op, ...]]] = {}
         self._keys: dict[Hashable, Key] = {}
 
     def compile(self) -> Program:
@@ -67,6 +68,9 @@ class Compiler:
                     self._column(self._scope[step.name], step.recipe, self._scope, None)
         if not self.requests:
             self._check_fields()
+            self.program.keys = self._routes.in_order(
+                self.program.keys, lambda key: (key.opaque or [key.name])[0]
+            )
             for key in self.program.keys:
                 self._align(key)
         return self.program
@@ -164,7 +168,7 @@ class Compiler:
         elif recipe is DEFAULT and field.kind is ColumnKind.SINGLE:
             self._add(Key(name, recipe, (), "single value", field, opaque or (name,)))
         elif has_values:
-            source = self._source(field, recipe.reading(self._options))
+            source = self._source(name, field, recipe.reading(self._options))
             self._add(Key(name, recipe, (source,), opaque=opaque))
 
     def _fields(
@@ -198,14 +202,14 @@ class Compiler:
         if recipe.reads == "cells":
             self._add(Key(step.name, recipe, (), "cells", fields[0]))
         else:
-            sources = [each for field in fields for each in self._sources(field, recipe)]
+            sources = [each for field in fields for each in self._sources(step.name, field, recipe)]
             self._add(Key(step.name, recipe, tuple(sources)))
 
-    def _sources(self, field: Field, recipe: Recipe) -> Iterator[Source]:
+    def _sources(self, key: Hashable, field: Field, recipe: Recipe) -> Iterator[Source]:
         """A column with fields gives one for each."""
         reading = recipe.reading(self._options, field.name)
         if not self._is_nested(field):
-            yield self._source(field, reading)
+            yield self._source(key, field, reading)
         elif (fields := self._fields_of(field)) is not None:
             if not (fields[0] or self._options.fitting) or not reading.side_by_side:
                 problem = "it has no fields to stack" if reading.side_by_side else "it has fields"
@@ -215,16 +219,16 @@ class Compiler:
             self.program.fields[field.name][1].update(range(len(fields[0])))
             # By name, since the order of a dict's keys may change from batch to batch.
             for child in sorted(fields[0], key=lambda child: str(child.name)):
-                yield from self._sources(child, recipe)
+                yield from self._sources(key, child, recipe)
 
-    def _source(self, field: Field, given: Reading) -> Source:
-        if given not in self._readings:
-            reading = given
+    def _source(self, key: Hashable, field: Field, given: Reading) -> Source:
+        if (own := (given, seen := self._routes.seen(key, field.name))) not in self._readings:
+            reading = given if seen is None else seen.holding(given)
             if self._finds_all:
-                reading = replace(given, codec=replace(given.codec, most_faults=sys.maxsize))
-            self._readings[given] = reading, ops_of(reading)
+                reading = replace(reading, codec=replace(reading.codec, most_faults=sys.maxsize))
+            self._readings[own] = reading, ops_of(reading)
         sources = self.program.sources
-        sources.append(Source(len(sources), field, *self._readings[given]))
+        sources.append(Source(len(sources), field, *self._readings[own]))
         return sources[-1]
 
     def _add(self, key: Key) -> None:
@@ -269,4 +273,4 @@ class Compiler:
         if (field := self._find(column, self._scope)) is None or self._is_nested(field):
             return None
         reading = recipe.reading(self._options, column)
-        return self._source(field, replace(reading, axes=max(reading.axes, 1)))
+        return self._source(name, field, replace(reading, axes=max(reading.axes, 1)))

@@ -23,8 +23,8 @@ from tabcollate.codecs.transforms import Step, is_native, transform_rows
 from tabcollate.core import policy
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged, row_ranks
-from tabcollate.core.reshape import as_scalars, cut, sliced, with_levels, with_rank
+from tabcollate.core.ragged import Ragged, row_ranks, rows_of
+from tabcollate.core.reshape import as_scalars, cut, sliced, with_levels, with_rank, with_size
 from tabcollate.engine.read import deeper_rows, read_column
 from tabcollate.errors import CollateError, first_of, quote
 from tabcollate.kernels.contract import (
@@ -65,11 +65,14 @@ def ops_of(reading: Reading) -> tuple[Op, ...]:
     """Those that follow `read`."""
     ops: list[Op] = []
     if reading.ndim is not None or reading.axes:
-        ops.append(Rank(reading.ndim, reading.axes, reading.codec.separator is not None))
+        is_split = reading.codec.separator is not None
+        ops.append(Rank(reading.ndim, reading.axes, is_split, reading.as_scalars))
     if reading.take is not None:
         ops.append(Take(reading.take))
     if any(limit is not None for limit in reading.limits):
         ops.append(Cut(reading.limits, reading.keep_last))
+    if reading.inner:
+        ops.append(Inner(reading.inner))
     if reading.as_scalars:
         ops.append(Item())
     ops += (Transform(step, reading.side_by_side) for step in reading.steps)
@@ -109,6 +112,7 @@ class Rank(Op):
     ndim: int | None
     axes: int
     is_split: bool  # at a separator, so that one value is a list of one
+    gives_item: bool
 
     def __str__(self) -> str:
         return f"rank at least {self.axes}" if self.ndim is None else f"rank {self.ndim}"
@@ -119,7 +123,7 @@ class Rank(Op):
             rows = _without_unused_axes(rows, ndim)
         if ndim is not None and rows.rank > ndim:
             if ndim or not self.is_split or rows.rank > 1:
-                raise _too_many_axes(rows, deeper_rows(rows, ndim), ndim, given.column)
+                raise self._too_deep(rows, ndim, given.column)
             if longer := np.flatnonzero(rows.lengths() > 1).tolist():
                 raise _too_many_axes(rows, longer, 0, given.column)
             rows = as_scalars(with_levels(rows, 1))
@@ -129,6 +133,15 @@ class Rank(Op):
                 "Use a recipe with one size per axis."
             )
         return with_levels(with_rank(rows, ndim or axes), axes)
+
+    def _too_deep(self, rows: Ragged, ndim: int, column: Column) -> CollateError:
+        if not self.gives_item:
+            return _too_many_axes(rows, deeper_rows(rows, ndim), ndim, column)
+        problem = (
+            "Scalar takes one number, but this row's items are lists. Fix the row or, for one of "
+            "those, use Pad with a slice, as in Pad(take=slice(-1, None))."
+        )
+        return first_of(CollateError(problem, row=row) for row in deeper_rows(rows, ndim))
 
     def instruction(self, options: Options) -> Instruction:
         return "rank", self.ndim, self.axes
@@ -163,6 +176,41 @@ class Cut(Op):
 
     def instruction(self, options: Options) -> Instruction:
         return "cut", self.limits, self.last
+
+
+@dataclass(frozen=True)
+class Inner(Op):
+    """Holds the axes after a row's first to the sizes that `fit` saw. An empty list is missing."""
+
+    sizes: PerAxis
+
+    def __str__(self) -> str:
+        return f"inner sizes {', '.join(map(str, self.sizes))}"
+
+    def __call__(self, rows: Ragged, given: Given) -> Ragged:
+        for axis, size in enumerate(self.sizes[: max(rows.rank - 1, 0)], 1):
+            if size is None:
+                continue
+            rows = with_levels(rows, rows.rank)
+            lengths = np.diff(rows.offsets[axis])
+            is_odd = (lengths != size) & (lengths > 0)
+            if odd := rows_of(rows.offsets[:axis], np.flatnonzero(is_odd)):
+                problem = (
+                    f"fit() saw only lists of {size} on axis {axis + 1}, but this row has another "
+                    "length. Fix it or, if they may differ, route the column with "
+                    f"Pad(max_length={(None,) * (axis + 1)})."
+                )
+                raise first_of(CollateError(problem, row=row) for row in odd)
+            if int((lengths == 0).sum()) * size * 8 > given.options.max_padding_bytes:
+                raise CollateError(
+                    f"filling its empty lists to a length of {size:,} would take more than "
+                    "max_padding_bytes. Leave them out, or raise the limit."
+                )
+            rows = with_size(rows, axis, size)
+        return rows
+
+    def instruction(self, options: Options) -> Instruction:
+        return "inner", self.sizes
 
 
 @dataclass(frozen=True)

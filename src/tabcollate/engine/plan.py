@@ -100,12 +100,10 @@ def make_plan(
                     raise no_such_column(name, names)
                 used.add(index_of(name))
     steps.sort(key=lambda step: (step.column, bool(step.inputs)))
-    optional = [
-        index
-        for step in steps
-        if routes.is_lenient or _if_absent(step.recipe) != "raise"
-        for index in step.indices or [step.column]
-    ]
+    optional = [index for name, index in indices.items() if routes.may_lack(name)]
+    for step in steps:
+        if _if_absent(step.recipe) != "raise":
+            optional += step.indices or [step.column]
     return Plan(
         steps,
         used=sorted(used),
@@ -144,7 +142,7 @@ def _absent(
         for name in (recipe and recipe.inputs(key)) or [key]:
             if name in present or not present.isdisjoint(parents_of(name)):
                 continue
-            if _if_absent(recipe) == "raise" and not routes.is_lenient:
+            if _if_absent(recipe) == "raise" and not routes.may_lack(name):
                 raise no_such_column(name, names)
             if _if_absent(recipe) == "skip" or is_dropped(recipe):
                 skipped.add(key)

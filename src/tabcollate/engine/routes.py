@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, as_recipe
 from tabcollate.recipes.default import DEFAULT
-from tabcollate.recipes.fitted import Fit
+from tabcollate.recipes.fitted import Fit, Seen
 from tabcollate.sources.fields import parents_of
+
+T = TypeVar("T")
 
 
 def is_dropped(recipe: Recipe | None) -> bool:
@@ -72,6 +75,22 @@ class Routes:
         )
         is_source = any(name in (source, *parents_of(source)) for source in read)
         return is_dropped(self.recipe(name, self.rest)) and not is_source
+
+    def may_lack(self, name: Hashable) -> bool:
+        """Whether this column is missing where a batch lacks it, whatever its recipe says."""
+        return self.is_lenient or not self._optional.isdisjoint([name, *parents_of(name)])
+
+    @cached_property
+    def _optional(self) -> frozenset[Hashable]:
+        return frozenset(self.fit.optional if self.fit else ())
+
+    def seen(self, key: Hashable, source: Hashable) -> Seen | None:
+        return self.fit and self.fit.seen.get(key, {}).get(source)
+
+    def in_order(self, keys: Iterable[T], name_of: Callable[[T], Hashable]) -> list[T]:
+        """In that of `fit`, whatever order a batch's columns have."""
+        places = {key: place for place, key in enumerate(self.fit.order if self.fit else ())}
+        return sorted(keys, key=lambda key: places.get(name_of(key), len(places)))
 
     def with_companions(self, key: Hashable, recipe: Recipe, names: Container[Hashable]) -> Recipe:
         """Those among `names`, unless they are dropped by name. `rest` has no say."""

@@ -24,6 +24,8 @@ def read_json_lines(lines: Iterator[str], request: Request) -> Iterator[dict[str
             raise CollateError(f"the file is empty. {_REMEDY}")
         records = list(starmap(_record, group))
         names |= dict.fromkeys(chain.from_iterable(records))
+        for keys in {tuple(record) for record in records if len(record) < len(names)}:
+            request.lacking |= names.keys() - keys
         yield {name: [record.get(name) for record in records] for name in names}
 
 

@@ -29,6 +29,9 @@ class Facts:
     grid: tuple[int, ...] | None = None  # likewise, the shape of rows that have several axes
     summaries: list[Summary] = field(default_factory=list)  # by column, for the step to learn
     awaits_widths: bool = False  # without which the steps before that one can't run
+    # By rank and axis, the lengths of the lists inside rows that have values. A few are enough.
+    sizes: dict[tuple[int, int], set[int]] = field(default_factory=dict)
+    lengths: int | None = None  # under a `take`, the sum of a hash of each row's
     counted: Splitting | None = None
     is_kept: bool = False  # as cells, with any fields
     is_opaque: bool = False  # a wrapper or a hook decides how it is read
@@ -43,6 +46,10 @@ class Facts:
             raise other_grid(None, other.grid, self.grid, None)
         self.grid = self.grid or other.grid
         self.rank, self.units = max(self.rank, other.rank), self.units | other.units
+        for place, sizes in other.sizes.items():
+            self.sizes[place] = set(sorted(self.sizes.get(place, set()) | sizes)[:3])
+        if other.lengths is not None:
+            self.lengths = ((self.lengths or 0) + other.lengths) % 2**32
         self.has_values |= other.has_values
         self.is_kept |= other.is_kept
         self.is_opaque |= other.is_opaque
@@ -65,6 +72,7 @@ class Findings:
     names: dict[Hashable, None] = field(
         default_factory=dict
     )  # of columns and fields that were there
+    lacking: set[Hashable] = field(default_factory=set)  # the columns that some rows don't have
     parents: dict[Hashable, Hashable] = field(default_factory=dict)  # by field
     facts: dict[tuple[Hashable, Hashable], Facts] = field(default_factory=dict)  # by key and name
     counts: dict[Splitting, LabelCounts] = field(default_factory=dict)
@@ -76,6 +84,9 @@ class Findings:
     too_coarse: dict[tuple[Hashable, Hashable], list[Summary]] = field(default_factory=dict)
 
     def merge(self, other: Findings) -> None:
+        self.lacking |= other.lacking
+        if self.rows and other.rows:
+            self.lacking |= self.names.keys() ^ other.names.keys()
         self.rows += other.rows
         self.names |= other.names
         self.parents |= other.parents

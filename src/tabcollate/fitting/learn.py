@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 from tabcollate.codecs.separators import is_doubtful, pick_separator
@@ -20,7 +21,8 @@ from tabcollate.fitting.findings import Facts, Findings, Splitting
 from tabcollate.fitting.statistics import learnt_transform
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.default import DEFAULT
-from tabcollate.recipes.fitted import Fit, Fitted, parts_replaced
+from tabcollate.recipes.fitted import Fit, Fitted, Seen, parts_replaced
+from tabcollate.recipes.reading import Reading
 from tabcollate.sources.fields import parents_of
 
 
@@ -33,13 +35,21 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
     )
     columns, inherited = dict(earlier.columns), dict(earlier.inherited)
     unrouted = dict(earlier.unrouted or {})
+    seen, lengths = dict(earlier.seen), dict(earlier.lengths)
     counted: dict[int, tuple[Vocabulary, set[Splitting]]] = {}
-    for key, sources in _sources_by_key(found).items():
+    by_key = _sources_by_key(found)
+    for key, sources in by_key.items():
         recipe = _recipe_of(key, found, routes)
         is_opaque = any(facts.is_opaque for facts in sources.values())
+        if key not in earlier.order and not is_opaque:
+            reading_of = partial((recipe or DEFAULT).reading, options)
+            each = {name: _seen(facts, reading_of(name)) for name, facts in sources.items()}
+            seen[key] = {name: own for name, own in each.items() if own != Seen()}
+        if routes.fit is None:
+            lengths |= {n: f.lengths for n, f in sources.items() if f.lengths is not None}
         if recipe is None or is_opaque:
-            seen = {} if is_opaque else _default_options(sources[key])
-            unrouted.setdefault(key, Fitted(DEFAULT, seen))
+            fixed = {} if is_opaque else _default_options(sources[key])
+            unrouted.setdefault(key, Fitted(DEFAULT, fixed))
             continue
         for name, facts in sources.items():
             if facts.counted is not None:
@@ -60,12 +70,36 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
         for key, fitted in own.items():
             with in_column(key):
                 own[key] = with_labels(fitted)
-    fit = Fit(columns, with_labels(earlier.rest), inherited, unrouted if closes else None)
+    named = {*columns, *(name for _, name in found.facts)}
+    named |= {parent for name in named for parent in parents_of(name)}
+    lacking = (found.lacking & named) - found.parents.keys() if routes.fit is None else set()
+    fit = Fit(
+        columns,
+        with_labels(earlier.rest),
+        inherited,
+        unrouted if closes else None,
+        order=tuple(dict.fromkeys([*earlier.order, *by_key])),
+        optional=(*earlier.optional, *sorted(lacking, key=str)),
+        seen={key: own for key, own in seen.items() if own},
+        lengths=lengths,
+    )
     holders = set(found.parents.values())
     for key, recipe in fit.recipes().items():
         with in_column(key):
             _check_seen(key, recipe, found, holders, options, routes.fit is None)
     return fit
+
+
+def _seen(facts: Facts, reading: Reading) -> Seen:
+    inner: list[int | None] = []
+    if {rank for rank, _ in facts.sizes} == {facts.rank}:
+        for axis in range(1, facts.rank):
+            sizes = facts.sizes[facts.rank, axis]
+            size = max(sizes) if len(sizes - {0}) == 1 else None
+            # Beside points an empty list is a missing one. Beside labels or lone items it is short.
+            is_point = size != 1 and reading.dtype.is_float and not reading.codec.reads_labels
+            inner.append(size if is_point or 0 not in sizes else None)
+    return Seen(tuple(inner) if any(inner) else ())
 
 
 def _default_options(facts: Facts) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
+from tabcollate.engine.alignment import lengths_of
 from tabcollate.engine.bad_rows import BadRows
 from tabcollate.engine.core import Engine
 from tabcollate.engine.issues import Issues
@@ -63,11 +64,13 @@ class Observer:
         """Also gives the bad cells that were left out."""
         engine = self._engine
         batch = engine.batch_of(self.prepare(data) if self.prepare else data, self.is_hooked)
+        lacking = {batch.names[index] for index in batch.lacking}
         findings, sieve = engine.run(
             batch,
             lambda run: _Observation(run, self.growing, self.earlier).findings(),
             self.is_hooked,
         )
+        findings.lacking |= lacking
         return findings, [] if sieve is None else sieve.bad_cells()
 
 
@@ -127,6 +130,7 @@ class _Observation:
         self._run, self._growing, self.options = run, growing, run.options
         # Rows of another width, which count only among rows that have no bad cell.
         self._odd_rows = Issues(run.issues.is_tolerant)
+        self._taken = {each.field for each in run.program.sources if each.reading.take is not None}
         self._found = Findings(run.columns.batch.row_count(run.program.used))
 
     def findings(self) -> Findings:
@@ -184,6 +188,8 @@ class _Observation:
         has_values = run.issues.attempt(name, observe, column)
         if has_values is False:
             run.nested.append(source.field)
+        elif has_values and reading.take is not None and len(self._taken) > 1:
+            facts.lengths = _hashed_lengths(source, column)
         return facts if has_values else None
 
     def _observe(
@@ -206,6 +212,7 @@ class _Observation:
             return False
         facts.rank = rows.rank
         facts.has_values = not rows.missing().all()
+        facts.sizes = _inner_sizes(rows) if rows.values.size else {}
         if is_counted:
             facts.counted = use.name, use.reading.codec.expects_lists, use.reading.codec.separator
             if facts.counted not in self._found.counts:
@@ -276,6 +283,22 @@ def _summaries(use: Use, values: Array) -> list[Summary]:
         return []
     pairs = zip_longest(values.T, use.earlier)
     return [kind.of(column[np.isfinite(column)], earlier) for column, earlier in pairs]
+
+
+def _inner_sizes(rows: Ragged) -> dict[tuple[int, int], set[int]]:
+    lengths = [np.unique(np.diff(offsets))[:3].tolist() for offsets in rows.offsets[1:]]
+    regular = [[size] for size in rows.values.shape[1 if rows.offsets else 2 :]]
+    sizes = [[], *lengths, *regular]
+    return {(rows.rank, axis): set(each) for axis, each in enumerate(sizes)}
+
+
+def _hashed_lengths(source: Source, column: Column) -> int | None:
+    """The same for columns whose lists run side by side, in any order of the rows."""
+    whole = replace(source, reading=replace(source.reading, take=None))
+    if (lengths := lengths_of(whole, column)) is None:
+        return None
+    scattered = (lengths.astype(np.uint64) * np.uint64(0x9E3779B1)) ** 2 >> np.uint64(16)
+    return int(scattered.sum()) % 2**32
 
 
 def _settings(codec: Codec) -> dict[str, Any]:

@@ -171,6 +171,7 @@ def _here(data: Any, observer: Observer, request: Request) -> Generator[Observed
                 except CollateError as error:
                     _place(error, part)
                     raise
+                findings.lacking |= request.lacking
                 yield findings, [_place(error, part) for error in bad_cells]
 
 

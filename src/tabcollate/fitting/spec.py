@@ -18,6 +18,8 @@ from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, flag_of, output_key
 from tabcollate.recipes.default import DEFAULT
+from tabcollate.recipes.fitted import Seen
+from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import per_axis
 from tabcollate.sources.fields import parents_of
 
@@ -38,7 +40,7 @@ class OutputSpec(NamedTuple):
 
 
 def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
-    keys = dict.fromkeys([*routes.columns, *(routes.unrouted or ())])
+    keys = routes.in_order({**routes.columns, **(routes.unrouted or {})}, lambda key: key)
     recipes = {key: routes.columns.get(key) or routes.default(key) for key in keys}
     holders = {
         parent
@@ -51,18 +53,18 @@ def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
             raise CollateError(
                 "a hook or a wrapper decides what it gives. Route it instead.", column=key
             )
-    spec: dict[Any, OutputSpec] = {}
+    spec, quiet = dict[Any, OutputSpec](), replace(options, quiet=True)
     for key, recipe in recipes.items():
         if recipe.reads == "cells" and key not in holders:
             spec[key] = OutputSpec(None, (None,), None)
         elif recipe.reads != "nothing" and (key not in holders or recipe.inputs(key)):
             with in_column(key):
-                spec.update(_specs(key, routes.with_sizes(recipe), replace(options, quiet=True)))
+                spec.update(_specs(key, routes, routes.with_sizes(recipe), quiet))
     return spec
 
 
 def _specs(
-    key: Hashable, recipe: Recipe, options: Options
+    key: Hashable, routes: Routes, recipe: Recipe, options: Options
 ) -> Iterator[tuple[Hashable, OutputSpec]]:
     names = recipe.inputs(key) or (key,)
     if any(recipe.reading(options, name).needs_fit for name in names):
@@ -89,8 +91,11 @@ def _specs(
     longer = 1 + max(
         filter(None, per_axis(getattr(recipe, "of", recipe).option("multiple"))), default=1
     )
+    readings = {name: recipe.reading(options, name) for name in names}
+    for name, reading in readings.items():
+        readings[name] = (routes.seen(key, name) or Seen()).holding(reading)
     probes = [
-        recipe.lay_out([_rows(name, recipe, count, length, options) for name in names], options)
+        recipe.lay_out([_rows(*each, recipe, count, length) for each in readings.items()], options)
         for count, length in [(2, 1), (3, longer), (1, 0)]
     ]
     for flag, tensor in probes[0].items():
@@ -109,14 +114,14 @@ def _specs(
         )
 
 
-def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Options) -> Ragged:
-    reading = recipe.reading(options, name)
+def _rows(name: Hashable, reading: Reading, recipe: Recipe, count: int, length: int) -> Ragged:
     dtype, sizes = reading.dtype, []
     for axis in range(
         0 if reading.as_scalars or reading.side_by_side else reading.ndim or reading.axes
     ):
         limit = reading.limits[axis] if axis < len(reading.limits) else None
-        sizes.append(length if limit is None else min(length, limit))
+        fixed = reading.inner[axis - 1] if 0 < axis <= len(reading.inner) else None
+        sizes.append(fixed or (length if limit is None else min(length, limit)))
     bounds = [
         np.arange(count * math.prod(sizes[:axis]) + 1) * size for axis, size in enumerate(sizes)
     ]
@@ -125,4 +130,5 @@ def _rows(name: Hashable, recipe: Recipe, count: int, length: int, options: Opti
     if (spread := spread_of(reading.steps)) > 1:
         shape = (*shape, spread)
     values = np.full(shape, reading.is_mask, dtype.storage)  # a mask of zeros may be a bad row
-    return Ragged(values, tuple(bounds), fresh=True, name=name, dtype=dtype)
+    least = (0, *(size or 0 for size in reading.inner))[: len(bounds)]
+    return Ragged(values, tuple(bounds), fresh=True, widths=least, name=name, dtype=dtype)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from tabcollate.codecs.vocabulary import Vocabulary
 from tabcollate.recipes.base import Recipe
+from tabcollate.recipes.reading import PerAxis, Reading
+from tabcollate.recipes.rows import per_axis
 
+T = TypeVar("T")
 # These hold objects that were learnt, which a user may copy to other keys.
 _SHAREABLE = ("transform", "vocabulary")
 
@@ -38,6 +41,21 @@ class Fitted:
                 yield from (p for p in zip(learnt, declared, strict=True) if p[0] is not p[1])
 
 
+@dataclass(frozen=True)
+class Seen:
+    """What `fit` saw of one source of one key, and holds later batches to."""
+
+    inner: PerAxis = ()  # the one size, if there is one, of each axis of a row after its first
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "inner", per_axis(tuple(self.inner) or None, "inner", 1))
+
+    def holding(self, reading: Reading) -> Reading:
+        """An axis that the recipe gives sizes for is one that may vary."""
+        inner = tuple(n if axis >= reading.axes else None for axis, n in enumerate(self.inner, 1))
+        return replace(reading, inner=inner) if any(inner) and not reading.shapes_only else reading
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """A whole collator's."""
@@ -48,6 +66,11 @@ class Fit:
     inherited: Mapping[Hashable, Fitted] = field(default_factory=dict)
     # The columns that have no recipe. None if a subclass makes the columns, so any may come.
     unrouted: Mapping[Hashable, Fitted] | None = None
+    order: tuple[Hashable, ...] = ()  # of the keys
+    optional: tuple[Hashable, ...] = ()  # the columns that some rows lacked, so any batch may
+    seen: Mapping[Hashable, Mapping[Hashable, Seen]] = field(default_factory=dict)  # by key, source
+    # Of each column under a `take`, a sum over its rows that only equal lengths make equal.
+    lengths: Mapping[Hashable, int] = field(default_factory=dict)
 
     def recipes(self) -> dict[Hashable, Recipe | None]:
         """What the collator shows as its `columns`."""
@@ -66,12 +89,22 @@ class Fit:
         for key, recipe in columns.items():
             if key not in shown or shown[key] is not recipe:
                 own[key] = self.split(recipe, self.inherited.get(key) or self.columns.get(key))
+                inherited |= {key: own[key]} if key in self.inherited else {}
                 continue
             if key in self.columns:
                 own[key] = self.columns[key]
             if key in self.inherited:
                 inherited[key] = self.inherited[key]
         return replace(self, columns=own, inherited=inherited, rest=self.split(rest, self.rest))
+
+    def without(self, keys: Container[Hashable]) -> Fit:
+        """Without what it holds for these keys beside their recipes."""
+
+        def others(by_key: Mapping[Hashable, T]) -> dict[Hashable, T]:
+            return {key: each for key, each in by_key.items() if key not in keys}
+
+        unrouted = self.unrouted and others(self.unrouted)
+        return replace(self, unrouted=unrouted, seen=others(self.seen))
 
     def split(self, recipe: Recipe | None, earlier: Fitted | None) -> Fitted:
         """A recipe that may have been made from `earlier`, or from parts of other fitted ones."""

@@ -25,6 +25,7 @@ class Reading:
     take: slice | None = None
     limits: PerAxis = ()
     keep_last: bool = False
+    inner: PerAxis = field(default=(), kw_only=True)  # the sizes of the axes after the first
     as_scalars: bool = False  # what is left of each row is one item or none
     steps: tuple[Step, ...] = ()
     to_learn: NativeStep | None = None  # the step after those, if it has no statistics yet

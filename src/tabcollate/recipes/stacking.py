@@ -28,6 +28,7 @@ from tabcollate.recipes.rows import is_size
 from tabcollate.sources.fields import parents_of
 
 Widths: TypeAlias = Mapping[Hashable, int]
+MAX_WIDTH = 1 << 24
 
 
 def checked_widths(given: object, names: Sequence[Hashable]) -> Widths:
@@ -37,6 +38,11 @@ def checked_widths(given: object, names: Sequence[Hashable]) -> Widths:
     for name in given:
         if sources.isdisjoint([name, *parents_of(name)]):
             raise CollateError(f"widths has {quote(name)}, which is not stacked. Leave it out.")
+    if (total := sum(map(int, given.values()))) > MAX_WIDTH:
+        raise CollateError(
+            f"widths add up to {quote(total)}, and a Stack may be {MAX_WIDTH:,} wide. "
+            "Fix them, or route so long a column with Pad()."
+        )
     return {name: int(size) for name, size in given.items()}
 
 

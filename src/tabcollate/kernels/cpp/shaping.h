@@ -25,6 +25,7 @@ class Shaper {
     while (rows_.rank < rank) {
       if (!add_axis() || !descend(rows_.rank++, nullptr)) return false;
     }
+    if (!has_inner_sizes()) return false;
     return (!shape_.gives_items || to_items()) && fits_statistics() && spread();
   }
 
@@ -198,6 +199,18 @@ class Shaper {
     arena_.shrink(spans, next - spans);
     rows_.values = {spans, next - spans};
     level.shortest = shortest, level.longest = longest;
+    return true;
+  }
+
+  bool has_inner_sizes() {
+    for (int axis = 1; axis < rows_.rank && size_t(axis) <= shape_.inner.size(); ++axis) {
+      Level& level = rows_.levels[axis];
+      const int64_t size = shape_.inner[size_t(axis - 1)];
+      if (size <= 0) continue;
+      if (level.count && (level.shortest != size || level.longest != size)) return false;
+      if (!level.count) level.shortest = level.longest = size;
+      level.width = size;
+    }
     return true;
   }
 

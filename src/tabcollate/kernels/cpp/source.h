@@ -14,6 +14,7 @@ struct Shape {
   int64_t start = 0, stop = INT64_MAX;  // as in a Python slice
   std::vector<int64_t> limits;
   bool keeps_last = false;
+  std::vector<int64_t> inner;  // the size of each axis after the first, or 0 for any
   bool gives_items = false;  // what is left of a row is one item, or none
 
   bool parse(std::string_view name, Arguments& given) {
@@ -25,6 +26,8 @@ struct Shape {
     } else if (name == "cut") {
       limits = given.integers(INT64_MAX), keeps_last = given.flag();
       for (const int64_t limit : limits) require(limit >= 0, "a limit is negative");
+    } else if (name == "inner") {
+      inner = given.integers(0);
     } else if (name == "item") {
       gives_items = true;
     } else {
