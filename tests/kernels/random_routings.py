@@ -136,8 +136,9 @@ def make_recipe(rng, leaf, rank, names):
         (tc.KeyedJagged, {"names": names, "vocabulary": values.get("vocabulary")} | flat),
         (tc.MultiHot, {"size": 12, "vocabulary": values.get("vocabulary")} | flat),
         (tc.Jagged, values | rows),
+        (tc.CausalLM, {"packed": maybe(rng, 0.5, True), "multiple": maybe(rng, 0.2, 4)} | flat),
     ]
-    cls, options = rng.choices(makers, [3, 3, 2, 3, 4, 2, 1, 1, 0.2])[0]
+    cls, options = rng.choices(makers, [3, 3, 2, 3, 4, 2, 1, 1, 0.2, 1])[0]
     return cls, {name: value for name, value in options.items() if value is not None}
 
 
@@ -202,7 +203,10 @@ def in_arrow(rng, cells):
     try:
         array = pa.array(array.to_pylist(), other_type(rng, array.type))
         array = array.dictionary_encode() if rng.random() < 0.15 else array
-    except (pa.ArrowException, OverflowError):
+        if pa.types.is_fixed_size_list(array.type) and rng.random() < 0.5:
+            kind = pa.fixed_shape_tensor(array.type.value_type, rng.choice([[2], [2, 1], [1, 2]]))
+            array = pa.ExtensionArray.from_storage(kind, array)
+    except (pa.ArrowException, OverflowError, TypeError):
         pass
     array, cut = array[len(cells[:3]) :], rng.randint(0, len(cells))
     return pa.chunked_array([array[:cut], array[cut:]] if rng.random() < 0.5 else [array])

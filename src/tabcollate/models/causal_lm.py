@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Literal, TypeAlias
@@ -12,11 +12,21 @@ import torch
 from numpy.typing import NDArray
 
 from tabcollate import extend
+from tabcollate.core.dtypes import DType
+from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError
+from tabcollate.recipes.base import NativeLayout
+from tabcollate.recipes.custom import marked_unless_rows
+from tabcollate.recipes.layouts import padding_limit
 
 Ids: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 _IGNORED = -100  # the label that counts for no loss
+_PADDED = "input_ids", "attention_mask", "labels"
+_PACKED = (
+    *("input_ids", "labels", "position_ids", "seq_idx", "cu_seq_lens_q", "cu_seq_lens_k"),
+    *("max_length_q", "max_length_k", "use_cache"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,6 +98,19 @@ class CausalLM(extend.SequenceRecipe):
             outputs = self._side_by_side(tokens, labels, is_real)
         return {extend.Key(name): tensor for name, tensor in outputs.items()}
 
+    def native_layout(
+        self, names: Sequence[Hashable], dtype: DType, options: Options
+    ) -> NativeLayout | None:
+        if self.side == "left" or self.aligned() != self.masks():
+            return None
+        sizes = int(self.pad_id), self.multiple or 1, self._cut_length(), padding_limit(options)
+        keys = tuple(map(extend.Key, _PACKED if self.packed else _PADDED))
+        return NativeLayout(("tokens", bool(self.packed), *sizes), keys, dtype, marked_unless_rows)
+
+    def _cut_length(self) -> int:
+        limit = self.max_length[0] if isinstance(self.max_length, tuple) else self.max_length
+        return len(range(2**62)[self.take or slice(None)][:limit])
+
     def _is(self, name: Hashable, kind: str) -> bool:
         """Whether the column is the data's own of this kind. It may be a field of a struct."""
         if name not in self.present or (kind == "labels" and name == self.loss_mask):
@@ -128,9 +151,7 @@ class CausalLM(extend.SequenceRecipe):
 
     def _refuse_cut_rows(self, tokens: extend.Ragged, labels: Ids) -> None:
         """A batch of rows without a label has a NaN loss. A row as long as the limit was cut."""
-        limit = self.max_length[0] if isinstance(self.max_length, tuple) else self.max_length
-        size = len(range(2**62)[self.take or slice(None)][:limit])
-        if not size:
+        if not (size := self._cut_length()):
             return
         starts, other = tokens.offsets[0], "last" if self.keep == "first" else "first"
         for row in np.flatnonzero(tokens.lengths() == size).tolist():
@@ -217,16 +238,8 @@ def _packed(tokens: Ids, labels: Ids, lengths: Ids) -> dict[str, torch.Tensor]:
     # For rows as long as these, copying from one range is quicker than `extend.positions`.
     places = np.arange(int(longest), dtype=np.int64)
     positions = np.concatenate([places[:length] for length in [0, *lengths.tolist()]])
-    arrays = {
-        "input_ids": tokens[None],
-        "labels": labels[None],
-        "position_ids": positions[None],
-        "seq_idx": np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[None],
-        "cu_seq_lens_q": bounds,
-        "cu_seq_lens_k": bounds.copy(),
-        "max_length_q": longest,
-        "max_length_k": longest.copy(),
-        # With its cache on, a model takes the batch for one sequence.
-        "use_cache": np.array(False),
-    }
-    return {name: torch.from_numpy(array) for name, array in arrays.items()}
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+    per_token = (each[None] for each in (tokens, labels, positions, rows))
+    use_cache = np.array(False)  # with its cache on, a model takes the batch for one sequence
+    arrays = *per_token, bounds, bounds.copy(), longest, longest.copy(), use_cache
+    return dict(zip(_PACKED, map(torch.from_numpy, arrays), strict=True))

@@ -70,9 +70,4 @@ class KeyedJagged(extend.SequenceRecipe):
     def native_layout(
         self, names: Sequence[Hashable], dtype: DType, options: Options
     ) -> NativeLayout:
-        def marked(
-            tensors: list[torch.Tensor], rows: tuple[int, ...], options: Options
-        ) -> list[torch.Tensor]:
-            return [marked_unless_rows(tensor, *rows) for tensor in tensors]
-
-        return NativeLayout(("keyed",), ("", "lengths"), dtype, marked)
+        return NativeLayout(("keyed",), ("", "lengths"), dtype, marked_unless_rows)

@@ -116,14 +116,19 @@ class SequenceRecipe(RowsRecipe):
                 )
             if self.reads_as is not None and flag == MAIN:
                 tensor = tensor.to(dtype_of(self.dtype or options.dtype.torch).torch)
-            outputs[flag] = marked_unless_rows(tensor, len(columns[0]))
+            outputs[flag] = tensor
+        marked_unless_rows(list(outputs.values()), (len(columns[0]),), options)
         return outputs
 
 
-def marked_unless_rows(tensor: torch.Tensor, rows: int) -> torch.Tensor:
+def marked_unless_rows(
+    tensors: list[torch.Tensor], rows: tuple[int, ...], options: Options
+) -> list[torch.Tensor]:
     """Only the recipe knows how an output of another length relates to the rows."""
-    is_odd = tensor.ndim and tensor.shape[0] != rows and not hasattr(tensor, MARK)
-    return mark(tensor, WHOLE_BATCH) if is_odd else tensor
+    for tensor in tensors:
+        if tensor.shape[:1] not in (rows, ()) and not hasattr(tensor, MARK):
+            mark(tensor, WHOLE_BATCH)
+    return tensors
 
 
 def _private_copy(rows: Ragged) -> Ragged:

@@ -160,6 +160,8 @@ def as_batch(data: Any, enums: bool = True, is_unread: IsUnread | None = None) -
     """
     if isinstance(data, pa.Table):
         return TableBatch(data, is_unread)
+    if type(data) is pa.RecordBatch:
+        return TableBatch(pa.Table.from_batches([data]))
     if type(data) is list and data and type(data[0]) is dict:
         return RowsBatch(data)
     if type(data) is LazyColumns:

@@ -55,6 +55,14 @@ class Unregistered(pa.ExtensionType):  # type: ignore[misc]
             raise CollateError(f"the shape of Ray's tensors can't be read. {_LOAD_RAY}") from None
 
 
+def fixed_shape(kind: pa.DataType) -> tuple[int, ...] | None:
+    """That of tensors which are stored as flat lists, row by row."""
+    is_fixed = getattr(kind, "extension_name", None) in FIXED_TENSORS
+    if not is_fixed or isinstance(kind, Unregistered) or getattr(kind, "permutation", None):
+        return None
+    return tuple(kind.shape)
+
+
 def pickled_objects(array: pa.ExtensionArray) -> list[Any]:
     """Only the registered type unpickles. A name alone is no reason to."""
     if isinstance(array.type, Unregistered):

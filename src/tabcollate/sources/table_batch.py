@@ -12,7 +12,7 @@ from tabcollate import kernels
 from tabcollate.kernels.contract import MAX_DEPTH, ColumnKind
 from tabcollate.sources.batch import Batch, IsUnread, KernelInputs, Schema, Struct, without_repeats
 from tabcollate.sources.buffers import chunks_of
-from tabcollate.sources.extensions import Unregistered
+from tabcollate.sources.extensions import Unregistered, fixed_shape
 from tabcollate.sources.metadata import RECIPE, index_columns, name_of
 
 _SCHEMAS_KEPT = 32
@@ -121,7 +121,9 @@ class TableBatch(Batch):
         if selected is not None:
             table = table.select(selected)
         if selected not in types:
-            types[selected] = kernels.arrow_types(table.schema), _are_many_floats(table.schema)
+            arrow = table.schema
+            shapes = tuple(map(fixed_shape, arrow.types))
+            types[selected] = kernels.arrow_types(arrow, shapes), _are_many_floats(arrow)
         native_types, are_many_floats = types[selected]
         chunks = table.column(0).num_chunks if table.num_columns else 0
         # Arrow copies a short table of floats in less time than it exports it.

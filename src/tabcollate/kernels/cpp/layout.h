@@ -10,7 +10,7 @@ class Layout;
 
 // One layout at work on one batch.
 struct Job {
-  static constexpr int kMostOutputs = kMaxRank + 2;
+  static constexpr int kMostOutputs = std::max(9, kMaxRank + 2);
 
   const Layout* layout = nullptr;
   Slice<const Rows*> sources;

@@ -153,11 +153,20 @@ PyObject* kinds_of(PyObject* args) {
 }
 
 PyObject* arrow_types(PyObject* args) {
-  const Object capsule(
-      PyObject_CallMethod(Arguments(args).object(), "__arrow_c_schema__", nullptr));
-  const auto* schema =
-      static_cast<ArrowSchema*>(checked(PyCapsule_GetPointer(capsule.get(), "arrow_schema")));
-  return into_capsule(std::make_unique<ArrowType>(*schema));
+  Arguments given(args);
+  const Object capsule(PyObject_CallMethod(given.object(), "__arrow_c_schema__", nullptr));
+  const auto& schema =
+      *static_cast<ArrowSchema*>(checked(PyCapsule_GetPointer(capsule.get(), "arrow_schema")));
+  auto type = std::make_unique<ArrowType>(schema);
+  Arguments shapes = given.tuple();
+  for (size_t i = 0; i < type->children.size(); ++i) {
+    if (shapes.takes_none()) continue;
+    ArrowType storage(*schema.children[i], 1, true);
+    storage.shape = shapes.integers();
+    if (storage.form == ArrowType::kLists && !storage.shape.empty())
+      type->children[i] = std::move(storage);
+  }
+  return into_capsule(std::move(type));
 }
 
 PyObject* compile_program(PyObject* args) {

@@ -4,6 +4,7 @@
 #include "layout_chain.h"
 #include "layout_pad.h"
 #include "layout_stack.h"
+#include "layout_tokens.h"
 
 namespace tabcollate {
 
@@ -20,6 +21,7 @@ struct Key {
     if (name == "chain") layout = std::make_unique<ChainLayout>(op);
     if (name == "keyed") layout = std::make_unique<KeyedLayout>();
     if (name == "multi_hot") layout = std::make_unique<MultiHotLayout>(op);
+    if (name == "tokens") layout = std::make_unique<TokensLayout>(op);
     require(layout && !sources.empty(), "unknown layout");
   }
 };

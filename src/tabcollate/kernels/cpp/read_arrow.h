@@ -16,9 +16,11 @@ struct ArrowType {
   Array model;  // has the members that the type decides
   std::vector<ArrowType> children;
   bool has_text = false;
+  std::vector<int64_t> shape;  // of each list, if it is a tensor's storage
 
-  explicit ArrowType(const ArrowSchema& schema, int depth = 0) {
-    if (depth > 2 * kMaxRank || (depth && is_extension(schema.metadata))) return;
+  // `is_storage` passes over an extension type, whose meaning the caller knows.
+  explicit ArrowType(const ArrowSchema& schema, int depth = 0, bool is_storage = false) {
+    if (depth > 2 * kMaxRank || (depth && !is_storage && is_extension(schema.metadata))) return;
     for (int64_t i = 0; i < schema.n_children; ++i)
       children.emplace_back(*schema.children[i], depth + 1);
     if (schema.dictionary) children.emplace_back(*schema.dictionary, depth + 1);
@@ -169,11 +171,31 @@ class ArrowReader {
       const int64_t first = from < to ? array->start(from) : 0,
                     stop = from < to ? array->start(to) : 0;
       array->items = open(*data.children[0], type.children[0], step, 0, first, stop);
+      if (array->items && !type.shape.empty()) return as_tensors(*array, type.shape);
       return array->items ? array : nullptr;
     }
     if (step < path_.size()) return nullptr;
     if (type.form == ArrowType::kDictionary) return open_dictionary(data, type, *array, from, to);
     return array->kind != Array::kTexts || open_text(data, *array) ? array : nullptr;
+  }
+
+  // Lists of numbers that all have the size of `shape`, as regular lists.
+  Array* as_tensors(const Array& lists, const std::vector<int64_t>& shape) {
+    int64_t size = 1;
+    for (const int64_t width : shape) {
+      if (width < 1 || width > INT32_MAX || (size *= width) > INT32_MAX) return nullptr;
+    }
+    if (lists.items->kind != Array::kNumbers || lists.numbers.validity || lists.first)
+      return nullptr;
+    for (int64_t i = 0; i <= lists.length; ++i) {
+      if (lists.start(i) != lists.items->first + i * size) return nullptr;
+    }
+    Array* array = arena_.make(*lists.items);
+    array->numbers.offset += array->first, array->length -= array->first, array->first = 0;
+    for (auto width = shape.rbegin(); width != shape.rend(); ++width) {
+      array = regular_lists(arena_, array, *width, array->length / *width);
+    }
+    return array;
   }
 
   static bool open_text(const ArrowArray& data, Array& array) {

@@ -36,7 +36,8 @@ def run_program(program: object, groups: tuple[object, ...]) -> Outcome:
     return Outcome([], [], list(range(program.keys)), {}, list(range(program.alignments)), [])
 
 
-def arrow_types(schema: pa.Schema) -> object:
+def arrow_types(schema: pa.Schema, shapes: tuple[tuple[int, ...] | None, ...]) -> object:
+    """`shapes` has an entry for each column, which is None unless it holds tensors."""
     return None
 
 
