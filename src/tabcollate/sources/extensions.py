@@ -57,10 +57,10 @@ class Unregistered(pa.ExtensionType):  # type: ignore[misc]
 
 def fixed_shape(kind: pa.DataType) -> tuple[int, ...] | None:
     """That of tensors which are stored as flat lists, row by row."""
-    is_fixed = getattr(kind, "extension_name", None) in FIXED_TENSORS
-    if not is_fixed or isinstance(kind, Unregistered) or getattr(kind, "permutation", None):
+    if getattr(kind, "extension_name", None) not in FIXED_TENSORS or type(kind) is Unregistered:
         return None
-    return tuple(kind.shape)
+    order = getattr(kind, "permutation", None) or []
+    return tuple(kind.shape) if order == sorted(order) else None
 
 
 def pickled_objects(array: pa.ExtensionArray) -> list[Any]:

@@ -114,6 +114,14 @@ class PythonReader {
     if (!items) return nullptr;
     Array* lists = lists_of(arena_, items, offsets, count);
     lists->numbers.validity = validity.bits();
+    // Arrays of one length are an axis, as they would be if they were stacked.
+    const auto is_alike = [&](const Sequence& each) {
+      return !each.has_objects && each.array->shape[0] == inner[0].array->shape[0];
+    };
+    if (total && items->kind != Array::kTimes &&
+        std::all_of(inner.begin(), inner.end(), is_alike)) {
+      lists->keeps_width = true, lists->width = inner[0].to - inner[0].from;
+    }
     return lists;
   }
 
