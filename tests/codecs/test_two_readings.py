@@ -1,10 +1,8 @@
 """Input with two readings is a bad cell, and each way that its message gives leads to one."""
 
 import datetime
-import io
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
@@ -26,7 +24,7 @@ DATE, MIDNIGHT = datetime.date(1970, 1, 2), datetime.datetime(1970, 1, 3)
 
 @holders
 @pytest.mark.parametrize(
-    ("text", "items", "reader", "number"),
+    ("text", "items", "marks", "number"),
     [
         ("1,234", [1, 234], {"thousands": ","}, 1234),
         ("1,5", [1, 5], {"decimal": ","}, 1.5),
@@ -35,15 +33,14 @@ DATE, MIDNIGHT = datetime.date(1970, 1, 2), datetime.datetime(1970, 1, 3)
         ("1.234,5", [1.234, 5], {"thousands": ".", "decimal": ","}, 1234.5),
     ],
 )
-def test_a_list_or_one_number(hold, text, items, reader, number):
+def test_a_list_or_one_number(hold, text, items, marks, number):
     column = hold(["7", text])
     for recipe in (None, Stack(["x"]), Scalar()):
         error = refusal(column, recipe)
         assert error.row == 1
         assert all(word in str(error) for word in (repr(text), "Pad()", "thousands", "decimal"))
     same(one(column, Pad())[1], items)
-    frame = pd.read_csv(io.StringIO(f"x\n7\n{text}\n"), sep=";", **reader)
-    same(Collate()(frame)["x"], [[7], [number]])
+    same(one(column, Scalar(**marks)), [7, number])
 
 
 @holders
@@ -137,9 +134,10 @@ def test_digits_that_are_joined_by_underscores(hold):
 def test_a_date_without_dashes_or_a_count(hold, cell, unit):
     error = refusal(hold([None, cell]), Scalar(dtype=I64, time_unit=unit, fill=0))
     assert error.row == 1
-    assert all(word in str(error) for word in (str(cell), "2024-01-05", "leave time_unit= out"))
+    assert all(word in str(error) for word in (str(cell), "time_format=", "leave time_unit= out"))
     same(one(hold([cell]), Scalar(dtype=I64)), [int(cell)], I64)
-    same(one(["2024-01-05"], Scalar(dtype=I64, time_unit="D")), [19727], I64)
+    stated = "%Y%m%d%H%M%S"[: len(str(int(float(cell)))) - 2]
+    same(one([cell], Scalar(dtype=I64, time_unit="s", time_format=stated)) // 86400, [19727], I64)
 
 
 def test_counts_of_which_one_looks_like_a_date_by_chance():

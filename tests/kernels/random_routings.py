@@ -67,6 +67,28 @@ def as_text(rng, cells, separator):
     return [text or None for text in texts]
 
 
+def in_a_format(rng, leaf, columns, names):
+    """Writes the cells in one, and gives the options that read it."""
+    if leaf in ("time", "date"):
+        form = rng.choice(["%d/%m/%Y", "%m%d%y", "%d.%m.%Y_%H:%M:%S.%f", "%Y%m%dT%H%M", "%d-%b-%Y"])
+        options, pattern = {"time_format": form}, r"\d{4}-\d\d-\d\d(?: [\d:.]{8,})?"
+
+        def write(match):
+            text = datetime.datetime.fromisoformat(match[0]).strftime(form)
+            return text.lstrip("0") if rng.random() < 0.2 else text
+    else:
+        decimal, thousands = rng.choice([(",", None), (",", "."), (".", ","), (",", "'")])
+        options, pattern = {"decimal": decimal, "thousands": thousands}, r"(\d+)(\.\d+)?"
+
+        def write(match):
+            whole = f"{int(match[1]):,}".replace(",", thousands or "")
+            return whole + (match[2] or "").replace(".", decimal)
+
+    for name in names if rng.random() < 0.9 else ():
+        columns[name] = [c if c is None else re.sub(pattern, write, str(c)) for c in columns[name]]
+    return options
+
+
 def value_options(rng, leaf):
     if leaf == "word" or (leaf in ("small", "int", "whole", "bool") and rng.random() < 0.35):
         vocabulary = rng.choice(
@@ -161,6 +183,8 @@ def make_routing(rng, count):
             columns[name] = as_text(rng, cells, separator) if is_text else cells
             if count and rng.random() < 0.08:
                 columns[name][rng.randrange(count)] = rng.choice(JUNK)
+        if options.get("vocabulary") is None and rank <= bool(separator) and rng.random() < 0.3:
+            options |= in_a_format(rng, leaf, columns, names)
         if rng.random() < 0.2:  # as the fields of a struct
             rows = zip(*map(columns.pop, names), strict=True)
             dicts = [dict(zip(names, row, strict=True)) for row in rows]

@@ -351,7 +351,7 @@ def test_without_a_target_it_asks_for_one():
 @pytest.mark.parametrize(
     ("target", "inputs"),
     [
-        (None, ("age", "left")),
+        ("rating", ("age", "left")),
         ("left", ("age", "rating")),
         (["left", "age"], ("rating",)),
         (pd.Index(["left"]), ("age", "rating")),
@@ -400,8 +400,29 @@ def test_a_target_that_is_a_set_of_classes_has_a_column_for_each():
 
 
 def test_the_report_says_when_it_guessed_the_target():
-    assert "by its name" in str(describe(LEAVERS, features=True)["rating"].notes)
+    ratings = {"user": [1, 2, 3], "item": [4, 5, 6], "rating": [5, 3, 4]}
+    assert "by its name" in str(describe(ratings, features=True)["rating"].notes)
     assert "by its name" not in str(for_a_model(LEAVERS, target="rating"))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"rating": [5, 3, 4], "left": [0, 1, 1]},
+        {"price": [9.5, 3, 4], "rating": [5, 3, 4]},
+        {"class": ["a", "b", "a"], "fare": [9.5, 3, 4]},
+        {"sales": [9.5, 3, 4], "sales_target": [5, 3, 4]},
+        {"label": ["EMI", "Sony", "Warp"], "hit": ["yes", "no", "no"]},
+        {"clicked": [0, 1, 1], "bought": [0, 1, 0]},
+        {"label": [0, 1, 1], "outcome": [3, 4, 5]},
+    ],
+    ids=lambda data: " ".join(data),
+)
+def test_it_asks_where_a_feature_may_only_be_named_like_a_target(data):
+    with pytest.raises(CollateError, match=r"may be the target.*target="):
+        describe(data, features=True)
+    target = list(data)[-1]
+    assert target in fitted(data, target=target)(data)
 
 
 def test_ids_that_floats_may_have_rounded_are_dropped():

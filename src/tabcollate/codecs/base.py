@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tabcollate.codecs.formats import Format
 from tabcollate.core.dtypes import DType
 from tabcollate.core.ragged import MAX_PADDING_BYTES
 
@@ -16,6 +17,7 @@ class Decoding:
     expects_lists: bool = False  # the recipe says that rows are lists, which settles ambiguities
     most_faults: int = 1  # a codec may stop looking once it has found so many
     separator: str | None = None  # how a cell's text splits into items, with nothing guessed
+    format: Format | None = None  # in which text is written, if not as Python and ISO 8601 do
     is_fitted: bool = False  # so any times that were expected have a time_unit
 
     @property

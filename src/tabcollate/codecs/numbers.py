@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, ClassVar, TypeAlias
@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 
 from tabcollate import kernels
 from tabcollate.codecs.base import Decoding
+from tabcollate.codecs.formats import Format, TimeFormat
 from tabcollate.codecs.label_text import text_of
-from tabcollate.codecs.separators import split_text
+from tabcollate.codecs.separators import split_quoted, split_text
 from tabcollate.codecs.text import open_dicts, read_text, with_doubt
 from tabcollate.codecs.time_objects import join_times
 from tabcollate.core.faults import HasFields, not_a_number
@@ -38,7 +39,7 @@ from tabcollate.sources import buffers
 from tabcollate.sources.column import Column
 from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import Kind, kind_of, scalars_in
-from tabcollate.sources.levels import Leaves, Level, Numbers, Text, Times
+from tabcollate.sources.levels import Leaves, Level, Numbers, Text, Times, regular
 from tabcollate.sources.numpy import open_times
 
 # The values, or what the leaves turned out to hold, which is then read in their place.
@@ -67,11 +68,14 @@ class Codec(Decoding):
     def _instruction(self, name: str, *own: object) -> Instruction:
         separator = None if self.separator is None else as_bytes(self.separator)
         dtype, settings = self.dtype, (self.parse_lists, self.expects_lists, self.is_fitted)
+        own = (self.format and self.format.instruction(), *own)
         return name, dtype.format, TYPE_CODES[dtype.parse_dtype], separator, *settings, *own
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         """`depth` counts the lists around the leaves."""
         if isinstance(leaves, Numbers):
+            if isinstance(self.format, TimeFormat):
+                return self._formatted_numbers(leaves, self.format, depth)
             if (
                 self.separator is not None
                 and self.splits_numbers
@@ -83,8 +87,29 @@ class Codec(Decoding):
         if isinstance(leaves, Text):
             if self.separator is not None and not depth:
                 return split_text(leaves, self.separator)
-            return self.text(leaves, depth)
+            return (
+                self._formatted(leaves, self.format, depth)
+                if self.format
+                else self.text(leaves, depth)
+            )
         return self.times(leaves) if isinstance(leaves, Times) else self.objects(leaves.items)
+
+    def _formatted(self, text: Text, stated: Format, depth: int) -> Decoded:
+        may_split = isinstance(stated, TimeFormat) and self.parse_lists and not depth
+        if may_split and (lists := split_quoted(text, "[")) is not None:
+            return lists
+        return replace(self, format=None).decode(stated.rewrite(text, self.most_faults), depth)
+
+    def _formatted_numbers(self, numbers: Numbers, stated: TimeFormat, depth: int) -> Decoded:
+        """Readers make numbers of dates such as 20240105."""
+        values, missing = numbers.values, numbers.missing
+        if values.dtype.kind == "f":
+            missing = np.isnan(values) if missing is None else missing | np.isnan(values)
+        flat = Numbers(values.ravel(), None if missing is None else missing.ravel())
+        text = stated.with_zeros(_as_written(flat))
+        if values.ndim > 1:
+            return regular(text, len(values), values.shape[1:])
+        return self.decode(text, depth)
 
     def unwrap(self, array: pa.ExtensionArray) -> Column:
         return array.storage
@@ -92,7 +117,7 @@ class Codec(Decoding):
     def items_in(self, cell: Any) -> Iterator[Any]:
         """What a cell holds as it was given, so that an error can quote one item."""
         for item in scalars_in([cell]):
-            yield from NUMBER.findall(item) if isinstance(item, str) else [item]
+            yield from NUMBER.findall(item) if isinstance(item, str) and not self.format else [item]
 
     def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
         out, flags = self.dtype.cast(values, missing)

@@ -99,7 +99,7 @@ class TimeCodec(Codec):
         rows = super().decode(leaves, depth)
         return (
             self._counted(rows)
-            if isinstance(leaves, Numbers) and isinstance(rows, Ragged)
+            if isinstance(leaves, Numbers) and isinstance(rows, Ragged) and not self.format
             else rows
         )
 

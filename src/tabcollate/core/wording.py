@@ -17,8 +17,8 @@ class Wording(NamedTuple):
 WORDING = {
     flags.AMBIGUOUS: Wording(
         "{value} may be a list, or one number with a thousands separator or a decimal comma",
-        "For the list, route it with {lists}. For the number, give the file's reader "
-        "thousands= or decimal=, as pandas.read_csv takes them.",
+        "For the list, route it with {lists}. For the number, give its recipe the marks, "
+        "as in Scalar(thousands=',') or Scalar(decimal=',', thousands='.').",
     ),
     flags.UNDERSCORE: Wording(
         "digits joined by underscores, as in {value}, may be one number, a label or a list",
@@ -35,7 +35,8 @@ WORDING = {
     ),
     flags.COMPACT_DATE: Wording(
         "{value} may be a date without its dashes, or a count of time_unit",
-        "For the date, write it as in 2024-01-05. For the count, leave time_unit= out.",
+        "For the date, give its format, as in time_format='%Y%m%d'. "
+        "For the count, leave time_unit= out.",
     ),
     flags.SEPARATOR: Wording(
         "{value} may be one label, or split into labels in another way",

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from tabcollate.codecs.formats import TimeFormat
 from tabcollate.codecs.numbers import Codec
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -60,7 +61,9 @@ def parse_column(
         lists=frozenset.intersection(*(each.lists for each in readings)),
     )
     codec = reading.codec
-    if not codec.parses_ahead or not _needs_parsing(arrow, reading):
+    # Under a time_format, a count would be read as a date again.
+    is_kept = not codec.parses_ahead or isinstance(codec.format, TimeFormat)
+    if is_kept or not _needs_parsing(arrow, reading):
         return None
     if (rows := read_column(column, codec)) is None:
         return _structs(column, arrow)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, pairwise
+from itertools import accumulate, chain, islice, pairwise
 
 import pyarrow as pa
 import pyarrow.csv
@@ -34,7 +35,10 @@ def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterat
         head.append(line)
         if (size := size + len(line)) > (_HEAD_CHARACTERS if count >= 10 else MOST_CHARACTERS):
             break
-    header = find_header(head, usual, options)
+    # Vast rows are only read, not compared under each delimiter.
+    searched = bisect(list(accumulate(map(len, head))), 8 * _HEAD_CHARACTERS)
+    header = find_header(head[: max(searched, options.header_line or 1)], usual, options)
+    request.delimiters.add(header.delimiter)
     start, delimiter = header.line, header.delimiter
     names = [name.strip() for name in header.names]
     if delimiter != (options.delimiter or usual):

@@ -36,6 +36,7 @@ class Request:
     discreet: bool = False  # whether the bar is only for a long read on a terminal
     notes: list[str] = field(default_factory=list)  # what a reader guessed or left out
     lacking: set[str] = field(default_factory=set)  # the keys that some lines of JSON don't have
+    delimiters: set[str] = field(default_factory=set)  # of the files that were read
     pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
 
     def doubt(self, text: str, **confirming: Any) -> None:

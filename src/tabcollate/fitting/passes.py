@@ -41,11 +41,11 @@ def fit(
     data: Any,
     engine: Engine,
     *,
-    extend: bool,
-    progress: bool,
-    file_options: TextOptions,
-    is_hooked: bool,
-    prepare: Callable[[Any], Any] | None,
+    extend: bool = False,
+    progress: bool = False,
+    file_options: TextOptions = TextOptions(),  # noqa: B008
+    is_hooked: bool = False,
+    prepare: Callable[[Any], Any] | None = None,
 ) -> Fit:
     """`is_hooked` and `prepare` are for subclasses, as `Observer` says."""
     routes = _to_extend(engine) if extend else _as_declared(engine.routes)

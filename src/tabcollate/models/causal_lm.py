@@ -65,8 +65,9 @@ class CausalLM(extend.SequenceRecipe):
         super().__post_init__()
         if self.dtype != torch.int64 or self.ndim != 1:
             raise CollateError("CausalLM takes flat lists of int64. Leave dtype= and ndim= out.")
-        if self.time_unit is not None:
-            raise CollateError("CausalLM takes token ids, not times. Leave time_unit= out.")
+        for name in ("time_unit", "time_format"):
+            if getattr(self, name) is not None:
+                raise CollateError(f"CausalLM takes token ids, not times. Leave {name}= out.")
         if not isinstance(self.packed, bool | np.bool_):
             raise CollateError(f"packed must be True or False, not {self.packed!r}.")
         if self.packed and (self.multiple is not None or self.side != "right"):

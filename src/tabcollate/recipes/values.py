@@ -17,6 +17,7 @@ from tabcollate import kernels
 from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
 from tabcollate.codecs.calendar import TimePart
 from tabcollate.codecs.clock import ClockCodec
+from tabcollate.codecs.formats import Format, TimeFormat, number_format, time_format
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.own_codes import Labels, LabelTable, codes_of, copy_vocabulary, table_of
 from tabcollate.codecs.own_codes_codec import label_codec
@@ -42,7 +43,8 @@ from tabcollate.sources.fields import parents_of
 Steps: TypeAlias = Step | Sequence[Step]
 _FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")
 _CODECS = ("vocabulary", "time_unit", "frombuffer")
-_BY_SOURCE = ("vocabulary", "separator", "time_unit", "transform", "fill")
+_FORMATS = ("time_format", "decimal", "thousands")
+_BY_SOURCE = ("vocabulary", "separator", "time_unit", "transform", "fill", *_FORMATS)
 _STAND_IN = Hash(1)  # for a vocabulary that is being learnt
 
 
@@ -60,6 +62,10 @@ class TensorRecipe(Recipe):
         unknown: With the last two, the code of any other label, which is otherwise an error.
         separator: How text splits into items: " " is any white space, and "" gives characters.
         time_unit: Times count this unit from the epoch, and ISO 8601 text is read as times.
+        time_format: Text is times in this format of `datetime.strptime`. Without `time_unit` they
+            count seconds, or microseconds with `%f`.
+        decimal: The decimal mark in text: "." or ",".
+        thousands: The mark between groups of digits in text: ",", ".", " ", "'" or "_".
         frombuffer: Binary cells are raw numbers of this NumPy dtype or of "bfloat16", or are
             "npy", as `np.save` writes them.
         base64: With `frombuffer`, the cells are decoded from base64 first.
@@ -77,6 +83,9 @@ class TensorRecipe(Recipe):
     time_unit: Literal["D", "s", "ms", "us", "ns"] | Mapping[Any, str] | None = field(
         default=None, hash=False
     )
+    time_format: str | Mapping[Any, str] | None = field(default=None, hash=False)
+    decimal: str | Mapping[Any, str] | None = field(default=None, hash=False)
+    thousands: str | Mapping[Any, str] | None = field(default=None, hash=False)
     frombuffer: Any = None
     base64: bool = False
 
@@ -142,6 +151,7 @@ class TensorRecipe(Recipe):
             steps = as_steps(self.option("transform", source))
             if steps and isinstance(steps[0], TimePart) and "time_unit" not in clashes:
                 clashes.append("TimePart")
+            self._format(source)
             if len(clashes) > 1:
                 raise CollateError(
                     f"{' and '.join(clashes)} read values differently. Give one of them."
@@ -152,6 +162,23 @@ class TensorRecipe(Recipe):
     def _named_sources(self) -> dict[Hashable, None]:
         """Those with options of their own, and None for the others."""
         return dict.fromkeys([None, *chain.from_iterable(self._by_source.values())])
+
+    def _format(self, source: Hashable) -> Format | None:
+        """Among several sources, the marks of numbers pass over those that hold none."""
+        times = time_format(self.option("time_format", source))
+        marks = number_format(self.option("decimal", source), self.option("thousands", source))
+        others = [
+            name for name in (*_CODECS, "time_format") if self.option(name, source) is not None
+        ]
+        if times and others[0] in ("vocabulary", "frombuffer"):
+            raise CollateError(f"{others[0]} and time_format read values differently. Give one.")
+        if marks and others and others[0] not in self._by_source:
+            raise CollateError(f"{others[0]} reads no text of numbers. Leave out {marks}.")
+        if marks and (separator := self.option("separator", source)) and separator in marks:
+            raise CollateError(
+                f"separator={separator!r} would split numbers with {marks}. Change it."
+            )
+        return times if others else marks
 
     def _strays(self, names: Iterable[Hashable]) -> list[Hashable]:
         """Those that are no source, no field of one, and no struct that holds one."""
@@ -308,8 +335,13 @@ class TensorRecipe(Recipe):
         if self._has_own_codes:
             return label_codec(numbers, *self._labels, self.unknown)
         unit, steps = self.option("time_unit", source), as_steps(self.option("transform", source))
+        stated = self._format(source)
+        times = stated if isinstance(stated, TimeFormat) else None
         if steps and isinstance(steps[0], TimePart):
-            return ClockCodec(**vars(numbers), unit=unit or "", zone=steps[0].tz)
+            return ClockCodec(
+                **vars(numbers) | {"format": times}, unit=unit or "", zone=steps[0].tz
+            )
+        numbers, unit = replace(numbers, format=stated), unit or (times and times.unit)
         if unit is not None:
             return TimeCodec(**vars(numbers), unit=unit)
         if self.frombuffer is not None:

@@ -75,7 +75,8 @@ def describe(
         name: Inferred(ColumnReport(name=name, type=kind, notes=(_PICKLED,)))
         for name, kind in source.pickled.items()
     }
-    columns = [unread.get(str(each.name), each) for each in infer_columns(batch, features)]
+    inferred = infer_columns(batch, features, source.has_decimal_commas)
+    columns = [unread.get(str(each.name), each) for each in inferred]
     names = dict.fromkeys(column.name for column in columns)
     if features:
         targets = None if target is None else _chosen(target, names)

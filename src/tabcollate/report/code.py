@@ -98,7 +98,7 @@ def _remark(report: ColumnReport) -> str:
 def _imports(body: str) -> str:
     tokens = tokenize.generate_tokens(io.StringIO(body).readline)
     used = {token.string for token in tokens if token.type == tokenize.NAME} - set(keyword.kwlist)
-    names = sorted(name for name in used if name[0].isupper() or name in (*_TRACKS, "describe"))
+    names = sorted(name for name in used if name[0].isupper() or name in _TRACKS)
     line = f"from tabcollate import {', '.join(names)}"
     if len(line) > _WIDTH:
         line = "\n".join(["from tabcollate import (", *(f"    {name}," for name in names), ")"])

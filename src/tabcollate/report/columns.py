@@ -31,7 +31,7 @@ from tabcollate.wrapped import unwrap
 _MOST_KEYS = 1000  # splitting dicts takes rows times keys
 
 
-def infer_columns(batch: Batch, opens_text: bool) -> list[Inferred]:
+def infer_columns(batch: Batch, opens_text: bool, has_decimal_commas: bool) -> list[Inferred]:
     """`opens_text` says whether dicts that are written as text are split into fields."""
     indices = {n: i for n, i in batch.indices.items() if not is_index(n, batch.stored_index)}
     check_lengths(batch, list(indices.values()))
@@ -43,7 +43,7 @@ def infer_columns(batch: Batch, opens_text: bool) -> list[Inferred]:
         except CollateError as error:
             found.append(_dropped(name, SingleValue(None), "It can't be read.", error))
             continue
-        leaves = list(_leaves(name, cells, opens_text))
+        leaves = list(_leaves(name, cells, opens_text, has_decimal_commas))
         if fields := [leaf.name for leaf in leaves if leaf.name != name]:
             uses = Counter([*batch.names, *(each.name for each in found), *fields])
             if any(uses[field] > 1 for field in fields):
@@ -57,9 +57,11 @@ def infer_columns(batch: Batch, opens_text: bool) -> list[Inferred]:
     return found
 
 
-def _leaves(name: Hashable, cells: Column, opens_text: bool) -> Iterator[Inferred]:
+def _leaves(
+    name: Hashable, cells: Column, opens_text: bool, has_decimal_commas: bool = False
+) -> Iterator[Inferred]:
     if not _has_fields(cells) or (not opens_text and _is_text(cells)):
-        yield infer(profile_of(name, cells))
+        yield infer(profile_of(name, cells, has_decimal_commas))
         return
     if not isinstance(name, str):
         yield _dropped(name, cells, "Only a column named by a string can have its fields routed.")

@@ -35,7 +35,7 @@ def exact_options(profile: Profile, numbers: Values, is_lossy: bool) -> RecipeOp
     are_integers = profile.leaf_type == "integer" and (is_complete or is_large(numbers))
     if "time_unit" in numbers.options:
         units = (numbers.options["time_unit"], "us", "ns")
-        attempts = [{"dtype": torch.int64, "time_unit": unit} for unit in units]
+        attempts = [{**numbers.options, "dtype": torch.int64, "time_unit": unit} for unit in units]
     elif numbers.is_whole and (are_integers or is_lossy or _were_integers(profile, numbers)):
         attempts = [{**numbers.options, "dtype": each} for each in (torch.int64, torch.uint64)]
     for options in attempts:

@@ -101,13 +101,42 @@ def _recognised_targets(columns: Sequence[Inferred]) -> list[Hashable]:
     given = [column.name for column in columns]
     is_a_place = "x" in given and "y" in given
     targets = [name for name in given if names.is_target(name) and not (is_a_place and name == "y")]
-    if not targets and not _language_model(columns):
-        raise CollateError(
-            "no column is named like a target, and a target among the features would leak into "
-            "the model. Name it with target= (--target NAME), or say that there is none with "
-            f"target=[] (--target ''). The columns: {quote(given)}"
-        )
-    return targets
+    if _language_model(columns):
+        return targets
+    if len(targets) == 1 and _is_sure_target(given.index(targets[0]), columns):
+        return targets
+    problem = "no column is named like a target"
+    if targets:
+        problem = f"{quote(targets)} may be the target, or only be named like one"
+    raise CollateError(
+        f"{problem}, and a target among the features would leak into the model. Name it with "
+        "target= (--target NAME), or say that there is none with target=[] (--target ''). "
+        f"The columns: {quote(given)}"
+    )
+
+
+def _is_sure_target(place: int, columns: Sequence[Inferred]) -> bool:
+    """Ratings, classes and sales targets are often features, and so is a record's label."""
+    named = columns[place]
+    name = str(named.name).lower()
+    if name in ("label", "labels", "target") and len(named.values.counts) <= 2:
+        return True
+    others = [column for column in columns if column is not named]
+    if any(_may_be_outcome(column) for column in others):
+        return False
+    if name == "rating":  # of an item by a user
+        return sum(names.is_id(column.name) for column in others) >= 2
+    if name == "class":
+        return all(column.kind is Kind.SETTLED for column in columns[place + 1 :])
+    return names.is_outcome(name)
+
+
+def _may_be_outcome(column: Inferred) -> bool:
+    """A column of 0 and 1, or of yes and no."""
+    values = column.values
+    if values.rows.rank or len(values.counts) != 2:
+        return False
+    return values.is_binary or {text.lower() for text in column.profile.texts} == {"yes", "no"}
 
 
 def _screened(column: Inferred, is_target: bool, is_categorical: bool, is_sample: bool) -> Inferred:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tabcollate.codecs.formats import TimeFormat
 from tabcollate.codecs.vocabulary import Hash
 from tabcollate.core.ragged import Ragged
 from tabcollate.kernels.contract import UNDERSCORE
@@ -19,6 +20,7 @@ from tabcollate.loading.joining import cells_of
 from tabcollate.report import names
 from tabcollate.report.dtypes import float32_loss
 from tabcollate.report.findings import BadCell, ColumnReport
+from tabcollate.report.formats import number_marks, time_formats
 from tabcollate.report.measure import DAMAGE, RecipeOptions, Values, read
 from tabcollate.report.profile import Profile, as_text, is_blank, sample
 from tabcollate.sources.column import TEXT, Column, SingleValue
@@ -44,8 +46,7 @@ TEXT_NOTE = "Text is dropped. Keep() passes it through, and vocabulary= codes la
 BYTES_NOTE = "Bytes are dropped. If they are raw numbers, use Pad(frombuffer=...)."
 NPY_NOTE = 'Cells written by np.save are dropped. If they hold numbers, use Pad(frombuffer="npy").'
 _NOTES_BY_SPELLING = {
-    "time": "Times not in ISO 8601 are dropped. Have the file's reader parse them, then use "
-    "Scalar(dtype=torch.int64).",
+    "time": "Times in no common format are dropped. Give theirs with Scalar(time_format=...).",
     "JSON object": "Dicts written as text are dropped. To read their fields, route each as "
     "'column.field'.",
 }
@@ -110,10 +111,35 @@ def _formats(profile: Profile) -> Iterator[RecipeOptions]:
     elif profile.spelling == "time":
         are_dates = {len(text) for text in profile.texts} == {len("2000-01-01")}
         yield {"time_unit": "D" if are_dates else "us"}
+        yield from _stated_time(profile.texts)
+    elif (
+        profile.leaf_type == "integer"
+        and names.is_time(profile.name)
+        and (days := _compact_dates(profile))
+    ):
+        yield from _stated_time(days)
+        yield {}
+    elif profile.spelling in ("number", "separated", "text") and (
+        marks := number_marks(profile.texts, profile.has_decimal_commas)
+    ):
+        yield marks
     elif profile.spelling == "separated" and any("^" in text for text in profile.texts):
         yield {"separator": "^"}
     else:
         yield {}
+
+
+def _stated_time(texts: list[str]) -> Iterator[RecipeOptions]:
+    if len(forms := time_formats(texts)) == 1:
+        stated = TimeFormat(forms[0])
+        yield {"time_unit": stated.unit if stated.has_clock else "D", "time_format": stated.format}
+
+
+def _compact_dates(profile: Profile) -> list[str]:
+    """The cells as text, if all are like 20240105."""
+    cells = (cell for cell in cells_of(sample(profile.cells, _MOST_TRIED)) if not is_blank(cell))
+    texts = list(map(str, cells))
+    return texts if all(re.fullmatch(r"(?:19|20)\d{6}", text) for text in texts) else []
 
 
 def _numbers(profile: Profile, numbers: Values, has_words: bool) -> Inferred:
@@ -154,6 +180,9 @@ def _text(profile: Profile, refused: Values) -> Inferred:
         return _unread(profile, "One value, not a column, is dropped.")
     if "frombuffer" in refused.options:
         return _unread(profile, NPY_NOTE)
+    if profile.spelling == "time" and len(forms := time_formats(texts)) > 1:
+        options = " or ".join(f"Scalar(time_format={form!r})" for form in forms)
+        return _unread(profile, f"Is the day or the month first? It is dropped. Use {options}.")
     if profile.spelling in _NOTES_BY_SPELLING:
         return _unread(profile, _NOTES_BY_SPELLING[profile.spelling])
     if profile.spelling == "bytes" and any("\ufffd" in t or not t.isprintable() for t in texts):

@@ -29,7 +29,7 @@ _CATEGORIES = _set(
 )
 _TIMES = _set("time timestamp ts epoch date at")
 _SEQUENCES = _set("history hist seq sequence session path recent last token")
-_TARGETS = _set("label labels target y class outcome rating click clicked churn churned survived")
+_OUTCOMES = _set("label labels target y outcome click clicked churn churned survived")
 _TOKENS = ("input_ids", "token_type_ids", "position_ids")
 
 
@@ -78,7 +78,15 @@ def is_sequence(name: Hashable) -> bool:
 
 
 def is_target(name: Hashable) -> bool:
-    return str(name).lower() in _TARGETS or _words(name)[-1:] in (["label"], ["target"])
+    is_vague = str(name).lower() in ("class", "rating") or _words(name)[-1:] in (
+        ["label"],
+        ["target"],
+    )
+    return is_vague or is_outcome(name)
+
+
+def is_outcome(name: Hashable) -> bool:
+    return str(name).lower() in _OUTCOMES
 
 
 def is_class(name: Hashable) -> bool:

@@ -61,9 +61,10 @@ class Profile:
     spelling: str | None
     leaf_type: LeafType | None  # rows outside the sample may hold others
     time_unit: str | None  # of typed times
+    has_decimal_commas: bool = False  # as its file shows
 
 
-def profile_of(name: Hashable, column: Column) -> Profile:
+def profile_of(name: Hashable, column: Column, has_decimal_commas: bool) -> Profile:
     present = _present(sample(column, _MOST_PROBED))
     if any(isinstance(cell, TEXT) for cell in present) or 2 * len(present) < _MOST_PROBED:
         # Text needs more cells, and a column may be missing in nearly every row.
@@ -76,7 +77,9 @@ def profile_of(name: Hashable, column: Column) -> Profile:
     time_unit = _time_unit(column, leaves)
     texts = [as_text(cell).strip() for cell in present if isinstance(cell, TEXT)]
     spelling = _commonest_spelling(leaves)
-    return Profile(name, column, type_name(column), texts, spelling, leaf_type, time_unit)
+    return Profile(
+        name, column, type_name(column), texts, spelling, leaf_type, time_unit, has_decimal_commas
+    )
 
 
 def _present(column: Column) -> list[Any]:

@@ -11,8 +11,12 @@ import numpy as np
 import torch
 
 from tabcollate.codecs.vocabulary import Vocabulary
+from tabcollate.core.policy import Options
 from tabcollate.core.ragged import MAX_PADDING_BYTES, missing_rows
+from tabcollate.engine.core import Engine
+from tabcollate.engine.routes import Routes
 from tabcollate.errors import quote
+from tabcollate.fitting.passes import fit
 from tabcollate.kernels.contract import AMBIGUOUS
 from tabcollate.recipes import Chain, Drop, Pad, Recipe, Scalar
 from tabcollate.report import kinds
@@ -72,11 +76,11 @@ def _with_listed_labels(column: Inferred, taken: Container[Hashable]) -> Inferre
 
 def sorted_labels(values: Values) -> list[str]:
     """Sorted, as `fit` finds them."""
-    from tabcollate.collator import LiteralEvalFloat32Collate  # which loads Ray
-
     recipe = (Pad if values.rows.rank else Scalar)(vocabulary=Vocabulary(), **values.options)
-    fitted = LiteralEvalFloat32Collate(columns={"x": recipe}).fit({"x": values.cells})
-    return sorted(cast(Recipe, fitted.columns["x"]).option("vocabulary").labels)
+    engine = Engine(Options(), Routes({"x": recipe}, None), None)  # a collator would import Ray
+    return sorted(
+        cast(Recipe, fit({"x": values.cells}, engine).recipes()["x"]).option("vocabulary").labels
+    )
 
 
 def _notes_on_lists(column: Inferred) -> list[str]:

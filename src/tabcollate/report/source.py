@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tabcollate.engine.names import check_lengths
 from tabcollate.files.options import TextOptions, check_count
@@ -21,6 +22,7 @@ from tabcollate.files.request import Request
 from tabcollate.files.stream import batch_length, is_ray_dataset, read_pieces
 from tabcollate.loading.joining import join
 from tabcollate.report.findings import BadCell
+from tabcollate.report.formats import DECIMAL_COMMA
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.containers import RowsBatch, as_batch
 from tabcollate.sources.table_batch import TableBatch
@@ -35,6 +37,7 @@ class Source:
     sampled: bool = False
     is_random: bool = False  # whether a sample is from all over, and not the first rows
     is_file: bool = False
+    has_decimal_commas: bool = False
     options: TextOptions = field(default_factory=TextOptions)  # with which `fit` reads the same
     notes: list[str] = field(default_factory=list)
     pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
@@ -64,6 +67,11 @@ def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> S
     source.options = options._replace(**dict(ChainMap(*request.doubts or ())))
     if rows:
         source.data, source.sampled = _head(source.data, rows)
+    if request.delimiters == {";"} and isinstance(source.data, pa.Table):
+        # Spreadsheets write semicolons where the comma is the decimal mark.
+        texts = (column[:1000] for column in source.data.columns if column.type == pa.string())
+        found = (pc.match_substring_regex(column, DECIMAL_COMMA) for column in texts)
+        source.has_decimal_commas = any(pc.any(each).as_py() for each in found)
     source.is_file = isinstance(data, str | os.PathLike)
     if not source.is_file or os.path.isdir(os.path.expanduser(data)):
         starts = accumulate((batch_length(piece.data) for piece in pieces), initial=0)

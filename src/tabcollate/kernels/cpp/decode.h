@@ -73,6 +73,36 @@ class LeafDecoder {
   }
 
   TC_INLINE bool put(const Array& array, int64_t first, int64_t count) {
+    return decoder_.text_format ? put_formatted(array, first, count)
+                                : put_plain(array, first, count);
+  }
+
+  TC_NOINLINE bool put_formatted(const Array& array, int64_t first, int64_t count) {
+    const TextFormat& format = *decoder_.text_format;
+    if (array.kind == Array::kNumbers && format.is_time) return false;
+    if (array.kind != Array::kTexts) return put_plain(array, first, count);
+    constexpr int64_t kCells = 128;
+    char text[kCells * TextFormat::kRoom] = {};
+    Cell cells[kCells];
+    Array plain = array;
+    plain.index = Array::kPointers, plain.offsets = cells;
+    for (int64_t done = 0; done < count; done += kCells) {
+      const int64_t size = std::min(kCells, count - done);
+      for (int64_t i = 0; i < size; ++i) {
+        Cell& cell = cells[i];
+        if (!array.cell(first + done + i, cell)) return false;
+        strip(cell.begin, cell.end);
+        if (cell.begin == cell.end) continue;
+        char* out = text + i * TextFormat::kRoom;
+        cell = {out, format.rewrite(cell.begin, cell.end, out), std::end(text), false};
+        if (!cell.end) return false;
+      }
+      if (!put_plain(plain, 0, size)) return false;
+    }
+    return true;
+  }
+
+  TC_INLINE bool put_plain(const Array& array, int64_t first, int64_t count) {
     if (decoder_.kind == Decoder::kClock && array.kind != Array::kNulls)
       return put_clock(array, first, count);
     switch (array.kind) {

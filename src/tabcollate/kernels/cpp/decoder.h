@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "array.h"
 #include "code_table.h"
+#include "formats.h"
 
 namespace tabcollate {
 
@@ -17,6 +18,7 @@ struct Decoder {
   Type parsed;  // what number text is parsed as, before its cast
   std::optional<std::string> separator;
   bool parses_lists, expects_lists, is_fitted;
+  std::optional<TextFormat> text_format;
 
   int64_t tick = 0;                  // of times, in nanoseconds
   const CodeTable* table = nullptr;  // of labels
@@ -28,6 +30,7 @@ struct Decoder {
     parsed = source_type(int(given.integer()));
     if (!given.takes_none()) separator = given.bytes();
     parses_lists = given.flag(), expects_lists = given.flag(), is_fitted = given.flag();
+    if (!given.takes_none()) text_format.emplace(given.tuple());
     if (kind == kTimes) {
       require((tick = tick_of(given.name())) > 0, "unknown unit");
     } else if (kind == kClock) {
@@ -46,6 +49,7 @@ struct Decoder {
 
   // Whether a cell of text may be a list, so that all must be read before their shape is known.
   bool opens_text() const {
+    if (text_format) return bool(separator);
     return separator || kind == kNumbers || (kind == kLabels && parses_lists && expects_lists);
   }
 
