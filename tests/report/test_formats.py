@@ -71,5 +71,5 @@ def test_it_asks_where_day_and_month_could_swap():
 def test_listing_labels_does_not_import_ray():
     code = "import sys, tabcollate as t; print(t.describe({'x': [*'aabb']}), 'ray' in sys.modules)"
     out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert "vocabulary=['a', 'b']" in out.stdout
+    assert "vocabulary=('a', 'b')" in out.stdout
     assert out.stdout.endswith("False\n")

@@ -114,12 +114,18 @@ def _stack_code(stack: Stack) -> str:
         lines[-1] += f"{name!r}, "
     listed = "\n ".join(line.rstrip() for line in lines).removesuffix(",")
     options = [
-        f"{field.name}={getattr(stack, field.name)!r},"
+        f"{field.name}={_option_code(getattr(stack, field.name))},"
         for field in dataclasses.fields(stack)
         if field.name != "names" and getattr(stack, field.name) != field.default
     ]
     body = textwrap.indent("\n".join([f"[{listed}],", *options]), " " * 8)
     return f"Stack(\n{body}\n    )"
+
+
+def _option_code(value: object) -> str:
+    if not isinstance(value, dict) or len(repr(value)) < _WIDTH - 24:
+        return repr(value)
+    return "\n".join(["{", *(f"    {key!r}: {each!r}," for key, each in value.items()), "}"])
 
 
 def _comment(text: str) -> list[str]:

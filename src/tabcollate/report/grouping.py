@@ -10,19 +10,22 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import Log1p, Standardize, Step
+from tabcollate.codecs.calendar import Cyclic, Part, TimePart
+from tabcollate.codecs.ranks import Clip, Quantile
+from tabcollate.codecs.time_objects import SECONDS
+from tabcollate.codecs.transforms import Log1p, Standardize, Step, as_steps
 from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.core.ragged import missing_rows
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.models import CausalLM, MultiHot
-from tabcollate.recipes import Drop, Recipe, Stack
+from tabcollate.recipes import Drop, Recipe, Scalar, Stack
 from tabcollate.report import kinds, names
 from tabcollate.report.code import Routing, plain_name
 from tabcollate.report.dtypes import exact_options, is_large
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import FEW_ROWS, Inferred, Kind
-from tabcollate.report.measure import RecipeOptions, Values
+from tabcollate.report.measure import RecipeOptions, Values, read
 from tabcollate.report.routing import count_of_bad_cells, laid_out, sorted_labels
 
 _MOST_CLASSES = 1000
@@ -31,6 +34,15 @@ _MOST_LABELS = 100_000  # of a Vocabulary
 _LEAST_BUCKETS = 2**18
 _GREATEST = 1e150  # whose square still fits float64
 _SKEWED = 2
+_LEAST_DISTINCT = 100  # values, to tell outliers and learn quantiles from
+_FAR = 10  # times the width of the middle
+_CLIPPED = (0.01, 0.99)
+_DAY = 86400
+_CYCLES: dict[Part, tuple[int, int]] = {
+    "hour": (24, _DAY),
+    "weekday": (7, 7 * _DAY),
+    "month": (12, 365 * _DAY),
+}
 _IGNORED = -100  # the label that cross-entropy leaves out
 _QUANTITIES = (Kind.NUMBERS, Kind.TIMES)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
@@ -81,6 +93,8 @@ def for_a_model(
             key += "_"
         routing[key] = _stack(stacked)
         shared |= {column.name: routing[key] for column in stacked}
+        for column in stacked:
+            routing |= {name: recipe for name, recipe in _calendar(column) if name not in taken}
     reports = []
     for name, column in done.items():
         recipe = shared.get(name, column.report.recipe)
@@ -170,7 +184,8 @@ def _cautions(column: Inferred, is_target: bool) -> Iterator[str]:
     are_digits = 2 * sum(map(str.isdigit, texts)) > len(texts)
     if column.kind is Kind.LABELS and are_digits and kinds.has_leading_zeros(texts):
         yield "Leading zeros are part of a label. Have your reader keep it text."
-    if np.isinf(values.present).any():
+    is_clipped = not is_target and len(values.counts) >= _LEAST_DISTINCT
+    if np.isinf(values.present).any() and not is_clipped:
         yield "It has infinities, which stay. Replace them before training."
     if column.kind is Kind.NUMBERS and column.profile.leaf_type == "integer" and not is_target:
         do_recur = 2 < len(values.counts) <= values.present.size / 2
@@ -263,7 +278,11 @@ def _input_options(column: Inferred, is_sample: bool) -> RecipeOptions:
     if column.kind is Kind.LABELS:
         return {**values.options, "vocabulary": _coding(values.counts, is_sample)}
     if column.kind in _QUANTITIES:
-        return {**values.options, "transform": _transform([column]), "fill": 0}
+        return {
+            **values.options,
+            "transform": _for_outliers(column, _transform([column])),
+            "fill": 0,
+        }
     options = exact_options(column.profile, values, bool(column.report.loss)) or values.options
     if column.kind is Kind.TOKENS and names.is_class(column.name):
         options = {**options, "value": _IGNORED}
@@ -295,7 +314,10 @@ def _stack(columns: list[Inferred]) -> Stack:
         for option, value in column.values.options.items():
             by_source.setdefault(option, {})[column.name] = value
     sources = [column.name for column in columns]
-    return Stack(sources, transform=_transform(columns), fill=0, **by_source)
+    usual = _transform(columns)
+    own = {column.name: _for_outliers(column, usual) for column in columns}
+    steps = own[sources[0]] if len(set(own.values())) == 1 else own
+    return Stack(sources, transform=steps, fill=0, **by_source)
 
 
 def _transform(columns: list[Inferred]) -> Step | tuple[Step, ...]:
@@ -304,6 +326,44 @@ def _transform(columns: list[Inferred]) -> Step | tuple[Step, ...]:
     are_skewed = [_has_long_tail(_finite(column.values)) for column in columns]
     needs_logs = np.average(are_skewed, weights=widths) >= 1 / 3
     return (Log1p(), Standardize()) if needs_logs else Standardize()
+
+
+def _for_outliers(column: Inferred, usual: Step | tuple[Step, ...]) -> Step | tuple[Step, ...]:
+    """Other steps, if the usual ones would leave values far out and the rest all but equal."""
+    numbers = _finite(column.values)
+    if column.kind is not Kind.NUMBERS or len(column.values.counts) < _LEAST_DISTINCT:
+        return usual
+    steps = as_steps(usual)
+    numbers = Log1p()(numbers) if Log1p() in steps else numbers
+    if numbers.size == column.values.present.size and not _has_outliers(numbers):
+        return usual
+    clipped = numbers.clip(*np.quantile(numbers, _CLIPPED))
+    if not clipped.std() or _has_outliers(clipped):
+        return Quantile(output="normal")
+    return Clip(quantiles=_CLIPPED), *steps
+
+
+def _has_outliers(numbers: Array) -> bool:
+    """Some lie far beyond the middle 90%."""
+    low, high = np.quantile(numbers, (0.05, 0.95))
+    return bool(max(numbers.max() - high, low - numbers.min()) > _FAR * (high - low))
+
+
+def _calendar(column: Inferred) -> Iterator[tuple[str, Recipe]]:
+    """The places of times in each cycle that they go through at least twice."""
+    values = column.values
+    if column.kind is not Kind.TIMES or len(values.counts) < FEW_ROWS:
+        return
+    spanned = np.ptp(values.present) * float(SECONDS[values.options["time_unit"]])
+    for part, (period, seconds) in _CYCLES.items():
+        if spanned < 2 * seconds:
+            continue
+        parts = read(values.cells, {**values.options, "transform": TimePart(part)})
+        # Durations have no calendar, and dates no hours.
+        if not parts.bad_rows and len(np.unique(TimePart(part)(parts.present))) > 1:
+            steps = TimePart(part), Cyclic(period)
+            options = {**values.options, "source": column.name, "transform": steps, "fill": 0}
+            yield f"{column.name}_{part}", Scalar(**options)
 
 
 def _has_long_tail(numbers: Array) -> bool:
