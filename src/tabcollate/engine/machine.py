@@ -79,7 +79,7 @@ class Machine:
         pairs = zip(program.keys, flags, strict=True)
         self.all_names = [output_key(key.name, flag) for key, own in pairs for flag in own]
         self.starts = [0, *accumulate(map(len, flags))]  # of each key's outputs among those
-        # The machine gives float32 for the dtypes that NumPy lacks.
+        # The machine may give float32 for the dtypes that NumPy lacks.
         self.narrowed = [
             (number, layout.dtype.torch)
             for number, layout in enumerate(self.layouts)

@@ -60,7 +60,8 @@ as_tensor: Callable[[object], torch.Tensor] = torch._C._from_dlpack
 
 
 def as_array(output: object) -> Array:
-    return as_tensor(output).numpy()
+    tensor = as_tensor(output)
+    return (tensor.float() if tensor.dtype is torch.bfloat16 else tensor).numpy()
 
 
 def backend() -> Literal["native", "python"]:

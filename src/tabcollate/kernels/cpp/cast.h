@@ -23,12 +23,14 @@ enum class Type {
   kDouble,
   kBool,
   kHalf,
-  kBits
+  kBits,
+  kBFloat  // only of an output, whose ops run on float32
 };
-inline constexpr int64_t kTypeBytes[] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 1, 2, 0};
+inline constexpr int64_t kTypeBytes[] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 1, 2, 0, 2};
 
 inline bool is_float(Type type) {
-  return type == Type::kFloat || type == Type::kDouble || type == Type::kHalf;
+  return type == Type::kFloat || type == Type::kDouble || type == Type::kHalf ||
+         type == Type::kBFloat;
 }
 
 inline Type source_type(int code) {
@@ -60,6 +62,7 @@ struct Format {
   bool is_narrow() const { return too_large < HUGE_VAL; }
 };
 inline constexpr Format kInt64Format(Type::kInt64, 53), kDoubleFormat(Type::kDouble, 53);
+inline constexpr Format kBFloatFormat(Type::kBFloat, 8);
 
 // Numbers of one type, somewhere in memory.
 struct Numbers {

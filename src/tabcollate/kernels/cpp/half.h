@@ -1,8 +1,9 @@
-// IEEE float16, which C++17 lacks.
+// float16 and bfloat16, which C++17 lacks.
 #pragma once
 
 #include <cmath>
 #include <limits>
+#include <string>
 #include <type_traits>
 
 #include "platform.h"
@@ -36,6 +37,22 @@ struct Half {
     return (bits & 0x7FFF) == 0x7C00 ? std::numeric_limits<double>::infinity() : 0;
   }
 };
+
+// Rounds floats to even, as torch does.
+TC_INLINE void to_bfloats(const char* __restrict floats, int64_t count, uint16_t* __restrict out) {
+  for (int64_t i = 0; i < count; ++i) {
+    const uint32_t bits = load<uint32_t>(floats, i);
+    const bool is_nan = int32_t(bits & 0x7FFFFFFF) > 0x7F800000;
+    out[i] = uint16_t((is_nan ? 0x7FC00000 : bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+  }
+}
+
+// The bytes of a float, or none, as those of a bfloat16.
+inline std::string as_bfloat(const std::string& value) {
+  uint16_t bits = 0;
+  to_bfloats(value.data(), value.size() == 4, &bits);
+  return {reinterpret_cast<const char*>(&bits), value.size() == 4 ? sizeof bits : 0};
+}
 
 // False if some value became infinite.
 template <class From>

@@ -41,7 +41,7 @@ class PadLayout final : public Layout {
     const double padding = most - double(rows.size());
     if (padding * double(format.bytes()) > double(most_padding_) || most > 0x1p52) return false;
     plan.is_padded = size > double(rows.size());
-    if (plan.is_padded && int64_t(value_.size()) != format.bytes()) return false;
+    if (plan.is_padded && int64_t(value_as(format).size()) != format.bytes()) return false;
     if (plan.is_padded || has_mask_) plan_box(rows, plan, arena);
 
     const bool is_column = !rows.rank && scalars_are_columns_;
@@ -85,6 +85,10 @@ class PadLayout final : public Layout {
   const std::vector<int64_t> exact_, multiples_;
   const bool is_left_, scalars_are_columns_, has_mask_, has_lengths_, has_valid_, zips_;
   const int64_t most_padding_;
+
+  std::string value_as(const Format& format) const {
+    return format.type == Type::kBFloat ? as_bfloat(value_) : value_;
+  }
 
   // The sources as one, with a last axis that has an item of each. Null if their lengths differ.
   static const Rows* zip(const Job& job, Arena& arena) {
@@ -151,7 +155,8 @@ class PadLayout final : public Layout {
     Box box, valid_box;
     const int64_t row_bytes = prepare(box, plan, plan.levels, plan.inner * bytes);
     char* out = job.outputs[kValues]->data;
-    box.pad_with(value_.data(), bytes), box.out_end = out + stop * row_bytes;
+    box.pad_with(value_as(rows.source->format()).data(), bytes),
+        box.out_end = out + stop * row_bytes;
     if (has_valid_) {
       valid_box.out_end =
           job.outputs[kValid]->data + stop * prepare(valid_box, plan, plan.levels, plan.inner);

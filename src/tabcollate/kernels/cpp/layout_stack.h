@@ -154,7 +154,7 @@ class StackLayout final : public Layout {
     const int64_t* starts = static_cast<const int64_t*>(job.plan);
     const Rows& rows = *job.sources[index];
     const int64_t bytes = rows.source->format().bytes(), width = starts[index + 1] - starts[index];
-    const std::string& fill = rows.source->finish.fill;
+    const std::string fill = rows.source->fill();
     while (row < stop) {
       const int64_t end = rows.block_end(row, stop, Scratch::kValues), first = rows.position(row);
       const int64_t count = rows.rank ? rows.position(end) - first : 0;

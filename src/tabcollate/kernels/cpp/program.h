@@ -46,9 +46,19 @@ struct Program {
     }
     for (Arguments each = given.tuple(); !each.empty();)
       check(keys.emplace_back(each.tuple()).sources);
+    for (const Key& key : keys) round_ahead(key);
   }
 
  private:
+  // A layout only moves values, so they can be rounded before it.
+  void round_ahead(const Key& key) {
+    for (const int64_t index : key.sources) {
+      Source& source = sources[size_t(index)];
+      if (!key.layout || !source.decoder) return;
+      source.gives_bfloats = source.format().precision == kBFloatFormat.precision;
+    }
+  }
+
   void check(const std::vector<int64_t>& indices) const {
     for (const int64_t index : indices) require(uint64_t(index) < sources.size(), "no such source");
   }

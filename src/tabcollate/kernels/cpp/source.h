@@ -15,7 +15,7 @@ struct Shape {
   std::vector<int64_t> limits;
   bool keeps_last = false;
   std::vector<int64_t> inner;  // the size of each axis after the first, or 0 for any
-  bool gives_items = false;  // what is left of a row is one item, or none
+  bool gives_items = false;    // what is left of a row is one item, or none
 
   bool parse(std::string_view name, Arguments& given) {
     if (name == "rank") {
@@ -118,6 +118,7 @@ struct Source {
   bool is_aligned;         // the lengths of its rows are compared with another's
   Shape shape;
   Finish finish;
+  bool gives_bfloats = false;  // and not the float32 that stands for them in Python
 
   Source(Arguments given, const std::vector<std::optional<Read>>& reads)
       : read(size_t(given.integer())) {
@@ -131,7 +132,10 @@ struct Source {
     if (decoder) finish.check(decoder->format);
   }
 
-  const Format& format() const { return finish.format(decoder->format); }
+  const Format& format() const {
+    return gives_bfloats ? kBFloatFormat : finish.format(decoder->format);
+  }
+  std::string fill() const { return gives_bfloats ? as_bfloat(finish.fill) : finish.fill; }
 };
 
 }  // namespace tabcollate

@@ -31,7 +31,7 @@ struct Tensor {
 
   static Tensor* make(Type type, const int64_t* shape, int axes) {
     constexpr size_t kLine = 64, kHuge = 1 << 22, kPage = 4096;
-    constexpr uint8_t kCodes[] = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 6, 2};  // by Type
+    constexpr uint8_t kCodes[] = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 6, 2, 0, 4};  // by Type
     const size_t head = sizeof(Tensor) + 16 * size_t(axes);
     double most = 8;
     size_t bytes = size_t(kTypeBytes[int(type)]);

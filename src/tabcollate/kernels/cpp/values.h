@@ -6,6 +6,20 @@
 #include "rows.h"
 
 namespace tabcollate {
+
+// For where the processor does not follow by itself, as with many columns side by side.
+inline void prefetch_values(const Rows& rows, int64_t first, int64_t count) {
+  if (first >= rows.count) return;
+  const Span& span = *rows.span_at(first);
+  const Numbers& numbers = span.array->numbers;
+  if (span.array->kind != Array::kNumbers || numbers.stride > 8) return;
+  const int64_t from = numbers.offset + span.first + first - span.position;
+  count = std::min(count, span.position + span.count - first);
+  for (int64_t at = 0; at < count * numbers.stride; at += 64) {
+    TC_PREFETCH(numbers.data + from * numbers.stride + at);
+  }
+}
+
 namespace values {
 
 template <class T>
@@ -53,8 +67,8 @@ TC_INLINE bool accept(const Rows& rows, const Finish& finish, const Caster& bloc
   return true;
 }
 
-TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* out,
-                          uint8_t* missing) {
+TC_INLINE bool run_ops(const Rows& rows, int64_t first, int64_t count, char* out,
+                       uint8_t* missing) {
   const Decoder& decoder = *rows.source->decoder;
   const Finish& finish = rows.source->finish;
   const bool is_changed = finish.changes(decoder.format);
@@ -70,6 +84,22 @@ TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* 
   Caster cast(finish.format(kDoubleFormat), out, count);
   cast.put({Type::kDouble, reinterpret_cast<char*>(values), 8, nullptr, 0}, 0, count);
   return accept(rows, finish, cast, block.seen(), missing);
+}
+
+TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* out,
+                          uint8_t* missing) {
+  if (!rows.source->gives_bfloats) return run_ops(rows, first, count, out, missing);
+  // In short turns, so that reading from memory goes on while values are rounded.
+  constexpr int64_t kTurn = 256;
+  alignas(32) char floats[kTurn * 4];
+  for (int64_t done = 0; done < count; done += kTurn) {
+    const int64_t size = std::min(kTurn, count - done);
+    if (!run_ops(rows, first + done, size, floats, missing ? missing + done : nullptr))
+      return false;
+    prefetch_values(rows, first + done + 2 * kTurn, kTurn);
+    vectorised<to_bfloats>(+floats, size, reinterpret_cast<uint16_t*>(out) + done);
+  }
+  return true;
 }
 
 // Copies `count` runs of `size` items, to places that are `stride` items apart.
@@ -143,19 +173,6 @@ inline const Span* unchanged_span(const Rows& rows, int64_t first) {
   return is_plain && array.numbers.type == format.type && array.numbers.stride == format.bytes()
              ? span
              : nullptr;
-}
-
-// Side by side, there are more columns than the processor follows by itself.
-inline void prefetch_values(const Rows& rows, int64_t first, int64_t count) {
-  if (first >= rows.count) return;
-  const Span& span = *rows.span_at(first);
-  const Numbers& numbers = span.array->numbers;
-  if (span.array->kind != Array::kNumbers || numbers.stride > 8) return;
-  const int64_t from = numbers.offset + span.first + first - span.position;
-  count = std::min(count, span.position + span.count - first);
-  for (int64_t at = 0; at < count * numbers.stride; at += 64) {
-    TC_PREFETCH(numbers.data + from * numbers.stride + at);
-  }
 }
 
 }  // namespace tabcollate
