@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tabcollate.kernels.iso_times import nanoseconds
-from tabcollate.kernels.label_grammar import knows_nothing, split_labels
+from tabcollate.kernels.label_grammar import split_labels
 
 SOURCE = Path(__file__).parents[1] / "src"
 POSSESSIVE = re.compile(r"(?:[*+?]|\d\})\+|\(\?>")
@@ -56,5 +56,5 @@ def test_times_that_fromisoformat_reads_by_version(clock, expected):
 def test_labels_with_more_pieces_than_one_match_takes():
     quotes, words = "'" * 2000, " ".join(["a"] * 2000)
     escaped = quotes.replace("'", "\\'")
-    assert split_labels(f"['{escaped}', {words}]", knows_nothing, True) == [quotes, words]
-    assert split_labels(f"[{'nan ' * 2000}'a']", knows_nothing, True) == [None] * 2000 + ["a"]
+    assert split_labels(f"['{escaped}', {words}]") == [quotes, words]
+    assert split_labels(f"[{'nan ' * 2000}'a']") == [None] * 2000 + ["a"]

@@ -99,8 +99,8 @@ def test_other_labels():
     assert refusal(["a", "['a', 'b']"], recipe).row == 1
 
 
-def test_only_null_nan_and_blank_are_missing():
-    made = outputs([None, nan, "", "  ", pd.NA, "nan"], Scalar(vocabulary=VOCABULARY, valid=True))
+def test_null_nan_and_blank_are_missing():
+    made = outputs([None, nan, "", "  ", pd.NA, "new"], Scalar(vocabulary=VOCABULARY, valid=True))
     same(made["x"], [1, 1, 1, 1, 1, 2], torch.int64)
     same(made["x_valid"], [False] * 5 + [True], torch.bool)
 
@@ -257,3 +257,70 @@ def test_nested_lists_of_labels_as_text_give_what_the_lists_do(write, vocabulary
     for part in (rows, rows[1:], rows[:2]):
         texts = [row if row is None else write(row) for row in part]
         assert collate(pa.table({"x": texts}))["x"].tolist() == collate({"x": part})["x"].tolist()
+
+
+def learnt(column, vocabulary, **options):
+    """The fitted collator, as it is, loaded and unpickled."""
+    collate = Collate(rest=Scalar(vocabulary=vocabulary, **options)).fit({"x": column})
+    return collate, Collate.from_config(collate.to_config()), pickle.loads(pickle.dumps(collate))
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        (["c", "c", "a", "b"], ["a", "b", "c"]),
+        ([10, 10, -1, 9], ["-1", "9", "10"]),
+        (["10", "10", "-1", "9"], ["-1", "9", "10"]),
+    ],
+)
+def test_a_closed_vocabulary_counts_sorted_classes_from_0(column, labels):
+    for collate in learnt(column, Vocabulary(closed=True)):
+        vocabulary, codes = collate.columns["x"].vocabulary, collate({"x": column})["x"]
+        same(codes, [2, 2, 0, 1], torch.int64)
+        assert (vocabulary.labels, len(vocabulary)) == (labels, 3)
+        assert collate.output_spec()["x"].categories == 3
+        assert vocabulary.decode(codes) == list(map(str, column))
+        same(vocabulary.encode(column), codes)
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32])
+def test_an_unseen_or_missing_class_is_a_bad_cell(dtype):
+    options = {"vocabulary": Vocabulary(["a", "b"], closed=True), "dtype": dtype}
+    for cell, option in [("c", "unknown"), (None, "fill"), ("NA", "fill")]:
+        error = refusal(["b", cell], Scalar(**options))
+        assert (error.row, f"{option}=" in str(error)) == (1, True)
+        same(one(["b", cell], Scalar(**options, **{option: -100})), [1, -100], dtype)
+    with pytest.raises(CollateError, match=r"row 2.*missing"):
+        learnt(["a", "a", None], Vocabulary(closed=True), dtype=dtype)
+    with pytest.raises(CollateError, match="'c' is not in"):
+        options["vocabulary"].encode(["a", "c"])
+
+
+def test_special_tokens_counts_and_encode():
+    column = ["b", "b", "a", "c", "[MASK]"]
+    for collate in learnt(column, Vocabulary(special=["[CLS]", "[MASK]"], max_size=2)):
+        vocabulary = collate.columns["x"].vocabulary
+        assert list(vocabulary.counts.items()) == [("[CLS]", 0), ("[MASK]", 1), ("b", 2), ("a", 1)]
+        same(collate({"x": column})["x"], [5, 5, 6, 2, 4], torch.int64)
+        same(vocabulary.encode([["[MASK]", None], ["a", "c"]]), [[4, 1], [6, 2]], torch.int64)
+        assert vocabulary.encode("[CLS]").item() == 3
+        assert eval(repr(vocabulary)) == vocabulary
+        assert collate.fit({"x": ["z"]}).columns["x"].vocabulary.labels == ["[CLS]", "[MASK]", "z"]
+    assert Vocabulary(["a"]).counts is None
+
+
+@pytest.mark.parametrize("hold", [list, np.array, pa.array, pd.Series, torch.tensor])
+@pytest.mark.parametrize("coding", [Vocabulary(["007", "1.50"]), Hash(99)], ids=repr)
+def test_encode_gives_what_a_recipe_gives(hold, coding):
+    for labels in ([7, 8], [1.5, 7.0], [True, False]):
+        same(coding.encode(hold(labels)), one(labels, Scalar(vocabulary=coding)))
+
+
+def test_the_labels_are_listed_once_and_cannot_be_changed():
+    vocabulary = Vocabulary(["b", "a"])
+    assert vocabulary.labels is vocabulary.labels
+    with pytest.raises(TypeError, match=r"list\(\)"):
+        vocabulary.labels.sort()
+    for own in (list(vocabulary.labels), copy.copy(vocabulary.labels)):
+        own.sort()
+    assert vocabulary.labels == ["b", "a"]

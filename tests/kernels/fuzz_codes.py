@@ -1,18 +1,37 @@
-"""Compares the backends' codes for `Vocabulary` and `Hash`, and their splitting of lists."""
+"""Compares the native look-up of labels with its definition, and the backends' splitting."""
 
 import json
 import random
 from itertools import pairwise
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
 
+from tabcollate import kernels
+from tabcollate.codecs.label_table import LabelTable
 from tabcollate.kernels import native, reference
-from tabcollate.kernels.contract import LEFT, UNDECIDED, Role
-from tests.kernels.fuzz_labels import WORDS, make_cell
+from tabcollate.kernels.contract import LEFT, Role
+from tabcollate.sources.levels import Text
 from tests.kernels.fuzz_text import as_arrow
+from tests.kernels.label_cells import WORDS, make_cell
 
 LABELS = [*WORDS, "TRUE", "False", "-0.0", "70.00", "1.10", str(-(2**63)), "2024-01-05 00:00:00"]
+LABELS += [
+    " a",
+    "a\u3000",
+    "e\u0301",
+    "07",
+    "1",
+    "01",
+    "0",
+    "1000",
+    "7.50",
+    "7e0",
+    " 7",
+    "N/A",
+    "1e999",
+]
 SEPARATORS = ["", " ", ",", "|", "\t", ", ", "ab", "\u3000", "é"]
 # Every white space character and its neighbours, and bytes that are not UTF-8.
 SPACES = [n for n in range(0x3001) if chr(n).isspace()]
@@ -35,28 +54,37 @@ def check(seed):
     """Gives the numbers of cells that the native kernel split, and of all."""
     rng = random.Random(seed)
     known = rng.sample(LABELS, rng.choice([0, 3, 30]))
-    options = rng.choice([1, 7, 2**31, 2**40]), rng.choice([0, 2**32 - 1])
-    tables = [backend.make_code_table(known, *options) for backend in (native, reference)]
     cells = [make_cell(rng, known) for _ in range(6)] + rng.choices(LABELS, k=6)
     kind = rng.choice([None, pa.binary(), pa.large_binary(), pa.binary_view()])
-    given, role = cells if kind is None else as_arrow(cells, kind), rng.choice(list(Role))
-
-    actual, expected = np.empty((2, len(cells)), np.int64)
-    native.code_texts(tables[0], given, role, actual)
-    reference.code_texts(tables[1], given, role, expected)
-    for cell, code, wanted in zip(cells, actual, expected, strict=True):
-        assert code == wanted or (code == UNDECIDED and "-01-" in cell), (cell, role)
-    integers = np.array(rng.choices([0, 7, -7, 70, 2**63 - 1, -(2**63)], k=len(cells)))
-    native.code_integers(tables[0], integers, actual)
-    reference.code_integers(tables[1], integers, expected)
-    assert actual.tolist() == expected.tolist()
-    assert native.rewritten_labels(given) == reference.rewritten_labels(given), cells
-
+    check_table(rng, known, cells, kind)
     check_counting(rng, kind)
     check_separators(rng, kind)
     for rank in (2, 3):
         check_lists([nested_cell(rng, known, rank) for _ in range(8)], kind, rank)
     return check_lists(cells, kind, 1), len(cells)
+
+
+def check_table(rng, known, cells, kind):
+    is_hash = not known and rng.random() < 0.7
+    options = (
+        {"hash_seed": rng.choice([0, 2**32 - 1])}
+        if is_hash
+        else {"from_numbers": rng.random() < 0.5}
+    )
+    arguments = pa.array(known, pa.large_binary()), rng.choice([1, 7, 2**31, 2**40])
+    given, has_words, found = given_as(cells, kind), rng.random() < 0.5, []
+    integers = np.array(rng.choices([0, 1, 7, -7, 70, 1000, 2**63 - 1, -(2**63)], k=9))
+    for backend in (native, reference):
+        names = "make_code_table", "code_texts", "code_integers", "rewritten_labels"
+        with patch.multiple(kernels, **{name: getattr(backend, name) for name in names}):
+            table = LabelTable(*arguments, **options)
+            codes = table.of_texts(
+                Text(cells if kind is None else pa.array(cells, kind)), has_words
+            )
+            exact = table.quick_codes(Text(cells), Role.LABELS)
+            found.append([each.tolist() for each in (codes, exact, table.of_integers(integers))])
+    assert found[0] == found[1], (known, cells, options)
+    assert set(native.rewritten_labels(given)) >= set(reference.rewritten_labels(given)), cells
 
 
 def given_as(cells, kind):
@@ -95,4 +123,5 @@ def check_counting(rng, kind):
     assert found[0].tolist() == defined[0].tolist()
     assert as_list(found[1]) == as_list(defined[1])
     given, counts = given_as(as_list(found[1]), kind), np.bincount(found[0])
+    assert native.count_texts(given_as(cells, kind))[0].tolist() == counts.tolist()
     assert native.rank_texts(given, counts).tolist() == reference.rank_texts(given, counts).tolist()

@@ -15,6 +15,7 @@ import torch
 import tabcollate as tc
 
 WORDS = ["a", "b", "7", "7.0", "New York", "true", "TRUE", "é", "a-label-of-more-than-16-bytes"]
+WORDS += ["NA", " a", "e\u0301", "007", "a,b", "?"]
 EPOCH = datetime.datetime(1970, 1, 1)
 LEAVES = {
     "small": lambda rng: rng.randrange(9),
@@ -90,19 +91,24 @@ def in_a_format(rng, leaf, columns, names):
 
 
 def value_options(rng, leaf):
+    missing = maybe(rng, 0.2, [], [7], ["?", "b", 2.0], [2.5, "3", -(2**40)])
     if leaf == "word" or (leaf in ("small", "int", "whole", "bool") and rng.random() < 0.35):
         vocabulary = rng.choice(
             [
                 tc.Hash(rng.choice([1, 5, 2**20]), seed=rng.randrange(3)),
                 tc.Vocabulary(["b", 7, 2, "New York", True], unknown_buckets=rng.choice([1, 3])),
                 tc.Vocabulary(),
+                tc.Vocabulary(closed=True),
+                tc.Vocabulary(["a", "07", "007", "02", "1"], special=["é"]),
                 ["b", "a", 7, 2, 0],
+                {"a,b": 4, "New York": 1, "TRUE": 0, "NA": 2, "03": 8, "b": 1, "a": 3},
             ]
         )
-        unknown = maybe(rng, 0.8, 9) if isinstance(vocabulary, list) else None
+        unknown = maybe(rng, 0.8, 9) if isinstance(vocabulary, list | dict) else None
         dtype, fill = maybe(rng, 0.2, torch.int32, torch.float32), maybe(rng, 0.2, 0, 5)
-        return {"vocabulary": vocabulary, "unknown": unknown, "dtype": dtype, "fill": fill}
-    options = {"dtype": maybe(rng, 0.5, *DTYPES), "fill": maybe(rng, 0.5, 0, 1)}
+        options = {"vocabulary": vocabulary, "unknown": unknown, "dtype": dtype, "fill": fill}
+        return options | {"missing": missing}
+    options = {"dtype": maybe(rng, 0.5, *DTYPES), "fill": maybe(rng, 0.5, 0, 1), "missing": missing}
     if leaf in ("time", "date"):
         options["time_unit"] = maybe(rng, 0.85, "D", "s", "ms", "us", "ns")
         options["dtype"] = rng.choice([torch.int64, torch.float64, torch.float32])

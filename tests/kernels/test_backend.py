@@ -48,6 +48,7 @@ def test_optional_packages_are_neither_loaded_early_nor_needed():
     code = """
 import sys, tabcollate
 assert not {"ray", "tabcollate.nested", "tabcollate.byteformer", "polars"} & set(sys.modules)
+assert ("tabcollate.kernels.reference" in sys.modules) == (tabcollate.backend() == "python")
 sys.modules["ray"] = None
 collate = tabcollate.LiteralEvalFloat32Collate()
 assert collate({"x": ["[1, 2]"]})["x"].tolist() == [[1, 2]]

@@ -1,15 +1,13 @@
 """A short run of each fuzzer, and a check that it reaches the native code."""
 
+import unicodedata
+
 import numpy as np
+from helpers import one
 
+from tabcollate import Scalar
 from tabcollate.kernels import native
-from tabcollate.kernels.contract import Split
-from tests.kernels import fuzz_casts, fuzz_codes, fuzz_labels, fuzz_programs, fuzz_times
-
-
-def test_backends_find_the_same_labels():
-    decided, cells = map(sum, zip(*map(fuzz_labels.check, range(1500)), strict=True))
-    assert cells / 3 < decided < cells
+from tests.kernels import fuzz_casts, fuzz_codes, fuzz_programs, fuzz_times
 
 
 def test_backends_give_the_same_codes_and_items():
@@ -36,7 +34,19 @@ def test_a_large_table_finds_every_label_and_no_other():
     numbers = np.random.default_rng(0).choice(2**40, 150_000, replace=False)
     texts = [f"{number}".rjust(number % 30, "x") for number in numbers.tolist()]
     expected = [*range(100_000), *[7] * 50_000]
-    table = native.make_label_table({text: i for i, text in enumerate(texts[:100_000])})
-    assert native.find_labels(table, texts, 7, Split.NEVER).values.tolist() == expected
-    table = native.make_label_table({n: i for i, n in enumerate(numbers[:100_000].tolist())})
-    assert native.find_integers(table, numbers, 7).values.tolist() == expected
+    for labels in (texts, numbers.tolist()):
+        assert one(labels, Scalar(vocabulary=labels[:100_000], unknown=7)).tolist() == expected
+
+
+def test_text_that_the_kernel_takes_for_nfc_is_so():
+    characters = [chr(n) for n in range(0x80, 0x20000) if not 0xD800 <= n < 0xE000]
+    left = set(native.rewritten_labels([f"a{each}a" for each in characters]))
+    safe = [each for row, each in enumerate(characters) if row not in left]
+    assert {*"éЖ東あ한😀"} <= {*safe}
+    pairs = (unicodedata.normalize("NFD", each) for each in characters)
+    seconds = {
+        mark for pair in pairs if unicodedata.normalize("NFC", pair) != pair for mark in pair[1:]
+    }
+    assert seconds.isdisjoint(safe)
+    assert all(unicodedata.is_normalized("NFC", each) for each in safe)
+    assert len(set(map(unicodedata.combining, safe)) - {0}) <= 1  # so none are put in order

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tabcollate.codecs.formats import Format
+from tabcollate.codecs.missing import Missing
 from tabcollate.core.dtypes import DType
 from tabcollate.core.ragged import MAX_PADDING_BYTES
 
@@ -19,6 +20,7 @@ class Decoding:
     separator: str | None = None  # how a cell's text splits into items, with nothing guessed
     format: Format | None = None  # in which text is written, if not as Python and ISO 8601 do
     is_fitted: bool = False  # so any times that were expected have a time_unit
+    missing: Missing | None = None
 
     @property
     def splits_numbers(self) -> bool:

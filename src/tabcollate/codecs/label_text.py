@@ -1,10 +1,13 @@
-"""The text that a value has as a label of `Vocabulary` or `Hash`. These rules never change."""
+"""The text that a value has as a label. These rules never change."""
 
 from __future__ import annotations
 
+import contextlib
 import datetime
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -71,22 +74,41 @@ def _number_text(number: Any, row: int) -> str:
 
 
 def texts_of(values: list[Any]) -> pa.Array:
+    """The same for many, but text stays as it is written."""
     types = kernels.types_of(values)
-    try:
+    with contextlib.suppress(UnicodeError, OverflowError):
         if types == {int}:
             return pa.array(values, pa.int64()).cast(pa.large_string()).cast(LABELS)
         if types <= {str}:
-            return in_final_spelling(pa.array(values, LABELS))
-    except (UnicodeError, OverflowError):
-        pass
-    return pa.array([text_of(value, row) for row, value in enumerate(values)], LABELS)
+            return pa.array(values, LABELS)
+    texts = (
+        as_bytes(each)
+        if isinstance(each, str)
+        else each
+        if isinstance(each, bytes)
+        else text_of(each, row) or None
+        for row, each in enumerate(values)
+    )
+    return pa.array(list(texts), LABELS)
 
 
-def in_final_spelling(texts: pa.Array) -> pa.Array:
-    """Such as "7" for "7.0". The array has no nulls."""
-    if not (rows := kernels.rewritten_labels(Text(texts).for_kernels())):
+def has_numbers(values: list[Any]) -> bool:
+    """Bools count too."""
+    return any(
+        issubclass(cls, Number | np.bool_ | torch.Tensor) for cls in kernels.types_of(values)
+    )
+
+
+def rewritten(texts: pa.Array, rule: Callable[[bytes], bytes]) -> pa.Array:
+    """By `as_label` or `normal_form`. The array has no nulls, and is kept if nothing changes."""
+    if not (changes := changed_rows(texts, rule)):
         return texts
-    rewritten = pa.array(list(map(as_label, texts.take(rows).to_pylist())), LABELS)
     order = np.arange(len(texts))
-    order[rows] = np.arange(len(rows)) + len(texts)
-    return pa.concat_arrays([texts, rewritten]).take(order)
+    order[list(changes)] = np.arange(len(changes)) + len(texts)
+    return pa.concat_arrays([texts, pa.array(list(changes.values()), LABELS)]).take(order)
+
+
+def changed_rows(texts: pa.Array, rule: Callable[[bytes], bytes]) -> dict[int, bytes]:
+    rows = kernels.rewritten_labels(Text(texts).for_kernels())
+    given = zip(rows, texts.take(rows).to_pylist() if rows else (), strict=True)
+    return {row: label for row, text in given if (label := rule(text)) != text}

@@ -18,6 +18,7 @@ from tabcollate import kernels
 from tabcollate.codecs.base import Decoding
 from tabcollate.codecs.formats import Format, TimeFormat
 from tabcollate.codecs.label_text import text_of
+from tabcollate.codecs.missing import with_nulls
 from tabcollate.codecs.separators import split_quoted, split_text
 from tabcollate.codecs.text import open_dicts, read_text, with_doubt
 from tabcollate.codecs.time_objects import join_times
@@ -68,7 +69,11 @@ class Codec(Decoding):
     def _instruction(self, name: str, *own: object) -> Instruction:
         separator = None if self.separator is None else as_bytes(self.separator)
         dtype, settings = self.dtype, (self.parse_lists, self.expects_lists, self.is_fitted)
-        own = (self.format and self.format.instruction(), *own)
+        own = (
+            self.format and self.format.instruction(),
+            self.missing and self.missing.instruction(),
+            *own,
+        )
         return name, dtype.format, TYPE_CODES[dtype.parse_dtype], separator, *settings, *own
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
@@ -85,6 +90,7 @@ class Codec(Decoding):
                 return _as_written(leaves)
             return self.numbers(leaves.values, leaves.missing, leaves.fresh)
         if isinstance(leaves, Text):
+            leaves = self._without_missing(leaves, depth)
             if self.separator is not None and not depth:
                 return split_text(leaves, self.separator)
             return (
@@ -92,7 +98,19 @@ class Codec(Decoding):
                 if self.format
                 else self.text(leaves, depth)
             )
-        return self.times(leaves) if isinstance(leaves, Times) else self.objects(leaves.items)
+        if isinstance(leaves, Times):
+            return self._unlisted_times(leaves)
+        return self.objects(leaves.items)
+
+    def _unlisted_times(self, times: Times) -> Ragged:
+        return self.times(times if self.missing is None else self.missing.without_times(times))
+
+    def _without_missing(self, text: Text, depth: int) -> Text:
+        if self.missing is None:
+            return text
+        if self.reads_labels or (self.separator is not None and not depth):
+            return with_nulls(text, self.missing.among_texts(text))
+        return self.missing.without_words(text)
 
     def _formatted(self, text: Text, stated: Format, depth: int) -> Decoded:
         may_split = isinstance(stated, TimeFormat) and self.parse_lists and not depth
@@ -120,6 +138,8 @@ class Codec(Decoding):
             yield from NUMBER.findall(item) if isinstance(item, str) and not self.format else [item]
 
     def numbers(self, values: Array, missing: Array | None = None, fresh: bool = False) -> Ragged:
+        if self.missing is not None:
+            missing = self.missing.among_numbers(values, missing)
         out, flags = self.dtype.cast(values, missing)
         return Ragged(out, (), flags, None, fresh or out is not values)
 
@@ -156,7 +176,7 @@ class Codec(Decoding):
             times, coarser, faults = join_times(items)
             if faults:
                 return refused(faults)
-            rows = self.times(open_times(times))
+            rows = self._unlisted_times(open_times(times))
             if coarser and not self.joins_units:
                 rows = with_doubt(rows, MIXED_UNITS, np.array(coarser))
             return rows

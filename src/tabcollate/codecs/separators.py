@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from tabcollate import kernels
 from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import BLANK, LEFT, MAX_DEPTH, Array
+from tabcollate.kernels.words import NUMBER
 from tabcollate.sources import buffers
 from tabcollate.sources.levels import Lists, Text
 
@@ -23,12 +24,25 @@ _SIGNS = {
     ",": ",",
     " ": r"\S\s+\S",
 }
-ONE_WORD, LIST_LIKE = "word", "list"
+ONE_WORD, LIST_LIKE, WORDS = "word", "list", "words"
+_ONLY_NUMBERS = rf"^\s*(?:(?:{NUMBER.pattern})(?:\s+|$))*$"
+_IN_BRACKETS = r"""(?s)^\s*(?:[\[{]|[\w.]*\(\s*[\[('"].*\)\s*$)"""
 _LIST_START = r"""^\s*(?:[\[{]|[\w.]*\(\s*[\[('"])"""
 # A blank cell, or lists of quoted text, integers and nulls.
 _QUOTED = r"""^(?:\[(?:[\[\], ]|"(?:[^"\\]|\\.)*"|'[^'\\]*'|(?:-?\d+|null|None)[,\]])*)?$"""
 _SAMPLED = 4  # cells
 _LEAST_SHARE = 0.05  # of the cells that show any; below it a mark is part of a label
+
+
+class LearntSeparator(str):
+    """One that `fit` picked. Nobody has then said that brackets are ordinary characters."""
+
+    __slots__ = ()
+
+
+def rows_in_brackets(text: Text) -> list[int]:
+    found = pc.match_substring_regex(buffers.as_strings(text), _IN_BRACKETS).fill_null(False)
+    return list(np.flatnonzero(found).tolist())
 
 
 def split_text(text: Text, separator: str) -> Lists:
@@ -69,18 +83,15 @@ def _sampled(text: Text) -> range:
     return range(0, len(text), len(text) // _SAMPLED + 1)
 
 
-def split_items(cell: str | bytes, separator: str) -> list[str]:
-    items = split_text(Text([cell]), separator).items
-    assert isinstance(items, Text)
-    return list(map(items.at, range(len(items))))
-
-
 def count_separators(cells: pa.Array, weights: Array) -> Counter[str | None]:
-    """How many cells speak for each, and are ONE_WORD. LIST_LIKE counts some of them again."""
+    """How many cells speak for each, and are ONE_WORD. LIST_LIKE and WORDS count some again."""
     votes, left = Counter[str | None](), np.ones(len(cells), bool)
     cells = buffers.as_strings(Text(cells)).fill_null("")
     for separator, sign in [*_SIGNS.items(), (ONE_WORD, r"\S")]:
         found = np.asarray(pc.match_substring_regex(cells, sign)) & left
+        if separator == " " and found.any():
+            are_numbers = np.asarray(pc.match_substring_regex(cells, _ONLY_NUMBERS))
+            votes[WORDS] = int(weights[found & ~are_numbers].sum())
         votes[separator], left = int(weights[found].sum()), left & ~found
     votes[LIST_LIKE] = int(weights[np.asarray(pc.match_substring_regex(cells, _LIST_START))].sum())
     return votes
@@ -98,6 +109,8 @@ def is_doubtful(separator: str, votes: Counter[str | None]) -> bool:
     """Whether the cells also speak against the separator that was picked."""
     marks = [mark for mark in _SIGNS if mark]
     rarer, commoner = marks[: marks.index(separator)], marks[marks.index(separator) + 1 :]
+    if separator == " " and votes[WORDS]:  # "Film Noir" may be one label
+        return True
     if votes[LIST_LIKE] or any(votes[mark] for mark in rarer):
         return True
     # Labels between bars or tabs often hold the other marks, and any label may be one word.

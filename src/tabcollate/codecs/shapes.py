@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
+import numpy as np
+import pyarrow as pa
+
+from tabcollate.codecs.label_table import NO_LABELS, LabelTable
 from tabcollate.codecs.numbers import Codec, Decoded
-from tabcollate.codecs.own_codes import table_of
-from tabcollate.codecs.own_codes_codec import LabelCodec
+from tabcollate.codecs.vocabulary_codec import TableCodec
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError
+from tabcollate.sources.kinds import is_missing
 from tabcollate.sources.levels import Leaves
+
+_NO_TABLE = LabelTable(NO_LABELS)
+
+
+class _AnyLabels(TableCodec):
+    def objects(self, items: pa.Array | list[Any]) -> Ragged:
+        given = items if isinstance(items, list) else items.to_pylist()
+        return self.numbers(np.zeros(len(given)), np.array(list(map(is_missing, given)), bool))
 
 
 @dataclass(frozen=True)
@@ -20,9 +32,7 @@ class ShapeCodec(Codec):
     parses_ahead: ClassVar[bool] = False
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
-        labels = LabelCodec(
-            self.dtype, self.max_bytes, self.parse_lists, True, table=table_of(()), unknown=0
-        )
+        labels = _AnyLabels(self.dtype, self.max_bytes, self.parse_lists, True, table=_NO_TABLE)
         try:
             rows = super().decode(leaves, depth)
         except CollateError:

@@ -24,12 +24,15 @@ from tabcollate.kernels.contract import (
     FRACTION,
     ITEM_IN_PARENTHESES,
     LIST_OR_NUMBER,
+    OVERFLOW,
     PARENTHESES,
+    RANGE,
     UNDERSCORE,
     VIEW_WIDTH,
     Array,
     Fault,
     add_flag,
+    mark_missing,
 )
 from tabcollate.sources.buffers import as_strings, take_text, without_views
 from tabcollate.sources.column import Series
@@ -65,6 +68,12 @@ def read_text(text: Text, decoding: Decoding, depth: int = 0, marks: Array | Non
     for more in (parsed.flags, marks):
         if more is not None:
             flags = more if flags is None else flags | more
+    if decoding.missing and (listed := decoding.missing.among_numbers(parsed.values)) is not None:
+        for more in (parsed.flags, marks):  # then the text has another value
+            listed = (
+                listed if more is None else listed & (more & (FRACTION | RANGE | OVERFLOW) == 0)
+            )
+        values, flags = mark_missing(values, flags, listed)
     if flags is not None and dtype.name == "bool":
         values |= flags & FRACTION > 0  # NumPy makes any fraction True
     rows = Ragged(values, parsed.offsets, flags, parsed.ranks, True)

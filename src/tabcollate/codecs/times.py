@@ -45,8 +45,10 @@ _DATE = r"\d{4}-\d\d-\d\d"
 _WRAPPED_TIME = re.compile(r"(?:Timestamp|(?:np|numpy)\.datetime64)\(('[^']*')[^()]*\)")
 
 
-def _is_time(text: str) -> bool:
-    return nanoseconds(text) is not None
+def _spaced_times(cell: str) -> list[str] | None:
+    """Such as "2024-01-05 2024-01-06". A cell that is one time never comes here."""
+    words = cell.split()
+    return words if len(words) > 1 and any(nanoseconds(w) is not None for w in words) else None
 
 
 def _looks_like_yyyymmdd(values: Array, unit: str) -> Array:
@@ -137,7 +139,8 @@ class TimeCodec(Codec):
         for place in np.flatnonzero(matches(text, _DATE)).tolist() if may_split else ():
             cell = _WRAPPED_TIME.sub(r"\1", text.at(place))
             with contextlib.suppress(Refused):
-                items = None if is_dict_text(cell) else split_labels(cell, _is_time, True)
+                items = cell if is_dict_text(cell) else split_labels(cell)
+                items = _spaced_times(cell) if items is None else items
                 if isinstance(items, list):
                     lists[rows[place]] = items
         return lists

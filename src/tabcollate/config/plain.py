@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from tabcollate import kernels
+from tabcollate.codecs.separators import LearntSeparator
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.errors import CollateError, quote
 
@@ -83,6 +84,8 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
         value = value.item()
     if isinstance(value, np.ndarray | torch.Tensor):
         return write(value.tolist())
+    if isinstance(value, LearntSeparator):
+        return str(value)
     if type(value) in ATOMS or (type(value) is float and math.isfinite(value)):
         return value
     if isinstance(value, torch.dtype):

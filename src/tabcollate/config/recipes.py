@@ -16,7 +16,7 @@ import torch
 
 from tabcollate import kernels, models, recipes
 from tabcollate.codecs.step import STEPS, NativeStep
-from tabcollate.codecs.vocabulary import Hash, Vocabulary
+from tabcollate.codecs.vocabulary import Hash, Vocabulary, counts_of
 from tabcollate.config.plain import check_keys, read_value, type_of, write_value
 from tabcollate.errors import CollateError, quote
 from tabcollate.recipes.base import Recipe, as_recipe, is_recipe
@@ -31,7 +31,9 @@ _OURS: dict[str, Any] = {
     ]
 }
 # A list serves for these, which the constructors make a tuple.
-_LISTED = frozenset(["names", "transform", "vocabulary", "max_length", "length", "multiple"])
+_LISTED = frozenset(
+    ["names", "transform", "vocabulary", "max_length", "length", "multiple", "special", "missing"]
+)
 
 
 def _defaults(cls: type) -> dict[str, Any]:
@@ -84,12 +86,15 @@ class Writer:
     def _options(self, owner: Any) -> dict[str, Any]:
         options = {}
         for name, default in _defaults(type(owner)).items():
+            if name == "counts" and isinstance(owner, Vocabulary):
+                options |= {} if (counts := counts_of(owner)) is None else {name: counts.tolist()}
+                continue
             value = getattr(owner, name)
             is_default = value is default or (
                 type(value) is type(default) and repr(value) == repr(default)
             )
             if name == "labels" and isinstance(owner, Vocabulary) and not is_default:
-                options[name] = value  # all text
+                options[name] = list(value)  # all text
             elif not is_default and isinstance(owner, NativeStep):
                 options[name] = self.write(_as_lists(value))
             elif not is_default:
@@ -154,14 +159,11 @@ class Reader:
 
     def _make(self, cls: type, options: Mapping[str, Any]) -> Any:
         check_keys(options, _defaults(cls), cls.__name__)
-        is_text = (
-            cls is Vocabulary
-            and type(labels := options.get("labels")) is list
-            and kernels.types_of(labels) == {str}
-        )
-        return cls(
-            **{k: v if is_text and k == "labels" else self.read(v) for k, v in options.items()}
-        )
+        long = {"labels": {str}, "counts": {int}} if cls is Vocabulary else {}
+        plain = {
+            k for k in long if type(v := options.get(k)) is list and kernels.types_of(v) == long[k]
+        }
+        return cls(**{k: v if k in plain else self.read(v) for k, v in options.items()})
 
 
 @contextlib.contextmanager

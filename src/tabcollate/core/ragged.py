@@ -11,7 +11,7 @@ import numpy as np
 from tabcollate import kernels
 from tabcollate.core.dtypes import FLOAT32, DType, dtype_of
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import MISSING, Array, Parsed
+from tabcollate.kernels.contract import MISSING, Array
 
 MAX_PADDING_BYTES = 2 << 30
 
@@ -100,10 +100,6 @@ def like(rows: Ragged, model: Ragged) -> Ragged:
     rows.name, rows.dtype = model.name, model.dtype
     rows.max_padding_bytes = model.max_padding_bytes
     return rows
-
-
-def from_parsed(parsed: Parsed) -> Ragged:
-    return Ragged(parsed.values, parsed.offsets, parsed.flags, parsed.ranks, fresh=True)
 
 
 def refused(faults: Sequence[CollateError]) -> Ragged:

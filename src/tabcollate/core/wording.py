@@ -43,6 +43,10 @@ WORDING = {
         "For a list, give separator=, such as ' ', ',' or '' for characters. "
         "For one label, use Scalar(), or a separator= that no cell has.",
     ),
+    flags.SEVERAL_LABELS: Wording(
+        "{value} equals no label, and may stand for several, as 7 may for '07' and '007'",
+        "Give the text of one of them. Where pandas reads the column, pass it dtype=str.",
+    ),
     flags.MIXED_UNITS: Wording(
         "{value} is in another unit than other times of the column, as a date beside datetimes is",
         "Give a recipe with time_unit=, or fit the collator.",

@@ -272,12 +272,21 @@ class Check(Op):
     def __call__(self, rows: Ragged, given: Given) -> Ragged:
         reading = self.reading
         labelled(rows, given.name, reading)
+        if reading.is_class and (missing := rows.missing()).any():
+            problem = (
+                "a label is missing, and a closed Vocabulary has no code for that. "
+                "Fix the cell, or give the recipe fill=."
+            )
+            places = np.flatnonzero(missing.reshape(len(missing), -1).any(axis=1))
+            raise first_of(CollateError(problem, row=row) for row in rows_of(rows.offsets, places))
         if rows.flags is not None:
             settled = reading.settled(given.name, rows.rank)
             policy.judge(rows, settled, given.options, partial(_quote, given.column, reading))
         return rows
 
-    def instruction(self, options: Options) -> Instruction:
+    def instruction(self, options: Options) -> Instruction | None:
+        if self.reading.is_class and self.reading.dtype.is_float:  # NaN has no flag
+            return None
         return policy.check_instruction(self.reading.settled(None, 0), options)
 
 

@@ -55,6 +55,7 @@ def read_file(file: str, request: Request, bar: Any) -> Iterator[Any]:
             options.refuse_layout("JSON Lines")
             yield from read_json_lines(lines, request)
         else:
+            request.delimited.add(file)
             yield from read_delimited(lines, DELIMITERS.get(suffix, ","), request)
 
 

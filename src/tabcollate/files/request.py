@@ -38,6 +38,7 @@ class Request:
     lacking: set[str] = field(default_factory=set)  # the keys that some lines of JSON don't have
     delimiters: set[str] = field(default_factory=set)  # of the files that were read
     pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
+    delimited: set[str] = field(default_factory=set)  # the files that were read as such
 
     def doubt(self, text: str, **confirming: Any) -> None:
         """A guess that may be wrong. `describe` shows what it gives, but nothing trains on it."""

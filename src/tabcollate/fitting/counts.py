@@ -9,26 +9,45 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate import kernels
-from tabcollate.codecs.label_text import LABELS, in_final_spelling
+from tabcollate.codecs.label_codec import LabelCodec
+from tabcollate.codecs.label_table import NO_LABELS, LabelTable
+from tabcollate.codecs.label_text import LABELS, rewritten
+from tabcollate.codecs.missing import Missing
 from tabcollate.codecs.separators import pick_separator
-from tabcollate.codecs.vocabulary import Hash, table_for
-from tabcollate.codecs.vocabulary_codec import TextLabelCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import FIRST_BUCKET, MISSING_CODE, UNDECIDED, Array, Role
+from tabcollate.kernels.contract import FIRST_BUCKET, MISSING_CODE, Array, Role
+from tabcollate.kernels.label_spelling import normal_form, spelled_number
 from tabcollate.sources import buffers
-from tabcollate.sources.levels import Text
+from tabcollate.sources.column import ARROW, Column
+from tabcollate.sources.levels import TEXT_WIDTHS, Text
+from tabcollate.sources.select import text_cells
 
 _FEW = 1 << 14  # entries, which are not worth joining
 _MOST_CELLS = 20_000  # distinct ones that wait for their separator
-_ANY_CODES = Hash(1)
+_ANY_CODES = LabelTable(NO_LABELS, hash_seed=0)
 
 
 def _distinct(text: Text) -> tuple[Array, pa.Array]:
     places, texts = kernels.distinct_texts(text.for_kernels())
     return places, buffers.from_bytes(*texts)
+
+
+def counted_cells(column: Column) -> tuple[pa.Array, Array] | None:
+    """The distinct cells and how often each comes, if all are text. A null is blank."""
+    if isinstance(column, ARROW) and column.type.id in TEXT_WIDTHS:
+        chunks = buffers.chunks_of(column)
+    elif (cells := text_cells(column)) is not None:
+        chunks = [cells]
+    else:
+        return None
+    tally = Tally()
+    for chunk in chunks:
+        counts, texts = kernels.count_texts(Text(chunk).for_kernels())
+        tally.add(buffers.from_bytes(*texts), counts, True)
+    return tally.totals()
 
 
 class Tally:
@@ -37,6 +56,7 @@ class Tally:
     def __init__(self) -> None:
         self._parts: list[tuple[pa.Array, Array]] = []
         self._size = self._distinct = 0
+        self.has_numbers = False  # some labels came as numbers, and not as text
 
     def __len__(self) -> int:
         """At least the number of distinct texts."""
@@ -50,13 +70,14 @@ class Tally:
             self.totals()
 
     def merge(self, other: Tally) -> None:
+        self.has_numbers |= other.has_numbers
         for texts, counts in other._parts:
             self.add(texts, counts, other._distinct == other._size)
 
     def totals(self) -> tuple[pa.Array, Array]:
         if len(self._parts) == 1 and self._distinct == self._size:
             return self._parts[0][0], self._parts[0][1].astype(np.int64, copy=False)
-        texts = pa.concat_arrays([pa.array([], LABELS), *(texts for texts, _ in self._parts)])
+        texts = pa.concat_arrays([NO_LABELS, *(texts for texts, _ in self._parts)])
         places, distinct = _distinct(Text(texts))
         weights = np.concatenate([np.zeros(0), *(counts for _, counts in self._parts)])
         counts = np.bincount(places, weights, len(distinct))
@@ -66,48 +87,61 @@ class Tally:
 
 
 @dataclass(frozen=True, eq=False)
-class CountingCodec(TextLabelCodec):
+class CountingCodec(LabelCodec):
     """Numbers the labels as it meets them, so that the codes of a column can be counted."""
 
-    seen: list[pa.Array] = field(default_factory=list)
+    # The texts of each call, and whether they came as numbers.
+    seen: list[tuple[pa.Array, bool]] = field(default_factory=list)
+    distinct: pa.Array | None = None  # cells that need not be told apart again
 
-    def code_texts(self, text: Text, role: Role, out: Array) -> tuple[bool, bool]:
-        places, distinct = _distinct(text)
-        codes = np.empty(len(distinct), np.int64)
-        found = kernels.code_texts(table_for(_ANY_CODES), Text(distinct).for_kernels(), role, codes)
-        is_label = (codes != MISSING_CODE) & (codes != UNDECIDED)
-        np.where(is_label, self._number(distinct), codes).take(places, out=out, mode="clip")
-        return found
+    def quick_codes(self, text: Text, role: Role) -> Array:
+        places, distinct = (None, text.cells) if text.cells is self.distinct else _distinct(text)
+        codes = _ANY_CODES.quick_codes(Text(distinct), role)
+        codes = np.where(codes == FIRST_BUCKET, self._number(distinct, False), codes)
+        return codes if places is None else codes.take(places, mode="clip")
 
-    def code_integers(self, labels: Array, out: Array) -> None:
+    def of_integers(self, labels: Array) -> Array:
         encoded = pa.array(labels).dictionary_encode()
         texts = encoded.dictionary.cast(pa.large_string()).cast(LABELS)
-        np.take(self._number(texts), encoded.indices.to_numpy(), out=out)
+        return np.take(self._number(texts, True), encoded.indices.to_numpy())
 
-    def _number(self, texts: pa.Array) -> Array:
-        start = FIRST_BUCKET + sum(map(len, self.seen))
-        self.seen.append(texts)
+    def find(self, labels: list[bytes], are_typed: bool) -> Array:
+        places, distinct = _distinct(Text(labels))
+        codes = self._number(distinct, are_typed and any(map(spelled_number, labels)))[places]
+        return np.where(list(map(bool, labels)), codes, MISSING_CODE)
+
+    def _number(self, texts: pa.Array, are_numbers: bool) -> Array:
+        start = FIRST_BUCKET + sum(len(each) for each, _ in self.seen)
+        self.seen.append((texts, are_numbers))
         return np.arange(start, start + len(texts))
 
     def count(self, rows: Ragged, tally: Tally, weights: Array | None = None) -> None:
         """`rows` are what this codec gave, and `weights` says how many each stands for."""
-        labels = pa.concat_arrays([pa.array([], LABELS), *self.seen])
         for offsets in rows.offsets if weights is not None else ():
             weights = np.repeat(weights, np.diff(offsets))  # type: ignore[arg-type]
         codes = rows.values if rows.flags is None else np.where(rows.missing(), 0, rows.values)
-        counts = np.bincount(codes.reshape(-1), weights, FIRST_BUCKET + len(labels))[FIRST_BUCKET:]
-        tally.add(labels.filter(counts > 0), counts[counts > 0], len(self.seen) == 1)
+        size = FIRST_BUCKET + sum(len(texts) for texts, _ in self.seen)
+        left = np.bincount(codes.reshape(-1), weights, size)[FIRST_BUCKET:]
+        for texts, are_numbers in self.seen:
+            counts, left = left[: len(texts)], left[len(texts) :]
+            if not (is_counted := counts > 0).all():
+                texts, counts = texts.filter(is_counted), counts[is_counted]
+            if len(counts):
+                tally.add(texts, counts, True)
+                tally.has_numbers |= are_numbers
 
 
 @dataclass
 class LabelCounts:
     """Those of one column. Cells wait whole until enough have been seen to pick their separator."""
 
+    missing: Missing | None = None
     labels: Tally = field(default_factory=Tally)
     cells: Tally = field(default_factory=Tally)
     separators: set[str | None] = field(default_factory=set)  # that cells have been split at
 
     def merge(self, other: LabelCounts) -> None:
+        self.missing = other.missing
         self.labels.merge(other.labels)
         self.cells.merge(other.cells)
         self.separators |= other.separators
@@ -121,15 +155,16 @@ class LabelCounts:
         if self.separators - {separator}:
             raise _unclear()
         (written, counts), tally = self.labels.totals(), Tally()
-        labels = in_final_spelling(written)  # "7" and "7.0" were counted apart
+        labels = rewritten(written, normal_form)  # "7" and " 7.0" were counted apart
         tally.add(labels, counts, labels is written)
+        tally.has_numbers = self.labels.has_numbers
         return tally
 
     def _split(self, separator: str | None) -> None:
         if not len(self.cells):
             return
         (cells, weights), self.cells = self.cells.totals(), Tally()
-        codec = CountingCodec(INT64, expects_lists=True, separator=separator)
+        codec = CountingCodec(INT64, expects_lists=True, separator=separator, missing=self.missing)
         rows = read_column(cells, codec)
         if rows is None or rows.faults:
             raise _unclear()

@@ -9,13 +9,14 @@ from functools import partial, reduce
 from operator import add
 from typing import TypeAlias
 
+from tabcollate.codecs.missing import Missing
 from tabcollate.codecs.summaries import Summary
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import LabelCounts
 from tabcollate.recipes.stacking import other_grid
 
-# A column's name, whether its cells are read as lists, and the separator that was given.
-Splitting: TypeAlias = tuple[Hashable, bool, str | None]
+# A column's name, whether its cells are read as lists, and the recipe's separator and `missing`.
+Splitting: TypeAlias = tuple[Hashable, bool, str | None, Missing | None]
 
 
 @dataclass

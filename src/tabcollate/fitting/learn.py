@@ -198,7 +198,7 @@ def _separator(name: Hashable, recipe: Recipe, found: Findings, options: Options
     votes = found.votes[name]
     if (separator := pick_separator(votes)) is not None and is_doubtful(separator, votes):
         raise CollateError(
-            f"its cells may be lists of labels between {separator!r}, but some speak against that. "
+            f"its cells may be lists of labels between {separator!r}, but that is not certain. "
             f"For such lists, give separator={separator!r}, and for others their own. "
             "For one label a cell, give a separator= that no cell has.",
             column=name,
@@ -221,7 +221,7 @@ def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Find
     for splitting in splittings:
         with in_column(name := splitting[0]):
             tally.merge(found.counts[splitting].totals(pick_separator(found.votes[name])))
-    return with_counted(vocabulary, *tally.totals())
+    return with_counted(vocabulary, *tally.totals(), tally.has_numbers)
 
 
 def _check_seen(

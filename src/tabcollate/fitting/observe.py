@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -16,7 +17,7 @@ from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.separators import LIST_LIKE, count_separators, pick_separator
 from tabcollate.codecs.summaries import Summary
 from tabcollate.codecs.transforms import spread_of
-from tabcollate.codecs.vocabulary import Vocabulary, needs_labels
+from tabcollate.codecs.vocabulary import Hash, Vocabulary, needs_labels
 from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
@@ -32,15 +33,15 @@ from tabcollate.engine.routes import Routes
 from tabcollate.engine.run import Run
 from tabcollate.engine.schema import names_of
 from tabcollate.errors import CollateError, in_column
-from tabcollate.fitting.counts import CountingCodec, LabelCounts
-from tabcollate.fitting.findings import Facts, Findings
+from tabcollate.fitting.counts import CountingCodec, LabelCounts, counted_cells
+from tabcollate.fitting.findings import Facts, Findings, Splitting
+from tabcollate.fitting.label_checks import lacks_labels, only_tokens, refuse_missing_words
 from tabcollate.kernels.contract import MISSING_CODE, Array
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.stacking import shape_of
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import Times
-from tabcollate.sources.select import text_cells
 
 
 @dataclass
@@ -60,14 +61,14 @@ class Observer:
     def _engine(self) -> Engine:
         return Engine(self.options, self.routes, None, self.bad_rows)
 
-    def observe(self, data: Any) -> tuple[Findings, list[CollateError]]:
+    def observe(self, data: Any, is_delimited: bool = False) -> tuple[Findings, list[CollateError]]:
         """Also gives the bad cells that were left out."""
         engine = self._engine
         batch = engine.batch_of(self.prepare(data) if self.prepare else data, self.is_hooked)
         lacking = {batch.names[index] for index in batch.lacking}
         findings, sieve = engine.run(
             batch,
-            lambda run: _Observation(run, self.growing, self.earlier).findings(),
+            lambda run: _Observation(run, self.growing, self.earlier, is_delimited).findings(),
             self.is_hooked,
         )
         findings.lacking |= lacking
@@ -88,10 +89,7 @@ def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
     """The distinct cells and their counts, if the column is one whose separator is to be picked."""
     codec = use.reading.codec
     is_open = isinstance(codec, CodeCodec) and codec.expects_lists and codec.parse_lists
-    if not is_open or codec.separator is not None or (cells := text_cells(use.column)) is None:
-        return None
-    counted = cells.drop_null().value_counts()
-    return counted.field("values"), counted.field("counts").to_numpy()
+    return counted_cells(use.column) if is_open and codec.separator is None else None
 
 
 def _with_separator(reading: Reading, cells: pa.Array, votes: Counter[str | None]) -> Reading:
@@ -125,8 +123,11 @@ class _Observation:
         run: Run,
         growing: list[Vocabulary],
         earlier: Mapping[tuple[Hashable, Hashable], list[Summary]],
+        is_delimited: bool,
     ) -> None:
         self._earlier = earlier
+        self._is_delimited = is_delimited
+        self._only_tokens: CollateError | None = None  # which no policy for bad cells may skip
         self._run, self._growing, self.options = run, growing, run.options
         # Rows of another width, which count only among rows that have no bad cell.
         self._odd_rows = Issues(run.issues.is_tolerant)
@@ -137,6 +138,8 @@ class _Observation:
         run, found = self._run, self._found
         for key in run.program.keys:
             self._observe_key(key)
+        if self._only_tokens is not None:
+            raise self._only_tokens
         if not run.nested:
             run.refuse_unexpected()
             run.align(run.program.alignments)
@@ -176,6 +179,10 @@ class _Observation:
         use, facts = Use(name, column, key.recipe, source.reading, earlier), Facts()
         # A part of the rows, in search of bad cells, must be split as the whole is.
         with in_column(name):
+            coding, codec = use.recipe.option("vocabulary", name), use.reading.codec
+            takes_any = isinstance(coding, Hash) or self._is_learnt(coding)
+            if self._is_delimited and takes_any and codec.reads_labels and codec.missing is None:
+                refuse_missing_words(column)
             if (cells := _bare_cells(use)) is None:
                 reading = use.reading
             else:
@@ -192,14 +199,15 @@ class _Observation:
             facts.lengths = _hashed_lengths(source, column)
         return facts if has_values else None
 
+    def _is_learnt(self, vocabulary: object) -> bool:
+        return needs_labels(vocabulary) or any(vocabulary is each for each in self._growing)
+
     def _observe(
         self, use: Use, reading: Reading, cells: tuple[pa.Array, Array] | None, facts: Facts
     ) -> bool:
         """False if the column has fields."""
         vocabulary = use.recipe.option("vocabulary", use.name)
-        is_counted = reading.codec.reads_labels and (
-            needs_labels(vocabulary) or any(vocabulary is each for each in self._growing)
-        )
+        is_counted = reading.codec.reads_labels and self._is_learnt(vocabulary)
         counter = CountingCodec(**{**_settings(reading.codec), "dtype": INT64})
         if type(reading.codec) is Codec:
             reading = replace(
@@ -207,14 +215,19 @@ class _Observation:
             )
         is_whole = reading.take is None and not any(each is not None for each in reading.limits)
         if is_counted and is_whole and cells is None:
-            reading = replace(reading, codec=counter, fill=np.array(MISSING_CODE))
+            fill = None if reading.fill is None else np.array(MISSING_CODE)
+            reading = replace(reading, codec=counter, fill=fill)
+            if not reading.side_by_side and self._count_cells(use, reading, facts):
+                return True
         if (rows := prepare(use.name, use.column, reading, self.options)) is None:
             return False
+        if reading.codec.reads_labels and not is_counted and lacks_labels(vocabulary, rows):
+            self._only_tokens = only_tokens(use.name, vocabulary)
         facts.rank = rows.rank
         facts.has_values = not rows.missing().all()
         facts.sizes = _inner_sizes(rows) if rows.values.size else {}
         if is_counted:
-            facts.counted = use.name, use.reading.codec.expects_lists, use.reading.codec.separator
+            facts.counted = _splitting(use)
             if facts.counted not in self._found.counts:
                 self._count(use, facts, cells, counter, rows if reading.codec is counter else None)
         if reading.side_by_side:
@@ -226,6 +239,22 @@ class _Observation:
             self._observe_rows(use, facts)
         return True
 
+    def _count_cells(self, use: Use, reading: Reading, facts: Facts) -> bool:
+        """Reads each distinct cell of text once. False leaves the column to be read row by row."""
+        if (cells := counted_cells(use.column)) is None:
+            return False
+        codec, rows = CountingCodec(**_settings(reading.codec), distinct=cells[0]), None
+        with contextlib.suppress(CollateError):  # which must name the cell's own row
+            rows = prepare(use.name, cells[0], replace(reading, codec=codec), self.options)
+        if rows is None:
+            return False
+        facts.rank, facts.has_values = rows.rank, not rows.missing().all()
+        facts.sizes = _inner_sizes(rows) if rows.values.size else {}
+        facts.counted = _splitting(use)
+        counts = self._found.counts[facts.counted] = LabelCounts(codec.missing)
+        codec.count(rows, counts.labels, cells[1])
+        return True
+
     def _count(
         self,
         use: Use,
@@ -234,7 +263,7 @@ class _Observation:
         codec: CountingCodec,
         rows: Ragged | None,
     ) -> None:
-        counts = LabelCounts()
+        counts = LabelCounts(codec.missing)
         if cells is not None:
             counts.cells.add(*cells)
         else:
@@ -299,6 +328,11 @@ def _hashed_lengths(source: Source, column: Column) -> int | None:
         return None
     scattered = (lengths.astype(np.uint64) * np.uint64(0x9E3779B1)) ** 2 >> np.uint64(16)
     return int(scattered.sum()) % 2**32
+
+
+def _splitting(use: Use) -> Splitting:
+    codec = use.reading.codec
+    return use.name, codec.expects_lists, codec.separator, codec.missing
 
 
 def _settings(codec: Codec) -> dict[str, Any]:

@@ -167,7 +167,9 @@ def _here(data: Any, observer: Observer, request: Request) -> Generator[Observed
             _refuse_pickles(request.pickled, observer.routes)
             for part in _parts(piece):
                 try:
-                    findings, bad_cells = observer.observe(part.data)
+                    findings, bad_cells = observer.observe(
+                        part.data, part.file in request.delimited
+                    )
                 except CollateError as error:
                     _place(error, part)
                     raise

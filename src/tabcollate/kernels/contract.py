@@ -42,15 +42,15 @@ COMPACT_DATE = 1 << 11
 SEPARATOR = 1 << 12
 MIXED_UNITS = 1 << 13
 UNPINNED_TIME = 1 << 14
+SEVERAL_LABELS = 1 << 15
 
 LOSSES = INEXACT | OVERFLOW | FRACTION | ROUNDED
 LIST_OR_NUMBER = AMBIGUOUS | PARENTHESES  # settled by knowing that the column holds lists
 TWO_READINGS = AMBIGUOUS | 0xFF00
 
-# What a look-up gives in place of a label's position.
-UNKNOWN_LABEL, MISSING_LABEL, UNDECIDED = -1, -2, -3
 # The codes of Vocabulary and Hash. Padding is 0.
 MISSING_CODE, FIRST_BUCKET = 1, 2
+UNDECIDED = -3  # in place of a code: a kernel leaves the label to Python, or several match it
 
 
 class Format(NamedTuple):
@@ -93,20 +93,12 @@ class ColumnKind(IntEnum):
     SINGLE = 4  # one value
 
 
-class Split(IntEnum):
-    """When text that is no known label is read as a list of labels."""
-
-    NEVER = 0
-    IF_CONVINCING = 1  # it has brackets, and some label in it is known or quoted
-    IF_POSSIBLE = 2
-
-
 class Role(IntEnum):
-    """What the text is that `code_texts` gets. Empty text is always missing."""
+    """What the text is that `code_texts` gets. Empty text is missing, unless it is a label."""
 
     ITEMS = 0  # of lists
     CELLS = 1  # blank ones are missing too, and those that open a bracket are left undecided
-    LABELS = 2  # in their final spelling
+    LABELS = 2  # which are looked up exactly as they are
 
 
 class Problem(IntEnum):
@@ -131,7 +123,6 @@ class Parsed(NamedTuple):
     ranks: Array | None = None
     faults: Sequence[Fault] = ()
     bare: bool = False  # some row is a list without brackets
-    undecided: Sequence[int] = ()  # rows that the native kernel leaves to the reference
 
 
 class Items(NamedTuple):
@@ -165,14 +156,6 @@ def holds(integers: Array, precision: int) -> Array:
     size = integers.astype(np.uint64)
     size = np.where(integers < 0, -size, size)
     return np.asarray((size >> np.uint64(precision) < size & -size) | (size == 0))
-
-
-def label_flags(positions: Array) -> Array | None:
-    """Flags the labels that have no position, and gives them position 0."""
-    flags = add_flag(positions == UNKNOWN_LABEL, UNKNOWN)
-    flags = add_flag(positions == MISSING_LABEL, MISSING, flags)
-    np.maximum(positions, 0, out=positions)
-    return flags
 
 
 def corrupt(row: int | None) -> CollateError:

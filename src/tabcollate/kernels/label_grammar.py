@@ -53,12 +53,10 @@ class _Tree:
 
 
 class _LabelParser(Parser):
-    def __init__(self, known: Callable[[str], bool], nulls: frozenset[str] = _NULLS) -> None:
+    def __init__(self, nulls: frozenset[str] = _NULLS) -> None:
         self.tree = _Tree()
         super().__init__(self.tree)
-        self.known = known
         self.nulls = nulls
-        self.convincing = False  # some label is known or quoted
         self.has_quotes = self.has_bare_text = False
 
     def take_quoted(self) -> str:
@@ -74,7 +72,7 @@ class _LabelParser(Parser):
         if nesting >= MAX_NESTING:
             raise self.fail(Problem.TOO_DEEP, closer)
         if quoted := self.take_quoted():
-            self.convincing = self.has_quotes = True
+            self.has_quotes = True
             self.out.put(level, _unquote(quoted))
             return
         is_call = (
@@ -90,19 +88,14 @@ class _LabelParser(Parser):
         if not before or not all(map(_is_item, before.split())):
             self.at = _end_of(_UNQUOTED, self.text, start)
         label = self.text[start : self.at]
-        if not label or label[0] in "'\"" or ("..." in label.split() and not self.known(label)):
+        if not label or label[0] in "'\"" or "..." in label.split():
             self.at = start + max(label.find("..."), 0)
             raise self.fail(Problem.NO_VALUE, closer)
         # Spark prints [New York, Oslo], and NumPy [1 2 3].
-        words = (
-            [label]
-            if self.known(label)
-            else label.replace("|", " ").replace(";", " ").split() or [label]
-        )
+        words = label.replace("|", " ").replace(";", " ").split() or [label]
         if not all(map(_is_item, set(words))):
             words, self.has_bare_text = [label], True
         for word in words:
-            self.convincing |= self.known(word)
             self.tree.put(level, None if word in self.nulls else word)
 
 
@@ -145,8 +138,8 @@ def _quoted_rows(text: str) -> list[Any] | None:
     return rows if are_flat else None
 
 
-def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -> Any:
-    """The labels in a cell that is not itself a known label. None if it is no list.
+def split_labels(text: str, expects_lists: bool = True) -> Any:
+    """The labels in a cell, as nested lists. None if it is no list.
 
     Raises Refused for a broken list, where lists are expected.
     """
@@ -156,27 +149,26 @@ def split_labels(text: str, known: Callable[[str], bool], expects_lists: bool) -
     if expects_lists and text.startswith("[[") and (rows := _quoted_rows(text)) is not None:
         return rows
     if opens := _opening(text):
-        parser = _LabelParser(known)
+        parser = _LabelParser()
         try:
             if not opens["quote"] and text.rstrip()[-1] not in "])}":
                 raise Refused(len(text), Problem.NO_CLOSER, ord(CLOSERS[opens[0][-1]]))
             parser.cell(text)
             if parser.has_bare_text and not parser.has_quotes and "None" in text:
-                (parser := _LabelParser(known, _NULLS - {"None"})).cell(text)  # as Spark prints
+                (parser := _LabelParser(_NULLS - {"None"})).cell(text)  # as Spark prints
         except Refused:
             if expects_lists and not opens["quote"]:
                 raise
         else:
             # Where one label is expected, "[UNK]" and "(none)" are labels.
-            return parser.tree.open[0][0] if expects_lists or parser.convincing else None
+            return parser.tree.open[0][0] if expects_lists or parser.has_quotes else None
     if not expects_lists:
         return None
     for separator in ",|;\t":
         if separator in text:
             return list(map(str.strip, text.split(separator)))
     words = text.split()
-    is_list = all(map(NUMBER.fullmatch, set(words))) or any(map(known, set(words)))
-    return words if len(words) > 1 and is_list else None
+    return words if len(words) > 1 and all(map(NUMBER.fullmatch, set(words))) else None
 
 
 def is_in_doubt(text: str, labels: Any, known: Callable[[str], bool]) -> bool:
@@ -191,7 +183,3 @@ def is_in_doubt(text: str, labels: Any, known: Callable[[str], bool]) -> bool:
     mark = _MARK.search(text)
     is_joined = mark is not None and sum(map(known, text.split(mark[0]))) > 1
     return is_joined or sum(map(known, text)) >= max(2, 0.75 * len(text))
-
-
-def knows_nothing(label: str) -> bool:
-    return False

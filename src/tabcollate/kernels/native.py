@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from datetime import date, datetime, timezone
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,6 @@ import torch
 from tabcollate.kernels import _native, casts, iso_times
 from tabcollate.kernels.contract import (
     TYPE_CODES,
-    UNDECIDED,
     Array,
     Cells,
     Format,
@@ -23,15 +21,12 @@ from tabcollate.kernels.contract import (
     Outcome,
     Parsed,
     Role,
-    Split,
     Texts,
     corrupt,
-    label_flags,
 )
 
 _HEADROOM = 1.125  # over the estimate from a sample of the rows
 _SMALL = 1 << 12  # so many entries are always allocated, if the text could hold them
-_LEAVES_ROWS = 1 << -UNDECIDED
 
 _native.know_classes(
     *(np.ndarray, np.generic, np.float64, np.str_, pa.ChunkedArray, datetime, date),
@@ -140,61 +135,6 @@ def parse_times(cells: Cells) -> tuple[Array, list[int]]:
     return counts.view(f"M8[{unit}]"), result[1]
 
 
-def make_label_table(positions: dict[Any, int]) -> object:
-    labels: list[Any] = list(positions)
-    texts, integers = labels, labels
-    types = types_of(labels)
-    if types == {int}:
-        texts = []
-    elif types != {str}:
-        texts = [label if isinstance(label, str | bytes) else None for label in labels]
-        integers = list(map(_as_integer, labels))
-    has_spellings = not all(issubclass(cls, str | bytes) for cls in types) or "\ufffd" in "".join(
-        text for text in texts if isinstance(text, str) and not text.isascii()
-    )
-    return _native.make_label_table(texts, integers, has_spellings)
-
-
-def _as_integer(label: Any) -> int | None:
-    """The integer that equals the label as a dict's key, if there is one."""
-    try:
-        return int(label) if int(label) in {label} else None
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def find_integers(table: object, labels: Array, unknown: int) -> Parsed:
-    positions = np.empty(len(labels), np.int64)
-    outcomes = _native.find_integers(table, np.ascontiguousarray(labels), unknown, positions)
-    return _found(positions, outcomes)
-
-
-def find_labels(table: object, cells: Cells, unknown: int, split: Split) -> Parsed:
-    rows = _rows(cells)
-    if split is not Split.IF_POSSIBLE:
-        positions = np.empty(rows, np.int64)
-        corrupt_row, outcomes = _native.find_texts(table, cells, unknown, split, positions)
-        if corrupt_row >= 0:
-            raise corrupt(corrupt_row)
-        return _found(positions, outcomes)
-    corrupt_row, most = _native.most_labels(cells)
-    if corrupt_row >= 0:
-        raise corrupt(corrupt_row)
-    positions, offsets = np.empty(most, np.int64), np.empty(rows + 1, np.int64)
-    ranks = np.empty(rows, np.uint8)
-    outcomes = _native.find_label_lists(table, cells, unknown, positions, offsets, ranks)
-    return _found(positions[: offsets[-1]], outcomes, offsets)._replace(ranks=ranks)
-
-
-def _found(positions: Array, outcomes: int, *offsets: Array) -> Parsed:
-    if not outcomes:
-        return Parsed(positions, offsets)
-    rows = np.flatnonzero(positions == UNDECIDED) if outcomes & _LEAVES_ROWS else np.arange(0)
-    for level in offsets:
-        rows = np.unique(np.searchsorted(level, rows, side="right") - 1)
-    return Parsed(positions, offsets, label_flags(positions), undecided=rows.tolist())
-
-
 def split_lists(cells: Cells, rank: int) -> Items:
     states = np.empty(_rows(cells), np.uint8)
     levels, items = _native.split_lists(cells, rank, states)
@@ -208,7 +148,12 @@ def split_at(cells: Cells, separator: bytes) -> tuple[Array, Texts]:
 
 def distinct_texts(cells: Cells) -> tuple[Array, Texts]:
     places = np.empty(_rows(cells), np.int64)
-    return places, _texts(*_native.distinct_texts(cells, places))
+    return places, _texts(*_native.distinct_texts(cells, places)[1])
+
+
+def count_texts(cells: Cells) -> tuple[Array, Texts]:
+    counts, texts = _native.distinct_texts(cells, None)
+    return np.frombuffer(counts, np.int64), _texts(*texts)
 
 
 def _texts(corrupt_row: int, offsets: bytes, text: bytes) -> Texts:
@@ -223,9 +168,8 @@ def rank_texts(cells: Cells, counts: Array) -> Array:
     return order
 
 
-def code_texts(table: object, cells: Cells, role: Role, out: Array) -> tuple[bool, bool]:
-    """It also leaves times undecided."""
-    corrupt_row, missing, left = _native.code_texts(table, cells, role, out)
-    if corrupt_row >= 0:
-        raise corrupt(corrupt_row)
-    return missing, left
+def code_texts(
+    table: object, cells: Cells, role: Role, has_missing_words: bool, out: Array
+) -> None:
+    if (row := _native.code_texts(table, cells, role, has_missing_words, out)) >= 0:
+        raise corrupt(row)

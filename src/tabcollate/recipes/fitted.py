@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+from tabcollate.codecs.separators import LearntSeparator
 from tabcollate.codecs.vocabulary import Vocabulary
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.reading import PerAxis, Reading
@@ -27,6 +28,11 @@ class Fitted:
 
     def __post_init__(self) -> None:
         declared, learnt = self.declared, self.learnt
+        if "separator" in learnt:
+            learnt = {
+                **learnt,
+                "separator": _as_learnt(learnt["separator"], getattr(declared, "separator", None)),
+            }
         recipe = replace(declared, **learnt) if declared is not None and learnt else declared
         object.__setattr__(self, "recipe", recipe)
 
@@ -130,6 +136,15 @@ class Fit:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_origins"}
+
+
+def _as_learnt(separator: object, declared: object) -> object:
+    if isinstance(separator, Mapping):
+        given = declared if isinstance(declared, Mapping) else {}
+        return {name: _as_learnt(each, given.get(name)) for name, each in separator.items()}
+    return (
+        LearntSeparator(separator) if isinstance(separator, str) and declared is None else separator
+    )
 
 
 def parts_replaced(

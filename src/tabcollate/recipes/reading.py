@@ -35,6 +35,7 @@ class Reading:
     shapes_only: bool = False
     needs_fit: bool = False
     is_mask: bool = False  # floats, so that a fraction shows, of which none may be missing
+    is_class: bool = False  # of a closed vocabulary, so no dtype may be missing
     rounds: bool = False  # large integers are quantities, which may be rounded like any float
     lists: frozenset[Hashable] = frozenset()  # the sources that are known to hold lists
     # The limits and `keep_last` of a cut that may come before decoding, and so before `take`.

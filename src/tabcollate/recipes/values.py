@@ -18,9 +18,10 @@ from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
 from tabcollate.codecs.calendar import TimePart
 from tabcollate.codecs.clock import ClockCodec
 from tabcollate.codecs.formats import Format, TimeFormat, number_format, time_format
+from tabcollate.codecs.label_table import LabelTable
+from tabcollate.codecs.listed_labels import Labels, copy_vocabulary, table_and_codes
+from tabcollate.codecs.missing import Missing, as_missing
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.own_codes import Labels, LabelTable, codes_of, copy_vocabulary, table_of
-from tabcollate.codecs.own_codes_codec import label_codec
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
 from tabcollate.codecs.transforms import (
     Step,
@@ -30,8 +31,8 @@ from tabcollate.codecs.transforms import (
     parts_of,
     width_of,
 )
-from tabcollate.codecs.vocabulary import Coding, Hash, needs_labels
-from tabcollate.codecs.vocabulary_codec import code_codec
+from tabcollate.codecs.vocabulary import Coding, Hash, is_closed, needs_labels
+from tabcollate.codecs.vocabulary_codec import code_codec, listed_codec
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, check_choice, quote
@@ -59,7 +60,9 @@ class TensorRecipe(Recipe):
         fill: What replaces missing values, but not padding.
         transform: A step such as `Standardize()`, a function of a NumPy array, or a list of them.
         vocabulary: A `Vocabulary`, a `Hash`, a sequence of labels, or a mapping from label to code.
-        unknown: With the last two, the code of any other label, which is otherwise an error.
+        unknown: With the last two or a closed `Vocabulary`, the code of any other label, which is
+            otherwise an error.
+        missing: Words and numbers that mean missing, such as `["?", -200]`.
         separator: How text splits into items: " " is any white space, and "" gives characters.
         time_unit: Times count this unit from the epoch, and ISO 8601 text is read as times.
         time_format: Text is times in this format of `datetime.strptime`. Without `time_unit` they
@@ -79,6 +82,7 @@ class TensorRecipe(Recipe):
     transform: Steps | Mapping[Any, Steps] | None = field(default=None, hash=False)
     vocabulary: Coding | Labels | Mapping[Any, Coding] | None = field(default=None, hash=False)
     unknown: int | None = None
+    missing: Sequence[str | float] | None = None
     separator: str | Mapping[Any, str] | None = field(default=None, hash=False)
     time_unit: Literal["D", "s", "ms", "us", "ns"] | Mapping[Any, str] | None = field(
         default=None, hash=False
@@ -115,6 +119,8 @@ class TensorRecipe(Recipe):
         for name in _FLAGS:
             if (flag := getattr(self, name, False)) and not isinstance(flag, bool | np.bool_ | str):
                 raise CollateError(f"{name} must be True, False or a key, not {quote(flag)}.")
+        if self.missing is not None:
+            self._set("missing", as_missing(self.missing))
         self._check_codec()
         for source in self._named_sources() if self.dtype is not None else ():
             self.reading(Options(), source)
@@ -133,7 +139,7 @@ class TensorRecipe(Recipe):
         if self._has_own_codes:
             self._set("vocabulary", copy_vocabulary(self.vocabulary))
             _ = self._labels
-        elif self.unknown is not None:
+        elif self.unknown is not None and not is_closed(self.vocabulary):
             problem = "unknown is the code of labels outside a vocabulary. Give one too."
             raise CollateError(
                 problem
@@ -204,8 +210,7 @@ class TensorRecipe(Recipe):
 
     @cached_property
     def _labels(self) -> tuple[LabelTable, list[int | float] | None]:
-        labels = cast(Labels, self.vocabulary)
-        return table_of(tuple(labels)), codes_of(labels)
+        return table_and_codes(cast(Labels, self.vocabulary))
 
     @cached_property
     def _readings(self) -> dict[Hashable, Reading]:
@@ -222,7 +227,7 @@ class TensorRecipe(Recipe):
         """The size of an embedding table for its codes, or None if it gives none."""
         if self._has_own_codes:
             table, own = self._labels
-            codes = own or [len(table.positions) - 1]
+            codes = own or [len(table.texts) - 1]
         elif (coding := self.option("vocabulary", source)) is not None:
             codes = [len(coding) - 1]
         elif count := categories_of(
@@ -283,7 +288,8 @@ class TensorRecipe(Recipe):
 
     def _fill(self, source: Hashable) -> float | None:
         fill, steps = self.option("fill", source), as_steps(self.option("transform", source))
-        is_coded = isinstance(self.option("vocabulary", source), Coding) or categories_of(steps)
+        coding = self.option("vocabulary", source)
+        is_coded = (isinstance(coding, Coding) and not is_closed(coding)) or categories_of(steps)
         return MISSING_CODE if fill is None and is_coded else fill
 
     @cached_property
@@ -308,6 +314,9 @@ class TensorRecipe(Recipe):
             return Reading(codec, is_mask=is_mask, **self._rows())
         if hasattr(self, "value") and self.moves == "padded":
             dtype.scalar(self.value, "value")
+        vocabulary = self.option("vocabulary", source)
+        if self.missing is not None:
+            codec = replace(codec, missing=Missing(tuple(self.missing), vocabulary is not None))
         own, fill = self._steps(source), self._fill(source)
         ready = tuple(takewhile(lambda step: not needs_statistics(step), own or ()))
         filled = None if fill is None else dtype.scalar(fill, "fill")
@@ -319,8 +328,8 @@ class TensorRecipe(Recipe):
             to_learn=next(filter(needs_statistics, own or ()), None),
             cast_to=dtype if steps else None,
             fill=filled,
-            needs_fit=needs_labels(self.option("vocabulary", source))
-            or any(map(needs_statistics, steps)),
+            needs_fit=needs_labels(vocabulary) or any(map(needs_statistics, steps)),
+            is_class=fill is None and is_closed(vocabulary),
             rounds=bool(steps) or self.dtype is not None,
             **self._rows(),
         )
@@ -331,9 +340,9 @@ class TensorRecipe(Recipe):
 
     def _codec(self, numbers: Codec, source: Hashable) -> Codec:
         if isinstance(coding := self.option("vocabulary", source), Coding):
-            return code_codec(numbers, _STAND_IN if needs_labels(coding) else coding)
+            return code_codec(numbers, _STAND_IN if needs_labels(coding) else coding, self.unknown)
         if self._has_own_codes:
-            return label_codec(numbers, *self._labels, self.unknown)
+            return listed_codec(numbers, *self._labels, self.unknown)
         unit, steps = self.option("time_unit", source), as_steps(self.option("transform", source))
         stated = self._format(source)
         times = stated if isinstance(stated, TimeFormat) else None

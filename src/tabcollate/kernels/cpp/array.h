@@ -27,7 +27,6 @@ struct Array {
   int64_t tick = 0;                // the nanoseconds that a time counts
   Zone* zone = nullptr;            // of times, unless they have none or are in UTC
   bool is_duration = false;
-  bool is_guessed = false;  // labels that were split without brackets or a separator
 
   const void* offsets = nullptr;
   const Array* items = nullptr;  // of lists, or a dictionary's entries

@@ -1,4 +1,7 @@
 // Tells texts apart and ranks them, for `fit`. reference/counting.py defines both.
+#include <array>
+#include <numeric>
+
 #include "cells.h"
 #include "items.h"
 #include "label_table.h"
@@ -14,11 +17,25 @@ class Numbering {
 
   TC_INLINE void prefetch(uint32_t hash) const { TC_PREFETCH(&slots_[hash & mask_]); }
 
+  // Once the slot has arrived.
+  TC_INLINE void prefetch_key(uint32_t hash) const {
+    TC_PREFETCH(keys_.data() + std::max<uint32_t>(slots_[hash & mask_].rank, 1) - 1);
+  }
+
+  std::vector<int64_t> counts() const {
+    std::vector<int64_t> each(keys_.size());
+    for (size_t i = 0; i < each.size(); ++i) each[i] = keys_[i].count;
+    return each;
+  }
+
   TC_INLINE int64_t number(const TextKey& key, uint32_t hash) {
     for (size_t at = hash & mask_;; at = (at + 1) & mask_) {
       const Slot slot = slots_[at];
       if (!slot.rank) return add(key, hash, at);
-      if (slot.hash == hash && equals(key, slot.rank - 1)) return slot.rank - 1;
+      if (slot.hash == hash && equals(key, slot.rank - 1)) {
+        ++keys_[slot.rank - 1].count;
+        return slot.rank - 1;
+      }
     }
   }
 
@@ -28,6 +45,7 @@ class Numbering {
   };
   struct Key {
     uint64_t head, tail, size;
+    int64_t count;
   };
   size_t mask_ = 255;
   std::vector<Slot> slots_ = std::vector<Slot>(mask_ + 1);
@@ -41,10 +59,12 @@ class Numbering {
   }
 
   int64_t add(const TextKey& key, uint32_t hash, size_t at) {
-    keys_.push_back({key.head, key.tail, key.size});
-    distinct.put(key.text, key.text + key.size);
+    keys_.push_back({key.head, key.tail, key.size, 1});
+    const uint64_t held[] = {key.head, key.tail};
+    const char* text = key.size <= 16 ? reinterpret_cast<const char*>(held) : key.text;
+    distinct.put(text, text + key.size, text + std::max<size_t>(key.size, 16));
     slots_[at] = {hash, uint32_t(keys_.size())};
-    if (2 * keys_.size() > mask_) grow();
+    if (3 * keys_.size() > mask_) grow();
     return distinct.count() - 1;
   }
 
@@ -60,16 +80,36 @@ class Numbering {
   }
 };
 
+struct Ranked {
+  uint64_t rarity, start;  // the two keys, of which the first counts most
+  int64_t row;
+};
+
+// A stable radix sort. Texts are many, and comparisons of them are hard to predict.
+void sort_by(uint64_t Ranked::* key, std::vector<Ranked>& entries, std::vector<Ranked>& spare) {
+  uint64_t differing = 0;
+  for (const Ranked& entry : entries) differing |= entry.*key ^ entries[0].*key;
+  for (int shift = 0; shift < 64; shift += 8) {
+    if (!(differing >> shift & 0xFF)) continue;
+    std::array<size_t, 257> starts{};
+    for (const Ranked& entry : entries) ++starts[(entry.*key >> shift & 0xFF) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (const Ranked& entry : entries) spare[starts[entry.*key >> shift & 0xFF]++] = entry;
+    entries.swap(spare);
+  }
+}
+
 }  // namespace
 
-// Fills each row's place among the distinct texts, and gives those.
+// Gives how often each distinct text comes, and those texts. It may fill each row's place too.
 PyObject* distinct_texts(PyObject* args) {
-  constexpr int kBlock = 32;
+  constexpr int kBlock = 64;
   PyObject *source, *out_object;
   checked(PyArg_ParseTuple(args, "OO", &source, &out_object));
   const Cells cells(source);
   const Buffer buffer(out_object, Buffer::kWritable);
-  require(buffer.count<int64_t>() == cells.rows && cells.rows < INT32_MAX, "sizes differ");
+  require((!buffer.data() || buffer.count<int64_t>() == cells.rows) && cells.rows < INT32_MAX,
+          "sizes differ");
   int64_t* out = buffer.aligned<int64_t>();
   Numbering numbering;
   if (cells.corrupt_row < 0) {
@@ -83,10 +123,15 @@ PyObject* distinct_texts(PyObject* args) {
         keys[i] = TextKey(cell.begin, cell.end, cell.limit);
         numbering.prefetch(hashes[i] = uint32_t(keys[i].hash()));
       }
-      for (int64_t i = 0; i < count; ++i) out[first + i] = numbering.number(keys[i], hashes[i]);
+      for (int64_t i = 0; i < count; ++i) numbering.prefetch_key(hashes[i]);
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t number = numbering.number(keys[i], hashes[i]);
+        if (out) out[first + i] = number;
+      }
     }
   }
-  return numbering.distinct.for_python(cells.corrupt_row);
+  const Object texts(numbering.distinct.for_python(cells.corrupt_row));
+  return PyTuple_Pack(2, as_bytes(numbering.counts()).get(), texts.get());
 }
 
 PyObject* rank_texts(PyObject* args) {
@@ -111,23 +156,22 @@ PyObject* rank_texts(PyObject* args) {
       const auto stop = std::mismatch(shared.begin(), shared.end(), own.begin(), own.end()).first;
       shared = shared.substr(0, size_t(stop - shared.begin()));
     }
-    struct Entry {
-      int64_t count;
-      uint64_t start;
-      int64_t row;
-    };
-    std::vector<Entry> entries(size_t(cells.rows));
+    std::vector<Ranked> entries(size_t(cells.rows)), spare(entries.size());
     for (int64_t row = 0; row < cells.rows; ++row) {
       const std::string_view own = text(row).substr(shared.size());
       uint64_t start = 0;
       for (size_t i = 0; i < 8; ++i) start = start << 8 | (i < own.size() ? uint8_t(own[i]) : 0);
-      entries[size_t(row)] = {load<int64_t>(counts.data(), row), start, row};
+      entries[size_t(row)] = {~load<uint64_t>(counts.data(), row), start, row};
     }
-    std::sort(entries.begin(), entries.end(), [&](const Entry& a, const Entry& b) {
-      if (a.count != b.count) return a.count > b.count;
-      return a.start != b.start ? a.start < b.start : text(a.row) < text(b.row);
-    });
-    for (const Entry& entry : entries) *out++ = entry.row;
+    sort_by(&Ranked::start, entries, spare);
+    sort_by(&Ranked::rarity, entries, spare);
+    for (auto first = entries.begin(), stop = first; first != entries.end(); first = stop) {
+      stop = std::find_if(first, entries.end(), [&](const Ranked& each) {
+        return each.rarity != first->rarity || each.start != first->start;
+      });
+      std::sort(first, stop, [&](auto& a, auto& b) { return text(a.row) < text(b.row); });
+    }
+    for (const Ranked& entry : entries) *out++ = entry.row;
   }
   Py_RETURN_NONE;
 }

@@ -90,7 +90,7 @@ class LeafDecoder {
       const int64_t size = std::min(kCells, count - done);
       for (int64_t i = 0; i < size; ++i) {
         Cell& cell = cells[i];
-        if (!array.cell(first + done + i, cell)) return false;
+        if (!decoder_.cell(array, first + done + i, cell)) return false;
         strip(cell.begin, cell.end);
         if (cell.begin == cell.end) continue;
         char* out = text + i * TextFormat::kRoom;
@@ -104,7 +104,7 @@ class LeafDecoder {
 
   TC_INLINE bool put_plain(const Array& array, int64_t first, int64_t count) {
     if (decoder_.kind == Decoder::kClock && array.kind != Array::kNulls)
-      return put_clock(array, first, count);
+      return !decoder_.missing && put_clock(array, first, count);
     switch (array.kind) {
       case Array::kNulls:
         for (int64_t i = 0; i < count; ++i) out_.set_missing(i);
@@ -115,12 +115,14 @@ class LeafDecoder {
         if (decoder_.kind == Decoder::kTimes && may_be_dates(array, first, count)) return false;
         return put_numbers(array, first, count);
       case Array::kTimes:
+        if (decoder_.missing) return false;
         if (decoder_.kind == Decoder::kTimes) return put_times(array, first, count);
         return decoder_.kind == Decoder::kNumbers && !decoder_.is_fitted &&
                put_numbers(array, first, count);
       case Array::kTexts:
         if (decoder_.kind == Decoder::kLabels) return code_texts(array, first, count);
-        if (decoder_.kind == Decoder::kTimes) return parse_times(array, first, count);
+        if (decoder_.kind == Decoder::kTimes)
+          return !decoder_.missing && parse_times(array, first, count);
         return with_parsed_type(decoder_.parsed, [&](auto type) {
           return parse_numbers<decltype(type)>(array, first, count);
         });
@@ -131,6 +133,32 @@ class LeafDecoder {
   TC_INLINE bool put_numbers(const Array& array, int64_t first, int64_t count) {
     const Format& format = out_.format();
     if (array.greatest_integer >> format.precision && !(harmless_ & kInexact)) return false;
+    if (decoder_.missing && decoder_.missing->has_numbers())
+      return put_unlisted(array, first, count);
+    return put_flagged(array, first, count);
+  }
+
+  // What `missing` lists is a null before the cast can judge it.
+  TC_NOINLINE bool put_unlisted(const Array& array, int64_t first, int64_t count) {
+    const Numbers& given = array.numbers;
+    if (!given.stride || given.type == Type::kBits || given.type == Type::kBool) return false;
+    uint8_t validity[kBlock / 8];
+    std::memset(validity, 0xFF, sizeof validity);
+    const auto clear = [&](int64_t i) { validity[i / 8] &= uint8_t(~(1 << i % 8)); };
+    for (int64_t i = 0; (given.validity || array.flags) && i < count; ++i) {
+      if (array.flags && array.flags[first + i] & ~kMissing) return false;
+      if (array.is_null(first + i)) clear(i);
+    }
+    decoder_.missing->find(given, first, count, clear);
+    Array rest;
+    rest.numbers = {given.type, given.data + (given.offset + first) * given.stride, given.stride,
+                    validity, 0};
+    rest.flags = array.flags ? array.flags + first : nullptr;
+    return put_flagged(rest, 0, count);
+  }
+
+  TC_INLINE bool put_flagged(const Array& array, int64_t first, int64_t count) {
+    const Format& format = out_.format();
     out_.put(array.numbers, first, count);
     for (int64_t i = 0; array.flags && i < count; ++i) {
       const uint8_t flag = array.flags[first + i];
@@ -151,7 +179,7 @@ class LeafDecoder {
     for (int64_t i = first; i < first + count; ++i) {
       Cell cell;
       Number number;
-      if (!array.cell(i, cell)) return false;
+      if (!decoder_.cell(array, i, cell)) return false;
       if (scan_whole(cell.begin, cell.end, cell.limit, number)) {
         writer.set(writer.count[0]++, convert<T>(number, writer.precision));
       } else if (!parser.cell(cell.begin, cell.end, cell.limit) || parser.depth) {
@@ -164,46 +192,59 @@ class LeafDecoder {
     return put_numbers(parsed, 0, count);
   }
 
-  // Where codes are written: in their place if that holds them.
+  // Where the table's codes are written: in their place if that holds them.
   int64_t* room_for_codes(int64_t* spare) const {
-    return out_.format().type == Type::kInt64 ? reinterpret_cast<int64_t*>(out_.next()) : spare;
+    const bool is_final = out_.format().type == Type::kInt64 && !decoder_.recode;
+    return is_final ? reinterpret_cast<int64_t*>(out_.next()) : spare;
   }
 
   // The recipe has checked that the dtype holds every code.
-  void put_codes(const int64_t* codes, int64_t count, bool has_missing) {
+  TC_NOINLINE bool put_codes(const int64_t* codes, int64_t count, bool has_missing) {
+    int64_t own[kBlock];
     const char* given = reinterpret_cast<const char*>(codes);
+    const Type type = decoder_.recode ? decoder_.recode->type : Type::kInt64;
+    if (decoder_.recode) {
+      int64_t* room = type == Type::kInt64 && out_.format().type == type
+                          ? reinterpret_cast<int64_t*>(out_.next())
+                          : own;
+      if (!decoder_.recode->apply(codes, count, room)) return false;
+      given = reinterpret_cast<const char*>(room);
+    }
     if (given == out_.next()) out_.advance(count);
-    else out_.put({Type::kInt64, given, 8, nullptr, 0}, 0, count);
+    else out_.put({type, given, 8, nullptr, 0}, 0, count);
     for (int64_t i = 0; has_missing && i < count; ++i) {
       if (codes[i] == kMissingCode) out_.set_missing(i - count);
     }
+    return true;
   }
 
   TC_NOINLINE bool code_numbers(const Array& array, int64_t first, int64_t count) {
+    static_assert(kBlock <= CodeTable::kPart);
     int64_t spare[kBlock], *codes = room_for_codes(spare);
     const Numbers& numbers = array.numbers;
     const CodeTable& table = *decoder_.table;
-    if (numbers.type == Type::kInt64 && numbers.stride == 8 && !numbers.validity) {
-      table.code_integers(numbers.data + 8 * (numbers.offset + first), count, codes);
-      return put_codes(codes, count, false), true;
+    const std::optional<Missing>& missing = decoder_.missing;
+    if (numbers.type == Type::kInt64 && numbers.stride == 8 && !numbers.validity && !missing) {
+      return table.code_integers(numbers.data + 8 * (numbers.offset + first), count, codes) &&
+             put_codes(codes, count, false);
     }
     Caster integers(kInt64Format, reinterpret_cast<char*>(codes), count);
     integers.put(numbers, first, count);
     if (integers.seen() & ~kMissing) return false;
     if (numbers.type == Type::kBool || numbers.type == Type::kBits) {
-      constexpr const char* kWords = "falsetrue";
-      const Cell words[] = {{kWords, kWords + 5, kWords + 5, false},
-                            {kWords + 5, kWords + 9, kWords + 9, false}};
-      int64_t both[2];
-      table.code_texts(words, 2, kLabels, both);
+      const int64_t both[] = {table.code_bool(false), table.code_bool(true)};
+      if (both[0] == kUndecided || both[1] == kUndecided || missing) return false;
       for (int64_t i = 0; i < count; ++i) codes[i] = both[codes[i] != 0];
     } else {
-      table.code_integers(integers.values(), count, codes);
+      const Numbers whole{Type::kInt64, integers.values(), 8, nullptr, 0};
+      if (missing)
+        missing->find(whole, 0, count, [&](int64_t i) { integers.set_flag(i - count, kMissing); });
+      if (!table.code_integers(integers.values(), count, codes)) return false;
     }
     for (int64_t i = 0; integers.seen() && i < count; ++i) {
       if (integers.flag(i)) codes[i] = kMissingCode;
     }
-    return put_codes(codes, count, integers.seen()), true;
+    return put_codes(codes, count, integers.seen());
   }
 
   struct CellsFrom {
@@ -220,17 +261,17 @@ class LeafDecoder {
 
   TC_NOINLINE bool code_texts(const Array& array, int64_t first, int64_t count) {
     int64_t spare[kBlock], *codes = room_for_codes(spare);
-    const CodeTable& table = *decoder_.table;
     bool is_sound = true;
-    const CodeTable::Seen seen = table.code_texts(CellsFrom{array, first, is_sound}, count,
-                                                  are_cells_ ? kCells : kItems, codes);
+    CodeTable::Seen seen =
+        decoder_.table->code_texts(CellsFrom{array, first, is_sound}, count,
+                                   are_cells_ ? kCells : kItems, decoder_.has_missing_words, codes);
     if (!is_sound || seen.undecided) return false;
-    // A label that is not known may be one that was split in the wrong way.
-    const auto is_unknown = [&](int64_t code) {
-      return code >= kFirstBucket && code < table.first_label;
-    };
-    if (array.is_guessed && std::any_of(codes, codes + count, is_unknown)) return false;
-    return put_codes(codes, count, seen.missing), true;
+    for (int64_t i = 0; decoder_.missing && i < count; ++i) {
+      Cell cell;
+      if (!decoder_.cell(array, first + i, cell)) return false;
+      if (cell.null) codes[i] = seen(kMissingCode);
+    }
+    return put_codes(codes, count, seen.missing);
   }
 
   // Such as 20240105, also with a time of day after it.

@@ -35,10 +35,7 @@ class Items {
     }
     offsets.push_back(int64_t(used + size));
   }
-  void put_now(const char* begin, const char* end) { put(begin, end); }
   void put_null() { offsets.push_back(int64_t{offsets.back()}); }
-  bool knows(const char*, const char*) const { return false; }
-  bool tells_none() const { return true; }
 
   // The first corrupt row or -1, and the offsets and the text as bytes.
   PyObject* for_python(int64_t corrupt_row) const {

@@ -2,12 +2,12 @@
 // result, and takes every cell that this leaves undecided.
 #pragma once
 
-#include "cells.h"
-#include "label_table.h"
+#include "items.h"
+#include "label_spelling.h"
 
 namespace tabcollate {
 
-// Whether text that is no known label may be a list even where one label is expected.
+// Whether text may be a list in brackets or quotes.
 inline bool may_open_list(const char* p, const char* end) {
   strip(p, end);
   if (p < end && std::string_view("[{('\"").find(*p) != std::string_view::npos) return true;
@@ -57,11 +57,10 @@ inline bool is_no_number(const char* p, const char* end) {
          std::string_view::npos;
 }
 
-// Gives the items of a list in brackets to `Out`.
-template <class Out>
+// Gives the items of a list in brackets to `out`.
 class ListSplitter {
  public:
-  explicit ListSplitter(Out& out) : out_(out) {}
+  explicit ListSplitter(Items& out) : out_(out) {}
 
   // Gives 1 or kGiveUp. Memory may be read up to `limit`.
   int split(const char* p, const char* end, const char* limit) {
@@ -85,7 +84,7 @@ class ListSplitter {
   }
 
  private:
-  Out& out_;
+  Items& out_;
   const char* limit_ = nullptr;
   bool has_quotes_ = false;
   std::string unescaped_;
@@ -94,7 +93,7 @@ class ListSplitter {
   TC_INLINE bool put_bare(const char* begin, const char* end) {
     const std::string_view word(begin, size_t(end - begin));
     if (TC_UNLIKELY((*begin | 32) == 'n' || *begin == '<')) {
-      if (word == "None" && !has_quotes_ && out_.tells_none()) return false;
+      if (word == "None" && !has_quotes_) return false;
       if (is_one_of(word, "None", "null", "NULL", "nan", "NaN", "<NA>", "NaT")) {
         out_.put_null();
         return true;
@@ -136,7 +135,7 @@ class ListSplitter {
       return is_integer(word, after) || classify(word, after) != Word::kUnknown;
     };
     const auto put = [this](const char* word, const char* after) { return put_bare(word, after); };
-    if (std::none_of(begin, stop, is_gap) || out_.knows(begin, stop)) {
+    if (std::none_of(begin, stop, is_gap)) {
       if (!put(begin, stop)) return nullptr;
     } else if (!std::all_of(begin, stop, is_gap) && all_words(begin, stop, is_gap, is_item)) {
       if (!all_words(begin, stop, is_gap, put)) return nullptr;
@@ -178,7 +177,7 @@ class ListSplitter {
       }
     }
     if (p == end) return nullptr;
-    out_.put_now(unescaped_.data(), unescaped_.data() + unescaped_.size());
+    out_.put(unescaped_.data(), unescaped_.data() + unescaped_.size());
     return p + 1;
   }
 

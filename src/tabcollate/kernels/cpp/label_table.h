@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "platform.h"
-#include "words.h"
 
 #if defined(__linux__)
 #include <sys/mman.h>
@@ -15,8 +14,8 @@
 
 namespace tabcollate {
 
-// As in contract.py: what a look-up gives in place of a position.
-inline constexpr int64_t kUnknownLabel = -1, kMissingLabel = -2, kUndecided = -3;
+// What a look-up gives in place of a position.
+inline constexpr int64_t kUnknownLabel = -1, kSeveralLabels = -2;
 
 // Zeroed slots. A large table asks for huge pages, since each look-up would miss the TLB too.
 template <class Slot>
@@ -162,10 +161,7 @@ class TextMap {
  public:
   size_t longest = 0;
 
-  bool empty() const { return !mask_; }
-
   void reserve(size_t count) {
-    if (!count) return;
     mask_ = capacity_for(count) - 1;
     slots_.allocate(mask_ + 1);
   }
@@ -209,170 +205,6 @@ class TextMap {
       }
       if (!slot.rank) return slot;
     }
-  }
-};
-
-// Digits with an optional sign. pandas writes an id beside a blank as 7.0, which counts too.
-TC_INLINE bool read_integer(const char* p, const char* end, int64_t& out) {
-  if (p == end) return false;
-  const bool negative = *p == '-';
-  const char* first = p += negative;
-  uint64_t digits = 0;
-  p = scan_digits(p, end, digits);
-  const int64_t count = p - first;
-  out = int64_t(negative ? 0 - digits : digits);
-  if (p == end) return count > 0 && (count < 19 || (count == 19 && digits >> 63 == 0));
-  return count > 0 && count <= 15 && end - p == 2 && p[0] == '.' && p[1] == '0';
-}
-
-// Whether an integer that `read_integer` took is written without a leading zero or the sign of -0.
-inline bool is_printed(const char* p, const char* end) {
-  const char* digits = p + (*p == '-');
-  return *digits != '0' || (digits == p && (end - p == 1 || p[1] == '.'));
-}
-
-// Where the zeros after the point of a whole number begin, as in "7.00". Otherwise `end`.
-inline const char* end_of_whole(const char* begin, const char* end) {
-  if (end - begin < 3 || end[-1] != '0') return end;
-  const char* first = begin + (*begin == '-');
-  const char* point = std::find_if_not(first, end, is_digit);
-  const bool is_whole = point > first && end - point > 1 && *point == '.' &&
-                        (*first != '0' || point == first + 1) &&
-                        std::all_of(point + 1, end, [](char c) { return c == '0'; });
-  return is_whole ? point : end;
-}
-
-// Letters among digits, and too many to say missing, true or false. Most unknown labels are that.
-TC_INLINE bool is_long_name(const char* p, const char* end) {
-  if (end - p <= 6) return false;
-  bool has_letter = false, has_other = false;
-  for (; p < end; ++p) {
-    const bool is_letter = uint8_t((*p | 32) - 'a') < 26;
-    has_letter |= is_letter;
-    has_other |= !(is_letter | (uint8_t(*p - '0') < 10) | (*p == '_'));
-  }
-  return has_letter && !has_other;
-}
-
-// Whether Python might strip or split the text where ASCII's white space does not.
-inline bool has_rare_space(const char* p, const char* end) {
-  for (; p < end; ++p) {
-    const uint8_t byte = uint8_t(*p), next = p + 1 < end ? uint8_t(p[1]) : 0;
-    if (byte >= 0x20 && byte < 0xC2) continue;
-    if ((byte >= 0x1C && byte < 0x20) || (byte == 0xC2 && (next == 0x85 || next == 0xA0)) ||
-        (byte == 0xE1 && next == 0x9A) || (byte == 0xE2 && (next | 1) == 0x81) ||
-        (byte == 0xE3 && next == 0x80) || (byte == 0xEF && next == 0xBB)) {
-      return true;
-    }
-  }
-  return false;
-}
-
-struct LabelTable {
-  static constexpr const char* kName = "tabcollate.labels";
-
-  TextMap texts;
-  IntegerMap numbers;
-  IntegerMap printed;          // the labels that are the text of an integer
-  bool has_spellings = false;  // text may stand for a label that it does not equal
-
-  // What text is, given that it equals no label.
-  int64_t find_otherwise(const char* begin, const char* end) const {
-    if (is_long_name(begin, end)) return has_spellings ? kUndecided : kUnknownLabel;
-    int64_t integer;
-    if (read_integer(begin, end, integer)) {
-      const int64_t position = numbers.find(integer);
-      if (position >= 0 || printed.empty()) return position;
-      const bool is_whole = is_printed(begin, end) || end_of_whole(begin, end) != end;
-      return is_whole ? printed.find(integer) : kUnknownLabel;
-    }
-    if (has_rare_space(begin, end) || end_of_whole(begin, end) != end) return kUndecided;
-    strip(begin, end);
-    const Word word = classify(begin, end);
-    if (begin == end || word == Word::kMissing) return kMissingLabel;
-    const bool is_bool = word == Word::kTrue || word == Word::kFalse;
-    return has_spellings || is_bool ? kUndecided : kUnknownLabel;
-  }
-
-  int64_t find_exactly(const char* begin, const char* end) const {
-    if (texts.empty() || size_t(end - begin) > texts.longest) return kUnknownLabel;
-    const TextKey key(begin, end, end);
-    return texts.find(key, key.hash());
-  }
-
-  int64_t find(const char* begin, const char* end) const {
-    const int64_t position = find_exactly(begin, end);
-    return position >= 0 ? position : find_otherwise(begin, end);
-  }
-};
-
-// Puts look-ups off until several slots are on their way from memory.
-class LabelFinder {
- public:
-  int64_t count = 0;
-  int outcomes = 0;  // a bit for each thing that was written in place of a position
-
-  LabelFinder(const LabelTable& table, int64_t unknown, int64_t* out, int64_t room)
-      : table_(table), unknown_(unknown), out_(out), room_(room) {}
-
-  void put(int64_t position) { write(count++, position); }
-
-  TC_INLINE void put(const char* begin, const char* end, const char* limit) {
-    Pending& next = pending_[waiting_];
-    if (!table_.texts.empty()) {
-      next.key = TextKey(begin, end, limit);
-      next.hash = next.key.hash();
-      table_.texts.prefetch(next.hash);
-    } else if (read_integer(begin, end, next.integer)) {
-      table_.numbers.prefetch(next.integer);
-    } else {
-      return put(table_.find_otherwise(begin, end));
-    }
-    next.index = count++;
-    if (++waiting_ == kWaiting) flush();
-  }
-
-  // For text that does not last.
-  void put_now(const char* begin, const char* end) { put(table_.find(begin, end)); }
-  void put_null() { put(kMissingLabel); }
-  bool knows(const char* begin, const char* end) const {
-    return table_.find_exactly(begin, end) >= 0;
-  }
-  bool tells_none() const { return table_.find_exactly("None", &"None"[4]) >= 0; }
-  void rewind(int64_t start) { flush(), count = start; }
-
-  void flush() {
-    const bool by_text = !table_.texts.empty();
-    for (const Pending *each = pending_, *stop = each + waiting_; each < stop; ++each) {
-      int64_t position =
-          by_text ? table_.texts.find(each->key, each->hash) : table_.numbers.find(each->integer);
-      if (position < 0 && by_text) {
-        position = table_.find_otherwise(each->key.text, each->key.text + each->key.size);
-      }
-      write(each->index, position);
-    }
-    waiting_ = 0;
-  }
-
- private:
-  static constexpr int kWaiting = 64;
-  struct Pending {
-    TextKey key;
-    uint64_t hash;
-    int64_t integer, index;
-  };
-
-  const LabelTable& table_;
-  const int64_t unknown_;
-  int64_t* const out_;
-  const int64_t room_;
-  Pending pending_[kWaiting];
-  int waiting_ = 0;
-
-  TC_INLINE void write(int64_t index, int64_t position) {
-    if (position == kUnknownLabel) position = unknown_;
-    if (TC_UNLIKELY(position < 0)) outcomes |= 1 << -position;
-    if (index < room_) out_[index] = position;
   }
 };
 

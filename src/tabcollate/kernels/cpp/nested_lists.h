@@ -1,4 +1,4 @@
-// Splits text into items without a vocabulary. label_grammar.py defines it.
+// Splits text into items. label_grammar.py defines it.
 #pragma once
 
 #include "items.h"
@@ -36,6 +36,12 @@ class NestedSplitter {
 
   NestedSplitter(Items& items, size_t rank) : levels(rank, {0}), items_(items), flat_(items) {}
 
+  // The cell as a list of one label, among flat lists.
+  void add_whole(const Cell& cell) {
+    items_.put(cell.begin, cell.end, cell.limit);
+    close(0);
+  }
+
   // False if the cell is left, and then nothing of it is kept.
   bool add_row(const Cell& cell, const char* begin, const char* end) {
     bool is_split = true;
@@ -49,7 +55,7 @@ class NestedSplitter {
 
  private:
   Items& items_;
-  ListSplitter<Items> flat_;
+  ListSplitter flat_;
 
   std::vector<int64_t>& below(size_t level) {
     return level + 1 < levels.size() ? levels[level + 1] : items_.offsets;

@@ -3,6 +3,7 @@
 
 #include "decoder.h"
 #include "grammar.h"
+#include "label_cells.h"
 #include "nested_lists.h"
 #include "separated.h"
 #include "short_list.h"
@@ -95,7 +96,7 @@ class TextReader {
     for (int64_t row = first_; row < first_ + rows_; ++row) {
       Cell cell;
       Number number;  // a lone one needs none of the grammar
-      if (!cells_.cell(row, cell)) return false;
+      if (!decoder_.cell(cells_, row, cell)) return false;
       if (!rank && scan_whole(cell.begin, cell.end, cell.limit, number)) {
         writer.set(writer.count[0]++, convert<T>(number, writer.precision));
         continue;
@@ -115,6 +116,16 @@ class TextReader {
     return writer.count[rank] <= writer.value_room;
   }
 
+  // A cell that is missing as a whole is a null. False if that is left to Python.
+  TC_INLINE bool list_cell(int64_t row, Cell& cell) const {
+    if (!decoder_.cell(cells_, row, cell)) return false;
+    const bool are_characters = decoder_.separator && decoder_.separator->empty();
+    if (!decoder_.has_missing_words || are_characters || !says_missing(trimmed(cell))) return true;
+    const int64_t code = decoder_.table->code(cell, true);
+    if (code == kMissingCode) cell = Cell();
+    return code != kUndecided;
+  }
+
   const Array* split_at_separator() {
     Items items(bytes_);
     items.offsets.reserve(size_t(rows_ + bytes_ / 4));
@@ -122,7 +133,8 @@ class TextReader {
     offsets[0] = 0;
     for (int64_t row = 0; row < rows_; ++row) {
       Cell cell;
-      if (!cells_.cell(first_ + row, cell)) return nullptr;
+      if (!list_cell(first_ + row, cell)) return nullptr;
+      if (decoder_.is_separator_learnt && may_be_in_brackets(cell)) return nullptr;
       split_cell(cell, *decoder_.separator, items);
       offsets[row + 1] = items.count();
     }
@@ -132,17 +144,23 @@ class TextReader {
   const Array* split_lists() {
     Items items(bytes_);
     NestedSplitter splitter(items, size_t(rank_));
-    bool has_bare_cells = false;
+    const CodeTable& table = *decoder_.table;
+    if (table.has_empty) return nullptr;  // here a null item is an empty one
     for (int64_t row = first_; row < first_ + rows_; ++row) {
       Cell cell;
-      if (!cells_.cell(row, cell)) return nullptr;
+      if (!list_cell(row, cell)) return nullptr;
+      if (decoder_.keeps_known && table.find(cell) >= 0) {
+        if (rank_ > 1) return nullptr;
+        splitter.add_whole(cell);
+        continue;
+      }
       const char *begin = cell.begin, *end = cell.end;
       strip(begin, end);
       if (!splitter.add_row(cell, begin, end)) return rank_ = brackets_in(cell), nullptr;
-      has_bare_cells |= begin < end && (*begin | 32) != '{';  // either bracket
+      const bool is_bare = begin < end && (*begin | 32) != '{';  // either bracket
+      if (is_bare && decoder_.doubts_splits && OtherSplit(table, cell).is_likely()) return nullptr;
     }
     Array* array = texts_of(items);
-    array->is_guessed = has_bare_cells && !decoder_.is_fitted && !decoder_.table->texts.empty();
     for (auto level = splitter.levels.rbegin(); level != splitter.levels.rend(); ++level) {
       const int64_t size = int64_t(level->size());
       array = lists_of(arena_, array, arena_.copy(level->data(), size), size - 1);

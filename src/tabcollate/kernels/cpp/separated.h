@@ -6,39 +6,9 @@
 
 #include "cells.h"
 #include "items.h"
-#include "words.h"
+#include "label_spelling.h"
 
 namespace tabcollate {
-
-// The bytes of the white space character at `p`, as Python's str knows them, or 0.
-TC_INLINE int space_at(const char* p, const char* end) {
-  const uint8_t first = uint8_t(*p);
-  if (first > ' ' && first < 0xC2) return 0;
-  if (first <= ' ') return first >= 0x1C || is_space(*p);
-  if (end - p < 2) return 0;
-  if (first == 0xC2) return uint8_t(p[1]) == 0x85 || uint8_t(p[1]) == 0xA0 ? 2 : 0;
-  if (end - p < 3) return 0;
-  const uint32_t three = uint32_t(first << 16 | uint8_t(p[1]) << 8 | uint8_t(p[2]));
-  const bool is_wide = (three >= 0xE28080 && three <= 0xE2808A) || three == 0xE19A80 ||
-                       three == 0xE280A8 || three == 0xE280A9 || three == 0xE280AF ||
-                       three == 0xE2819F || three == 0xE38080;
-  return is_wide ? 3 : 0;
-}
-
-TC_INLINE const char* after_space(const char* p, const char* end) {
-  for (int size; p < end && (size = space_at(p, end));) p += size;
-  return p;
-}
-
-TC_INLINE const char* before_space(const char* begin, const char* end) {
-  while (begin < end && uint8_t(end[-1] - '!') > 0x7F - '!') {
-    int size = 1;
-    while (size <= 3 && size <= end - begin && space_at(end - size, end) != size) ++size;
-    if (size > 3 || size > end - begin) break;
-    end -= size;
-  }
-  return end;
-}
 
 // Items are short, and a loop over their bytes would mispredict the end of each.
 TC_INLINE const char* find_byte(const char* p, const char* end, char byte) {

@@ -162,7 +162,8 @@ inline const Span* unchanged_span(const Rows& rows, int64_t first) {
   const Finish& finish = rows.source->finish;
   const Format& format = decoder.format;
   if (first == rows.size() || rows.zipped.size || decoder.kind != Decoder::kNumbers ||
-      format.is_narrow() || finish.changes(format) || (format.is_float() && !finish.fill.empty())) {
+      decoder.missing || format.is_narrow() || finish.changes(format) ||
+      (format.is_float() && !finish.fill.empty())) {
     return nullptr;
   }
   const Span* span = rows.span_at(first);

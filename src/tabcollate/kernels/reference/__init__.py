@@ -16,8 +16,7 @@ from tabcollate.kernels.reference.codes import (
     make_code_table,
     rewritten_labels,
 )
-from tabcollate.kernels.reference.counting import distinct_texts, rank_texts
-from tabcollate.kernels.reference.labels import find_integers, find_labels, make_label_table
+from tabcollate.kernels.reference.counting import count_texts, distinct_texts, rank_texts
 from tabcollate.kernels.reference.machine import arrow_types, compile_program, kinds_of, run_program
 from tabcollate.kernels.reference.objects import split_rows, types_of
 from tabcollate.kernels.reference.separated import split_at, split_lists
@@ -30,15 +29,13 @@ __all__ = [
     "code_integers",
     "code_texts",
     "compile_program",
+    "count_texts",
     "distinct_texts",
     "exact_sums",
-    "find_integers",
-    "find_labels",
     "gather",
     "kinds_of",
     "longest_lists",
     "make_code_table",
-    "make_label_table",
     "pad",
     "parse_text",
     "parse_times",

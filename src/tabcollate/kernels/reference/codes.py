@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabcollate.kernels.cells import bytes_of
+from tabcollate.kernels.cells import bytes_of, texts_of
 from tabcollate.kernels.contract import FIRST_BUCKET, MISSING_CODE, UNDECIDED, Array, Cells, Role
-from tabcollate.kernels.label_spelling import as_label, may_be_time
+from tabcollate.kernels.label_spelling import as_label, normal_form
 
 _BITS = 0xFFFFFFFF
 
@@ -19,10 +19,11 @@ class _Table(NamedTuple):
     positions: dict[bytes, int]
     buckets: int
     seed: int
+    is_hash: bool
 
     def code(self, label: bytes) -> int:
-        if label in self.positions:
-            return FIRST_BUCKET + self.buckets + self.positions[label]
+        if (position := self.positions.get(label)) is not None:
+            return UNDECIDED if position < 0 else FIRST_BUCKET + self.buckets + position
         return FIRST_BUCKET + (self.buckets > 1 and murmur(label, self.seed) % self.buckets)
 
 
@@ -44,38 +45,50 @@ def murmur(text: bytes, state: int) -> int:
 
 
 def rewritten_labels(cells: Cells) -> list[int]:
-    """The rows that `as_label` may change."""
-    return [
-        row
-        for row, text in enumerate(bytes_of(cells))
-        if may_be_time(text) or as_label(text) != text or text in (b"true", b"false")
-    ]
+    """The rows that have another normal form. The native kernel may give more."""
+    return [row for row, text in enumerate(bytes_of(cells)) if normal_form(text) != text]
 
 
-def make_code_table(labels: Cells, buckets: int, seed: int) -> Any:
-    """The table, or the place of a label that is repeated."""
+def make_code_table(
+    labels: Cells,
+    aliases: Cells,
+    targets: Array,
+    buckets: int,
+    seed: int,
+    is_hash: bool,
+    from_numbers: bool,
+) -> Any:
+    """The table, or the place of a label that is repeated.
+
+    An alias finds the label at its target, which is negative if there are several.
+    """
     positions: dict[bytes, int] = {}
     for place, label in enumerate(bytes_of(labels)):
         if positions.setdefault(label, place) != place:
             return place
-    return _Table(positions, buckets, seed)
+    others = dict(zip(bytes_of(aliases), targets.tolist(), strict=True))
+    return _Table(others | positions, buckets, seed, is_hash)
 
 
-def code_texts(table: Any, cells: Cells, role: Role, out: Array) -> tuple[bool, bool]:
-    """Says whether some text is missing, and whether some is UNDECIDED."""
+def code_texts(table: Any, cells: Cells, role: Role, has_missing_words: bool, out: Array) -> None:
+    """Text that equals no label is UNDECIDED. The native kernel settles most of that itself."""
 
     @functools.cache
-    def code(text: bytes) -> int:
+    def code(text: bytes, is_null: bool) -> int:
+        if text in table.positions and not is_null:
+            return int(table.code(text))
         if not (start := (text.lstrip() if role is Role.CELLS else text)[:1]):
             return MISSING_CODE
-        if role is Role.CELLS and start in b"[{":
-            return UNDECIDED
-        return int(table.code(text if role is Role.LABELS else as_label(text)))
+        if role is Role.LABELS:
+            return int(table.code(text))
+        is_left = not table.is_hash or (role is Role.CELLS and start in b"[{")
+        return UNDECIDED if is_left else int(table.code(as_label(text)))
 
-    out[:] = list(map(code, bytes_of(cells)))
-    return MISSING_CODE in out, UNDECIDED in out
+    out[:] = list(map(code, bytes_of(cells), (text is None for text in texts_of(cells))))
 
 
 def code_integers(table: Any, labels: Array, out: Array) -> None:
     distinct, places = np.unique(labels, return_inverse=True)
-    out[:] = np.array([table.code(b"%d" % label) for label in distinct.tolist()], np.int64)[places]
+    texts = [b"%d" % label for label in distinct.tolist()]
+    codes = [table.code(t) if table.is_hash or t in table.positions else UNDECIDED for t in texts]
+    out[:] = np.array(codes, np.int64)[places]

@@ -15,6 +15,12 @@ def distinct_texts(cells: Cells) -> tuple[Array, Texts]:
     return np.array(places, np.int64), joined(list(numbers))
 
 
+def count_texts(cells: Cells) -> tuple[Array, Texts]:
+    """How often each distinct text comes, and those in the order of their first rows."""
+    places, texts = distinct_texts(cells)
+    return np.bincount(places).astype(np.int64), texts
+
+
 def rank_texts(cells: Cells, counts: Array) -> Array:
     """The rows of distinct texts: the most frequent first, and ties in the order of their bytes."""
     keys = list(zip((-counts).tolist(), bytes_of(cells), strict=True))

@@ -11,7 +11,7 @@ import numpy as np
 from tabcollate.kernels.cells import as_bytes, bytes_of, joined
 from tabcollate.kernels.contract import BLANK, LEFT, LISTED, Array, Cells, Items, Texts
 from tabcollate.kernels.grammar import Refused
-from tabcollate.kernels.label_grammar import knows_nothing, split_labels
+from tabcollate.kernels.label_grammar import split_labels
 
 _CHARACTER = re.compile(rb".[\x80-\xbf]*", re.DOTALL)
 
@@ -46,13 +46,13 @@ def _has_rank(labels: Any, rank: int) -> bool:
 
 
 def split_lists(cells: Cells, rank: int) -> Items:
-    """Splits each cell without a vocabulary. It leaves those of other ranks, broken or in doubt."""
+    """Splits each cell. It leaves those of other ranks, broken or in doubt."""
     items: list[Any] = []
     states, offsets = [], []
     for cell in bytes_of(cells):
         text, labels = cell.decode("utf-8", "surrogateescape"), None
         with contextlib.suppress(Refused):
-            labels = split_labels(text, knows_nothing, True) if cell.strip() else []
+            labels = split_labels(text) if cell.strip() else []
             labels = [text] if labels is None and text.split() == [text] else labels
         is_listed = _has_rank(labels, rank)
         states.append(LEFT if not is_listed else LISTED if cell.strip() else BLANK)

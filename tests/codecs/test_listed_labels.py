@@ -1,4 +1,4 @@
-"""Vocabularies."""
+"""Plain lists and mappings as `vocabulary=`."""
 
 import datetime
 import json

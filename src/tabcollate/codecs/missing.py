@@ -1,0 +1,140 @@
+"""The values that a recipe's `missing` lists."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabcollate.codecs.label_table import LabelTable, cells_at
+from tabcollate.codecs.label_text import LABELS, text_of
+from tabcollate.core.dtypes import as_number
+from tabcollate.errors import CollateError, quote
+from tabcollate.kernels.cells import as_bytes
+from tabcollate.kernels.contract import UNDECIDED, Array, Instruction
+from tabcollate.kernels.iso_times import nanoseconds
+from tabcollate.kernels.label_spelling import normal_form
+from tabcollate.kernels.words import NUMBER
+from tabcollate.sources import buffers
+from tabcollate.sources.levels import Text, Times
+
+_INTEGER = re.compile(rb"-?[0-9]+")
+
+
+def as_missing(given: Any) -> tuple[str | int | float, ...]:
+    """The option, as a recipe keeps it."""
+    if not isinstance(given, list | tuple | np.ndarray):
+        raise CollateError(f"missing must be a list, as in missing=[{quote(given)}].")
+    return tuple(
+        str(each) if isinstance(each, str) else as_number(each, "each of missing that is no text")
+        for each in given
+    )
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Words match trimmed text. Numbers match however they are typed or written."""
+
+    values: tuple[str | int | float, ...]
+    are_labels: bool  # then no parser finds the numbers in text
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Missing, (self.values, self.are_labels)
+
+    def instruction(self) -> Instruction:
+        integers, singles, doubles = self._numbers
+        table = self._table and self._table.for_kernels
+        return table, tuple(integers.tolist()), singles.tobytes(), doubles.tobytes()
+
+    def among_numbers(self, values: Array, missing: Array | None = None) -> Array | None:
+        """Adds to `missing`."""
+        integers, singles, doubles = self._numbers
+        if values.dtype.kind == "f":
+            found = np.isin(values, singles if values.itemsize < 8 else doubles)
+        elif values.dtype.kind == "b":
+            return missing
+        else:
+            signed = values.astype(np.int64, copy=False)
+            found = np.isin(signed, integers) & ((signed < 0) == (values < 0))
+        return missing if not found.any() else found if missing is None else found | missing
+
+    def among_texts(self, text: Text) -> Array:
+        if self._table is None:
+            return np.zeros(len(text), bool)
+        codes = self._table.of_texts(text)
+        return np.asarray((codes >= self._table.first) | (codes == UNDECIDED))
+
+    def without_times(self, times: Times) -> Times:
+        """A word may be a time, which some readers parse."""
+        counts = [nanoseconds(each) for each in self.values if isinstance(each, str)]
+        listed = np.array([count // 1000 for count in counts if count is not None], "M8[us]")
+        if times.dtype.kind != "M" or not len(listed):
+            return times
+        given = times.counts.astype(np.int64).view(times.dtype)
+        found = np.isin(given.astype("M8[us]"), listed)
+        return Times(
+            times.counts, found if times.missing is None else found | times.missing, times.dtype
+        )
+
+    def without_words(self, text: Text) -> Text:
+        """For the parser of numbers: also where they are items of a list."""
+        if self._table is None:
+            return text
+        text = with_nulls(text, self.among_texts(text))
+        words = b"|".join(map(re.escape, self._table.texts.to_pylist()))
+        item = re.compile(
+            rb"""(?<=[\[({,;|\s'"])(?:%s)(?=[\])},;|\s'"]|$)|^(?:%s)(?=[,;|\s])""" % (words, words)
+        )
+        cells = buffers.as_strings(text, LABELS)
+        has_words = np.zeros(len(cells), bool)
+        for word in self._table.texts.to_pylist():
+            has_words |= np.asarray(pc.match_substring(cells, word).fill_null(False))
+        if not (rows := np.flatnonzero(has_words).tolist()):
+            return text
+        plain = pa.array([item.sub(b"nan", cell) for cell in cells_at(text, rows)], LABELS)
+        return Text(pc.replace_with_mask(cells, has_words, plain))
+
+    @cached_property
+    def _table(self) -> LabelTable | None:
+        labels = dict.fromkeys(
+            normal_form(as_bytes(each)) if isinstance(each, str) else text_of(each)
+            for each in self.values
+        )
+        words = [w for w in labels if w.strip() and (self.are_labels or not _INTEGER.fullmatch(w))]
+        from_numbers = self.are_labels and not all(isinstance(v, str) for v in self.values)
+        return LabelTable(pa.array(words, LABELS), from_numbers=from_numbers) if words else None
+
+    @cached_property
+    def _numbers(self) -> tuple[Array, Array, Array]:
+        """What integers, float32 and float64 are compared with."""
+        numbers: list[int | float] = []
+        for each in self.values:
+            with contextlib.suppress(ValueError, OverflowError):
+                is_integer = isinstance(each, str) and _INTEGER.fullmatch(as_bytes(each.strip()))
+                is_number = (
+                    not isinstance(each, str)
+                    or NUMBER.fullmatch(each.strip())
+                    or "inf" in each.lower()
+                )
+                if is_number and float(each) == float(each):
+                    numbers.append(int(each) if is_integer or type(each) is int else float(each))
+        whole = [int(n) for n in numbers if -(2**63) <= n < 2**63 and n == int(n)]
+        doubles = np.array(numbers, np.float64)
+        with np.errstate(over="ignore"):
+            singles = doubles.astype(np.float32).astype(np.float64)
+        is_held = np.isfinite(singles) == np.isfinite(doubles)
+        # A float32 such as -9999.9 is often widened on its way.
+        is_widened = is_held & ~np.isin(doubles, whole)
+        return np.array(whole, np.int64), singles[is_held], np.append(doubles, singles[is_widened])
+
+
+def with_nulls(text: Text, where: Array) -> Text:
+    if not where.any():
+        return text
+    return Text(pc.if_else(where, None, buffers.as_strings(text, LABELS)), doubt=text.doubt)
