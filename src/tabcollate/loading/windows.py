@@ -98,7 +98,7 @@ def _common_lengths(lists: dict[Any, pa.Array]) -> Array:
 def _places_within(counts: Array) -> Array:
     """0, 1, 2 and so on, for each count."""
     offsets = offsets_of(counts)
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts)
+    return np.asarray(np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts))
 
 
 def _cut(lists: pa.Array, rows: Array, starts: Array, sizes: Array) -> pa.Array:

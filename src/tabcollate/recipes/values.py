@@ -347,9 +347,8 @@ class TensorRecipe(Recipe):
         stated = self._format(source)
         times = stated if isinstance(stated, TimeFormat) else None
         if steps and isinstance(steps[0], TimePart):
-            return ClockCodec(
-                **vars(numbers) | {"format": times}, unit=unit or "", zone=steps[0].tz
-            )
+            numbers = replace(numbers, format=times)
+            return ClockCodec(**vars(numbers), unit=unit or "", zone=steps[0].tz)
         numbers, unit = replace(numbers, format=stated), unit or (times and times.unit)
         if unit is not None:
             return TimeCodec(**vars(numbers), unit=unit)

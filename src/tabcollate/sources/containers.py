@@ -132,7 +132,7 @@ class RowsBatch(Batch):
         if index in self.lacking:
             raise self.lack_of(index)
         column = self._values[index]
-        return column.filled() if type(column) is _Sparse else column  # type: ignore[no-any-return]
+        return column.filled() if type(column) is _Sparse else column
 
 
 def _as_mapping(row: Any, index: int) -> Mapping[Any, Any]:

@@ -69,6 +69,7 @@ def _are_many_floats(arrow: pa.Schema) -> bool:
 
 class TableBatch(Batch):
     may_be_uneven = False
+    _known: _Known
     _recent: tuple[_Known, ...] = ()
 
     def __init__(self, table: pa.Table, is_unread: IsUnread | None = None) -> None:
