@@ -58,6 +58,23 @@ def test_a_cell_that_does_not_fit_is_a_bad_cell(hold, options, text):
     assert Collate(rest=recipe).check({"x": column})["row"].to_pylist() == [1, 3]
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "value"),
+    [
+        ("1234,5", {"decimal": ","}, 1234.5),
+        ("1.234.567", GERMAN, 1234567),
+        ("1\u00a0234,5", {"decimal": ",", "thousands": " "}, 1234.5),
+        ("02/01/1970", {"time_format": "%d/%m/%Y"}, 86400),
+        ("2 Jan 1970", {"time_format": "%d %b %Y"}, 86400),
+    ],
+)
+def test_a_refusal_names_the_option_that_reads_the_cell(text, options, value):
+    for use in (Collate(rest=Scalar()), Collate(rest=Scalar()).fit):
+        with pytest.raises(CollateError, match=f"{next(iter(options))}="):
+            use({"x": [text]})
+    same(one([text], Scalar(**options)), [value])
+
+
 def test_ids_stay_exact_and_typed_values_as_they_are():
     same(one(["9.007.199.254.740.993"], Scalar(dtype=I64, **GERMAN)), [2**53 + 1], I64)
     assert "1.000,5 has a fraction" in str(refusal(["1.000,5"], Scalar(dtype=I64, **GERMAN)))

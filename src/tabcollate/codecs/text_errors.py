@@ -12,6 +12,11 @@ _CONTEXT = 30  # characters on each side of the fault
 _FOUND = re.compile(r"\w{1,20}|.", re.DOTALL)
 _OPENS_LIST = re.compile(r"""[\[({]|[0-9.][,;|\s]+[-+.0-9]""")
 _COMPLEX = re.compile(r"(?:[-+][0-9.e+-]{0,40})?j\b")
+_DATE = re.compile(
+    r"\s*(?:\d{1,4}([-/.])\d\d?\1\d{1,4}|\d\d?[- ][A-Z][a-z]{2,8}[- ]\d{2,4})(?![\d.])"
+)
+_GROUPED = re.compile(r"\s*[-+]?\d{1,3}(?:[.'\s]\d{3})+(?:[.,]\d+)?\s*")
+_OTHERWISE = "If not, route it with Scalar(vocabulary=...), Keep() or Drop()."
 _FIX = "Fix the cell, or route the column with Keep() or Drop()."
 
 
@@ -19,6 +24,11 @@ def explain(text: str, fault: Fault) -> CollateError:
     row, position, problem, closer = fault
     if problem == Problem.TOO_DEEP:
         return too_deep(row)
+    if len(text) < 2 * _CONTEXT and (_DATE.match(text) or _GROUPED.fullmatch(text)):
+        remedy = "If it is one, give its marks, as in Scalar(decimal=',', thousands='.')."
+        if _DATE.match(text):
+            remedy = "If it is a date, give its format, as in Scalar(time_format='%d/%m/%Y')."
+        return CollateError(f"{quote(text)} is not a number. {remedy} {_OTHERWISE}", row=row)
     start, stop = max(position - _CONTEXT, 0), position + _CONTEXT
     piece = '"{}{}{}"'.format(
         "…" * (start > 0), repr(text[start:stop])[1:-1], "…" * (stop < len(text))

@@ -329,7 +329,7 @@ def _too_many_axes(rows: Ragged, odd: list[int], ndim: int, column: Column) -> C
         cell = "" if row is None else f" {quote(_cell(column, row))}"
         return CollateError(
             f"expected one number but found the list{cell}. Route lists with Pad() or Chain(), "
-            "and write numbers without thousands separators or decimal commas.",
+            "and give the marks in numbers with decimal= and thousands=.",
             row=row,
         )
 
