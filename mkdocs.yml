@@ -29,6 +29,7 @@ nav:
   - Guide:
       - recipes.md
       - labels.md
+      - steps.md
       - fitting.md
       - bad_rows.md
       - language_models.md

@@ -15,6 +15,7 @@ SECTIONS = (
     "models",
     "routings",
     "fitting",
+    "steps",
     "cliffs",
     "matrix",
     "containers",

@@ -31,6 +31,7 @@ from tabcollate.engine.parse import parse_batch
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError, CollateTypeError, check_choice, quote
 from tabcollate.files.options import TextOptions
+from tabcollate.fitting.inverse import inverse
 from tabcollate.fitting.serving import without_targets
 from tabcollate.fitting.spec import OutputSpec, output_spec
 from tabcollate.fitting.stand_ins import stand_in_outputs
@@ -332,6 +333,19 @@ class LiteralEvalFloat32Collate(_Base):
         """
         engine = self.__engine()
         return output_spec(engine.routes, engine.options)
+
+    def inverse(self, key: Any, values: Any) -> Any:
+        """A model's `values` for `key` in the column's own units, or as its labels.
+
+        A tensor gives a tensor on its device, other numbers a NumPy array, and codes nested lists.
+        `Clip` is passed over. Any other step that has no inverse is an error.
+
+        Examples:
+            >>> collate = LiteralEvalFloat32Collate(rest=Scalar(transform=Standardize()))
+            >>> collate.fit({"x": [10, 30]}).inverse("x", torch.tensor([0.5]))
+            tensor([25.])
+        """
+        return inverse(self.__engine().routes, key, values)
 
     def to_config(self) -> dict[str, Any]:
         """The options, but for `device`, and what `fit` learnt, as plain JSON data."""

@@ -9,12 +9,15 @@ import ray
 import torch
 
 from tabcollate import (
+    Bucketize,
+    Clip,
     CollateError,
     Drop,
     LiteralEvalFloat32Collate,
     Log1p,
     MultiHot,
     Pad,
+    Quantile,
     Scalar,
     Stack,
     Standardize,
@@ -64,6 +67,8 @@ def collator(cls=LiteralEvalFloat32Collate, **options):
     columns = {
         "dense": Stack(["time", "user.age"], transform=Standardize(), fill=0),
         "spend": Scalar(transform=[Log1p(), Standardize()], fill=0),
+        "ranks": Stack(["time", "user.age"], transform=[Clip(quantiles=(0.1, 0.9)), Quantile()]),
+        "buckets": Pad(source="prices", transform=Bucketize(buckets=5)),
         "city": Scalar(vocabulary=Vocabulary(min_count=3)),
         "genres": MultiHot(vocabulary=Vocabulary()),
         "history": Pad(source="items", take=slice(-1), vocabulary=items),
@@ -79,24 +84,8 @@ def in_blocks(table, *cuts):
     return [table[start:stop] for start, stop in bounds]
 
 
-def assert_alike(actual, expected):
-    """Configs, whose floats may differ by rounding."""
-    if isinstance(expected, dict):
-        assert actual.keys() == expected.keys()
-        for key in expected:
-            assert_alike(actual[key], expected[key])
-    elif isinstance(expected, list):
-        for pair in zip(actual, expected, strict=True):
-            assert_alike(*pair)
-    elif isinstance(expected, float):
-        # A double near 1e9 is exact to 1e-7, and the deviation inherits that.
-        assert actual == pytest.approx(expected, rel=0, abs=1e-6)
-    else:
-        assert actual == expected
-
-
 def assert_same_fit(actual, expected):
-    assert_alike(actual.to_config(), expected.to_config())
+    assert actual.to_config() == expected.to_config()
     torch.testing.assert_close(actual(TABLE), expected(TABLE), equal_nan=True)
 
 

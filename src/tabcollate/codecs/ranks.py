@@ -144,7 +144,7 @@ class Quantile(NativeStep):
         return np.asarray(normal.clamp(-_NORMAL_BOUND, _NORMAL_BOUND))
 
     def instruction(self) -> Instruction:
-        tables = tuple(table.tobytes() for table in self._tables)
+        tables = tuple(table[0].tobytes() + table[1:].T.tobytes() for table in self._tables)
         return "quantile", self.width or 0, tables, self.output == "normal"
 
     def inverse(self, values: torch.Tensor) -> torch.Tensor:

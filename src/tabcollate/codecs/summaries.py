@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -108,15 +107,17 @@ class Histogram:
 
     def _bounded(self) -> Histogram:
         """From keys that are in order, but may repeat or be too many."""
-
-        def fits(bits: int) -> bool:
-            return int(np.count_nonzero(np.diff(_rounded(self.keys, bits)))) < _MOST_BINS
-
-        bits = 0 if fits(0) else bisect.bisect(range(53 - self.shift), False, key=fits)
-        keys = _rounded(self.keys, bits)
-        starts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
-        counts = np.add.reduceat(self.counts, starts)
-        return replace(self, keys=keys[starts], counts=counts, shift=self.shift + bits)
+        keys, counts, shift = self.keys, self.counts, self.shift
+        while True:
+            starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+            if len(starts) < len(keys):
+                keys, counts = keys[starts], np.add.reduceat(counts, starts)
+            if len(keys) <= _MOST_BINS:
+                return replace(self, keys=keys, counts=counts, shift=shift)
+            # Losing fewer bits would close none of the gaps that are as wide as this.
+            gap = np.partition(np.diff(keys).view(np.uint64), -_MOST_BINS)[-_MOST_BINS]
+            bits = max(int(gap).bit_length() - 1, 1)
+            keys, shift = _rounded(keys, bits), shift + bits
 
     def _bins(self) -> Array:
         """In order: their least and their greatest unrounded keys, and their counts."""
@@ -142,8 +143,9 @@ class Histogram:
         values[ranks == 0], values[ranks == last] = least, most
         (below, above), share = values.clip(least, most), places - ranks[0]
         gap = above - below
-        return np.where(share < 0.5, below + gap * share, above - gap * (1 - share))
+        return np.asarray(np.where(share < 0.5, below + gap * share, above - gap * (1 - share)))
 
 
 def _rounded(keys: Array, bits: int) -> Array:
-    return keys >> bits | (keys & ((1 << bits) - 1) != 0) if bits else keys
+    low = (1 << bits) - 1
+    return ((keys & low) + low | keys) >> bits

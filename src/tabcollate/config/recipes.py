@@ -27,9 +27,9 @@ _OURS: dict[str, Any] = {
     for cls in [
         *(getattr(recipes, name) for name in recipes.__all__ if name != "Recipe"),
         *(getattr(models, name) for name in models.__all__),
-        *(Track, Vocabulary, Hash, *STEPS.values()),
+        *(Track, Vocabulary, Hash),
     ]
-}
+} | STEPS
 # A list serves for these, which the constructors make a tuple.
 _LISTED = frozenset(
     ["names", "transform", "vocabulary", "max_length", "length", "multiple", "special", "missing"]

@@ -223,9 +223,11 @@ class _Observation:
             return False
         if reading.codec.reads_labels and not is_counted and lacks_labels(vocabulary, rows):
             self._only_tokens = only_tokens(use.name, vocabulary)
-        facts.rank = rows.rank
-        facts.has_values = not rows.missing().all()
-        facts.sizes = _inner_sizes(rows) if rows.values.size else {}
+        own = rows  # without the axis that a step adds
+        if spread_of(reading.steps) > 1:
+            own = replace(rows, values=rows.values[..., 0], flags=None)
+        facts.rank, facts.has_values = own.rank, not rows.missing().all()
+        facts.sizes = _inner_sizes(own) if rows.values.size else {}
         if is_counted:
             facts.counted = _splitting(use)
             if facts.counted not in self._found.counts:

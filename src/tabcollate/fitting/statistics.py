@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from functools import reduce
 from typing import Any
 
+from tabcollate.codecs.summaries import Summary
 from tabcollate.codecs.transforms import as_steps, check_width, needs_statistics
 from tabcollate.errors import CollateError
 from tabcollate.fitting.findings import Facts, Findings, merged
@@ -48,7 +49,8 @@ def _learnt(
         return given
     summaries = {name: facts.summaries for name, facts in sources.items()}
     if widths is None:  # then the sources share their statistics
-        summaries = dict.fromkeys(sources, columns := reduce(merged, summaries.values(), []))
+        columns = reduce(merged, summaries.values(), list[Summary]())
+        summaries = dict.fromkeys(sources, columns)
     else:
         columns = [column for own in summaries.values() for column in own]
     for name, own in (summaries or {None: []}).items():

@@ -173,8 +173,10 @@ class Stack(TensorRecipe):
         for place, (name, width, _) in enumerate(shapes):
             rows = columns[place]
             if self._is_raw(name):  # only now is it known which statistics are its own
-                steps = parts_of(as_steps(self.transform), start, start + width)
                 reading = self.reading(options)
+                steps = reading.steps
+                if len(rows):  # else nothing showed the widths
+                    steps = parts_of(steps, start, start + width)
                 fill = self._fill(name)
                 filled = None if fill is None else reading.dtype.scalar(fill, "fill")
                 reading = replace(reading, steps=steps, fill=filled)

@@ -18,6 +18,13 @@ TC_INLINE void search_together(const double* edges, int64_t size, double* values
   for (int k = 0; k < kLanes; ++k) values[k] = result(values[k], places[k]);
 }
 
+// The same place as in `search`, among few edges. No load waits for another.
+TC_INLINE int64_t scan(const double* edges, int64_t size, double value) {
+  int64_t place = 0;
+  for (int64_t i = 1; i < size; ++i) place += value >= edges[i];
+  return place;
+}
+
 // Replaces each value by `result(value, place)`, with the place of the last edge that is no
 // greater, or 0. There is at least one edge. Searches go side by side, so that their loads overlap.
 template <class Result>

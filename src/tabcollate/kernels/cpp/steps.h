@@ -157,7 +157,12 @@ class Bucketize final : public TableStep {
 class Quantile final : public TableStep {
  public:
   explicit Quantile(Arguments& given) : TableStep(given), is_normal_(given.flag()) {
-    for (const auto& table : tables_) require(table.size() % 4 == 0, "a table has four rows");
+    for (std::vector<double>& table : tables_) {
+      require(table.size() % 4 == 0, "a table has its knots, and then three numbers for each");
+      std::vector<double> head{double(table.size() / 4)};
+      for (size_t i = 0; i < table.size() / 4; i += kStride) head.push_back(table[i]);
+      table.insert(table.begin(), head.begin(), head.end());
+    }
   }
 
   void apply(double* values, int64_t count, int64_t first) const override {
@@ -166,18 +171,25 @@ class Quantile final : public TableStep {
   }
 
  private:
+  static constexpr int64_t kStride = 32;  // of the knots in the index
+
   const bool is_normal_;
 
   void look_up(const std::vector<double>& table, double* values, int64_t count) const override {
-    const int64_t size = int64_t(table.size() / 4);
-    const double *knots = table.data(), *at = knots + size, *after = at + size,
-                 *slopes = after + size;
-    search(knots, size, values, count, [&](double value, int64_t i) {
-      if (TC_UNLIKELY(value < knots[0])) return 0.0;
-      if (TC_UNLIKELY(value > knots[size - 1])) return 1.0;
-      const double ranks[] = {after[i] + (value - knots[i]) * slopes[i], at[i]};
+    const int64_t size = int64_t(table[0]), strides = (size + kStride - 1) / kStride;
+    const double *index = &table[1], *knots = index + strides, *segments = knots + size;
+    const auto rank = [&](double value, int64_t i) {
+      if (TC_UNLIKELY(!i && value < knots[0])) return 0.0;
+      if (TC_UNLIKELY(i == size - 1 && value > knots[i])) return 1.0;
+      const double at = segments[3 * i], after = segments[3 * i + 1], slope = segments[3 * i + 2];
+      const double ranks[] = {after + (value - knots[i]) * slope, at};
       return ranks[value == knots[i]];  // a branch would be mispredicted among ties
-    });
+    };
+    if (count > 1) return search(knots, size, values, count, rank);
+    // A request finds the table outside the cache, so it looks at the index first.
+    const int64_t first = kStride * vectorised<scan>(index, strides, *values);
+    const int64_t few = std::min(kStride, size - first);
+    *values = rank(*values, first + vectorised<scan>(knots + first, few, *values));
   }
 
   // With w = -log(4 p (1 - p)), the result is (2 p - 1) times a smooth function of sqrt(w + 4).
