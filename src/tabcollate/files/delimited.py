@@ -36,7 +36,7 @@ def read_delimited(lines: Iterator[str], usual: str, request: Request) -> Iterat
         if (size := size + len(line)) > (_HEAD_CHARACTERS if count >= 10 else MOST_CHARACTERS):
             break
     # Vast rows are only read, not compared under each delimiter.
-    searched = bisect(list(accumulate(map(len, head))), 8 * _HEAD_CHARACTERS)
+    searched = bisect(list(accumulate(map(len, head))), 2 * _HEAD_CHARACTERS)
     header = find_header(head[: max(searched, options.header_line or 1)], usual, options)
     request.delimiters.add(header.delimiter)
     start, delimiter = header.line, header.delimiter
