@@ -263,7 +263,7 @@ def test_arrays_of_np_save_are_read():
 @pytest.mark.parametrize("bad_rows", [[7], range(7, 150)])
 @pytest.mark.parametrize("spell", ["{}.5", "2024-01-01 00:00:00.{:03}", "[{}, 1.5]"])
 def test_numbers_with_bad_cells_stay_numbers(bad_rows, spell):
-    data = {"x": ["?" if row in bad_rows else spell.format(row) for row in range(ROWS)]}
+    data = {"x": ["ask" if row in bad_rows else spell.format(row) for row in range(ROWS)]}
     found = for_a_model(data)["x"]
     assert (type(found.recipe), found.bad_cell.row) == (Stack, 7)
     with pytest.warns(CollateWarning, match="read as missing"):
@@ -423,6 +423,33 @@ def test_classes_have_the_codes_from_zero(name, cells, options, codes):
     collate = fitted(data, target=name, **options)
     torch.testing.assert_close(collate(data)[name], torch.tensor(codes))
     assert collate.output_spec()[name].categories == max(codes) + 1
+
+
+def test_a_class_target_has_a_closed_vocabulary():
+    data = {"left": ["yes", "no", "yes"]}
+    assert "Vocabulary(closed=True)" in for_a_model(data, target="left").code
+    with pytest.raises(CollateError, match="maybe"):
+        fitted(data, target="left")({"left": ["maybe"]})
+
+
+@pytest.mark.parametrize(
+    ("classes", "codes"), [(["None", "Mild"], [1, 0]), (["NA", "3"], [-100, 0])]
+)
+def test_it_says_which_values_of_a_file_mean_missing(tmp_path, classes, codes):
+    rows = [["NA", "a|NA", "?", -200, classes[0]]] * 2
+    rows += [[f"r{n % 2}", "ab"[n % 2], n + 0.5, n, classes[1]] for n in range(40)]
+    frame = pd.DataFrame(rows, columns=["region", "tags", "weight", "ozone", "harm"])
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    report, pasted = for_a_model(path, target="harm", categorical="harm"), {}
+    exec(report.code, pasted)
+    assert "errors=" not in report.code
+    out = pasted["collate"].from_config(pasted["collate"].to_config())(report.data)
+    assert (out["dense"][0].tolist(), out["region"][0], out["harm"][1:3].tolist()) == (
+        [0, 0],
+        1,
+        codes,
+    )
+    assert pasted["collate"](pd.read_csv(path).drop(columns="harm"))["region"].equal(out["region"])
 
 
 def test_a_target_that_is_a_set_of_classes_has_a_column_for_each():

@@ -45,7 +45,7 @@ Steps: TypeAlias = Step | Sequence[Step]
 _FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")
 _CODECS = ("vocabulary", "time_unit", "frombuffer")
 _FORMATS = ("time_format", "decimal", "thousands")
-_BY_SOURCE = ("vocabulary", "separator", "time_unit", "transform", "fill", *_FORMATS)
+_BY_SOURCE = ("vocabulary", "separator", "time_unit", "transform", "fill", "missing", *_FORMATS)
 _STAND_IN = Hash(1)  # for a vocabulary that is being learnt
 
 
@@ -82,7 +82,9 @@ class TensorRecipe(Recipe):
     transform: Steps | Mapping[Any, Steps] | None = field(default=None, hash=False)
     vocabulary: Coding | Labels | Mapping[Any, Coding] | None = field(default=None, hash=False)
     unknown: int | None = None
-    missing: Sequence[str | float] | None = None
+    missing: Sequence[str | float] | Mapping[Any, Sequence[str | float]] | None = field(
+        default=None, hash=False
+    )
     separator: str | Mapping[Any, str] | None = field(default=None, hash=False)
     time_unit: Literal["D", "s", "ms", "us", "ns"] | Mapping[Any, str] | None = field(
         default=None, hash=False
@@ -119,7 +121,9 @@ class TensorRecipe(Recipe):
         for name in _FLAGS:
             if (flag := getattr(self, name, False)) and not isinstance(flag, bool | np.bool_ | str):
                 raise CollateError(f"{name} must be True, False or a key, not {quote(flag)}.")
-        if self.missing is not None:
+        if isinstance(self.missing, Mapping):
+            self._set("missing", {name: as_missing(each) for name, each in self.missing.items()})
+        elif self.missing is not None:
             self._set("missing", as_missing(self.missing))
         self._check_codec()
         for source in self._named_sources() if self.dtype is not None else ():
@@ -315,8 +319,8 @@ class TensorRecipe(Recipe):
         if hasattr(self, "value") and self.moves == "padded":
             dtype.scalar(self.value, "value")
         vocabulary = self.option("vocabulary", source)
-        if self.missing is not None:
-            codec = replace(codec, missing=Missing(tuple(self.missing), vocabulary is not None))
+        if (missing := self.option("missing", source)) is not None:
+            codec = replace(codec, missing=Missing(tuple(missing), vocabulary is not None))
         own, fill = self._steps(source), self._fill(source)
         ready = tuple(takewhile(lambda step: not needs_statistics(step), own or ()))
         filled = None if fill is None else dtype.scalar(fill, "fill")

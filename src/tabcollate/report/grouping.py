@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Collection, Container, Hashable, Iterator, Sequence
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.core.ragged import missing_rows
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import Array
+from tabcollate.kernels.words import NUMBER
 from tabcollate.models import CausalLM, MultiHot
 from tabcollate.recipes import Drop, Recipe, Scalar, Stack
 from tabcollate.report import kinds, names
@@ -26,6 +26,7 @@ from tabcollate.report.dtypes import exact_options, is_large
 from tabcollate.report.findings import ColumnReport
 from tabcollate.report.kinds import FEW_ROWS, Inferred, Kind
 from tabcollate.report.measure import RecipeOptions, Values, read
+from tabcollate.report.profile import is_blank
 from tabcollate.report.routing import count_of_bad_cells, laid_out, sorted_labels
 
 _MOST_CLASSES = 1000
@@ -45,7 +46,8 @@ _CYCLES: dict[Part, tuple[int, int]] = {
 }
 _IGNORED = -100  # the label that cross-entropy leaves out
 _QUANTITIES = (Kind.NUMBERS, Kind.TIMES)
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_PLACEHOLDERS = frozenset(["?", "-", ".", "n.a.", "unknown", "missing"])
+_SENTINELS = (-99, -200, -999, -9999, -99999)
 _GUESSED = "It is taken for the target by its name. If another is, give target= (--target)."
 _UNIQUE = "It differs in every row, so it predicts nothing. It is dropped."
 
@@ -159,6 +161,7 @@ def _screened(column: Inferred, is_target: bool, is_categorical: bool, is_sample
         return column.dropped("Code can't spell its name, so it is dropped. Rename it.")
     if column.kind is Kind.CODES or (is_categorical and column.profile is not kinds.UNSEEN):
         column = _as_labels(column)
+    column = _with_missing(column) if column.kind is Kind.NUMBERS else column
     column, values = column.reporting(name=name), column.values
     if column.kind is Kind.SETTLED:
         return column
@@ -172,6 +175,23 @@ def _screened(column: Inferred, is_target: bool, is_categorical: bool, is_sample
         note = f'errors="missing" reads its {count_of_bad_cells(values)} as missing.'
         column = column.noting(note)
     return column.noting(*_cautions(column, is_target))
+
+
+def _with_missing(column: Inferred) -> Inferred:
+    """A word such as "?" among numbers, or a recurring -999 far below all others, means missing."""
+    values, texts = column.values, column.profile.texts if column.values.bad_rows else []
+    listed: list[object] = [*sorted({text for text in texts if text.lower() in _PLACEHOLDERS})]
+    if (least := values.present.min(initial=0)) in _SENTINELS:
+        others = values.present[values.present != least]
+        if FEW_ROWS <= others.size < values.present.size - 1 and others.min() > least / 4:
+            listed.append(int(least))
+    if not listed or values.rows.rank:
+        return column
+    values = read(column.profile.cells, {**values.options, "missing": listed})
+    column = replace(column, values=values).noting(f"{quote(listed)} is taken to mean missing.")
+    return column.reporting(
+        missing=values.missing, bad_cell=values.bad_cell or values.ambiguous_cell
+    )
 
 
 def _as_labels(column: Inferred) -> Inferred:
@@ -241,11 +261,12 @@ def _target(column: Inferred, taken: Container[Hashable]) -> Inferred:
     values = column.values
     options = {**values.options, "absent": "skip"}
     if column.kind is Kind.LABELS:
-        options["vocabulary"] = _classes(values)
+        options |= _coded(column, Vocabulary(closed=len(values.counts) <= _MOST_CLASSES), True)
         if _is_set(column) and not values.has_missing:
             return column.reporting(recipe=MultiHot(**options))
     if column.kind in (Kind.LABELS, Kind.TOKENS):
-        options |= {"dtype": torch.int64, "fill": _IGNORED if values.has_missing else None}
+        has_missing = values.has_missing or options.get("missing")
+        options |= {"dtype": torch.int64, "fill": _IGNORED if has_missing else None}
         if values.rows.rank:
             options["value"] = _IGNORED
     elif is_large(values):
@@ -265,18 +286,21 @@ def _has_numbered_classes(column: Inferred) -> bool:
     return (has_two or is_named) and not values.is_binary
 
 
-def _classes(values: Values) -> Vocabulary | list[str] | list[int]:
-    if len(values.counts) > _MOST_CLASSES:
-        return Vocabulary()
-    labels = sorted_labels(values)
-    are_integers = all(_INTEGER.fullmatch(label) for label in labels)
-    return sorted(map(int, labels)) if are_integers else labels
+def _coded(column: Inferred, coding: Vocabulary | Hash, is_target: bool) -> RecipeOptions:
+    """Readers disagree on words such as NA, so the recipe says. A class may be called None."""
+    options = {**column.values.options, "vocabulary": coding}
+    labels = sorted_labels(column.values) if isinstance(coding, Vocabulary) else []
+    if words := [label for label in labels if is_blank(label)]:
+        are_numbers = all(NUMBER.fullmatch(label) or label in words for label in labels)
+        are_quoted = column.values.rows.rank and not options.get("separator")
+        options["missing"] = [] if are_quoted or (is_target and not are_numbers) else words
+    return options
 
 
 def _input_options(column: Inferred, is_sample: bool) -> RecipeOptions:
     values = column.values
     if column.kind is Kind.LABELS:
-        return {**values.options, "vocabulary": _coding(values.counts, is_sample)}
+        return _coded(column, _coding(values.counts, is_sample), False)
     if column.kind in _QUANTITIES:
         return {
             **values.options,

@@ -76,7 +76,9 @@ def _with_listed_labels(column: Inferred, taken: Container[Hashable]) -> Inferre
 
 def sorted_labels(values: Values) -> list[str]:
     """Sorted, as `fit` finds them."""
-    recipe = (Pad if values.rows.rank else Scalar)(vocabulary=Vocabulary(), **values.options)
+    recipe = (Pad if values.rows.rank else Scalar)(
+        vocabulary=Vocabulary(), missing=[], **values.options
+    )
     engine = Engine(Options(), Routes({"x": recipe}, None), None)  # a collator would import Ray
     return sorted(
         cast(Recipe, fit({"x": values.cells}, engine).recipes()["x"]).option("vocabulary").labels
