@@ -326,6 +326,32 @@ class LiteralEvalFloat32Collate(_Base):
                 raise CollateError("recipe_for() routes this target. Fit first.", column=key)
         return served
 
+    def compare(
+        self,
+        data: Any,
+        *,
+        progress: bool = False,
+        encoding: str | None = None,
+        delimiter: str | None = None,
+        header_line: int | None = None,
+        no_header: bool = False,
+    ) -> pa.Table:
+        """How far each source has moved since `fit`, the farthest first. It takes what `fit` takes.
+
+        The table has `key`, `column`, the shares `missing_at_fit`, `missing_now` and `unknown`,
+        and `distance`, which is Jensen-Shannon's in base 2, from 0 to 1.
+
+        Examples:
+            >>> collate = LiteralEvalFloat32Collate().fit({"age": [20, 30], "kg": [60, 80]})
+            >>> collate.compare({"age": [30, 20], "kg": [132, 176]})["distance"].to_pylist()
+            [1.0, 0.0]
+        """
+        from tabcollate.fitting.compare import compare
+
+        options = TextOptions(encoding, delimiter, header_line, no_header)
+        prepare = partial(hooks.passed_on, self) if self.__has_batch_hook() else None
+        return compare(data, self.__engine(), progress, options, prepare)
+
     def output_spec(self) -> dict[Any, OutputSpec]:
         """The `dtype`, `shape` and `categories` of each output, to build a model from.
 

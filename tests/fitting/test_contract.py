@@ -157,3 +157,23 @@ def test_no_exception_passes_through_an_override():
     assert collate.columns["x"].transform == Standardize(200, 100)
     assert collate.check(pa.table({"x": ["?", "0"], "tag": ["a", "b"]}))["row"].to_pylist() == [0]
     assert seen == [(2, 2), (1, 1)]
+
+
+def test_a_stacks_statistics_go_by_name():
+    data = {"a": [-1, 1], "b": [999, 1001], "c": [[0, 10], [2, 30]]}
+    middle = {"a": [0], "b": [1000], "c": [[1, 20]]}
+    fitted = Collate(columns={"s": Stack(["a", "b", "c"], transform=Standardize())}).fit(data)
+    for collate in copies(fitted):
+        recipe = collate.columns["s"]
+        for other in (
+            dataclasses.replace(recipe, names=["c", "b", "a"]),
+            dataclasses.replace(recipe, names=["c", "a"], widths=None),
+            Stack(["b", "a"], transform=recipe.transform),
+        ):
+            assert not Collate(columns={"s": other}, rest=Drop())(middle)["s"].any()
+        with pytest.raises(CollateError, match="no statistics for 'd'"):
+            dataclasses.replace(recipe, names=["d", "a", "b", "c"])
+        collate.columns["s"] = dataclasses.replace(recipe, names=["b", "c", "a"])
+        for each in copies(collate):
+            assert not each(middle)["s"].any()
+            same(each.fit(data | {"b": [1002, 1004]})(middle)["s"], [[-3, 0, 0, 0]])

@@ -141,3 +141,15 @@ def test_integers_of_every_length_are_hashed_as_their_text(buckets):
     native.code_integers(native.make_code_table([], buckets, 7), keys, found)
     reference.code_integers(reference.make_code_table([], buckets, 7), keys, expected)
     np.testing.assert_array_equal(found, expected)
+
+
+@given(seeds, st.integers(0, 62), st.integers(1, 50))
+def test_magnitudes_are_counted_as_defined(rng, shift, bins):
+    edges = [0.0, -0.0, 5e-324, -1.7e308, np.inf, -np.inf, np.nan]
+    values = rng.choice(np.concatenate([edges, rng.normal(size=20)]), rng.integers(40))
+    assert native.magnitude_range(values) == reference.magnitude_range(values)
+    first = int(np.float64(0.1).view(np.int64)) >> shift
+    found, expected = np.zeros((2, 2 * bins + 1), np.int64)
+    native.count_magnitudes(values, shift, first, found)
+    reference.count_magnitudes(values, shift, first, expected)
+    np.testing.assert_array_equal(found, expected)

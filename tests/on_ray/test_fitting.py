@@ -1,12 +1,14 @@
 """A fit on Ray learns what a fit on the whole table learns."""
 
 import threading
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import ray
 import torch
+from fitting import random_tables
 
 from tabcollate import (
     Bucketize,
@@ -150,3 +152,26 @@ def test_a_subclass_with_hooks():
     assert reported == ["spend"] * len(BAD_ROWS)
     assert_same_fit(actual, expected.fit(SPOILT.to_pandas()))
     assert set(actual(TABLE[-1:])["unrouted"][0].round().tolist()) == {-1, 1}
+
+
+def test_compare_counts_in_rays_tasks():
+    collate, later = collator().fit(TABLE[:300]), TABLE[300:]
+    compared = collate.compare(ray.data.from_arrow(in_blocks(later, 1, 40)))
+    assert compared == collate.compare(later)
+    assert compared["distance"][0].as_py() > 0
+
+
+@pytest.mark.slow
+def test_rays_readers_give_what_the_others_give(tmp_path, data_context):
+    data_context.execution_options.preserve_order = True
+    outcomes = Counter()
+    for seed in range(4):
+        routing, readers = random_tables.write(seed, tmp_path), random_tables.read(tmp_path)
+        on_ray = {
+            "csv by ray": ray.data.read_csv(str(tmp_path / "t.csv")),
+            "jsonl by ray": ray.data.read_json(str(tmp_path / "t.jsonl")),
+            "parquet by ray": ray.data.read_parquet(str(tmp_path / "t.parquet")),
+        }
+        readers |= {name: dataset.materialize() for name, dataset in on_ray.items()}
+        outcomes += random_tables.check(routing, readers, [*on_ray, "jsonl by path"], tmp_path)
+    assert outcomes["same"] > 0.8 * outcomes.total()

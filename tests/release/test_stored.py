@@ -2,12 +2,15 @@
 
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import run_python
 from release import fitted, stored
+
+from tabcollate import LiteralEvalFloat32Collate
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/api.json"))
 EXPECTED = {
@@ -84,3 +87,10 @@ def test_a_released_collator_keeps_its_options_for_bad_rows(capsys):
         made = each({"id": ["a", "b"], "tag": ["t", "t"], "x": ["?", "0.1"]})
         assert stored.plain(made) == [["tag", "torch.int64 [3]"], ["x", "torch.float64 [[0.1]]"]]
         assert "row 0 (id='a')" in capsys.readouterr().out
+
+
+def test_the_statistics_of_a_released_stack_go_by_name():
+    collate = LiteralEvalFloat32Collate.load(Path(__file__).parent / "038c764" / "fitted.json")
+    before = collate(fitted.TRAIN)["dense"]
+    collate.columns["dense"] = replace(collate.columns["dense"], names=["s.p", "s.q", "age"])
+    assert collate(fitted.TRAIN)["dense"].tolist() == before.roll(-1, 1).tolist()

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from tabcollate.codecs.text import matches
+from tabcollate.codecs.time_kinds import TimeKind, refused_after
 from tabcollate.codecs.time_objects import SECONDS
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.ragged import Ragged, refused, rows_of
@@ -93,7 +94,20 @@ class ClockCodec(TimeCodec):
         return f"a clock in {self.zone or 'its own zone'}"
 
     def instruction(self) -> Instruction:
-        return self._instruction("clock", self.unit, _table_for_machine, self.zone)
+        return self._instruction("clock", self.refused, self.unit, _table_for_machine, self.zone)
+
+    def after_fit(self, seen: int, zone: str | None, has_learnt_unit: bool) -> TimeCodec:
+        """A reader may convert times to UTC, so each is read on the clock that `fit` saw."""
+        kinds = refused_after(seen)
+        if self.zone is not None:  # which says that times without a zone are in UTC
+            return replace(self, refused=kinds & ~int(TimeKind.ZONED))
+        if seen & ~int(TimeKind.NUMBER) == TimeKind.UTC:
+            zone = "UTC"
+        elif seen != TimeKind.ZONED:
+            zone = None
+        if seen & TimeKind.ZONED and zone is None:
+            kinds |= int(TimeKind.UTC | TimeKind.NUMBER) & ~seen
+        return replace(self, refused=kinds, zone=zone)
 
     def times(self, times: Times) -> Ragged:
         if times.dtype.kind == "m":

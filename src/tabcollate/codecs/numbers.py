@@ -30,7 +30,7 @@ from tabcollate.kernels.contract import (
     FRACTION,
     MIXED_UNITS,
     TYPE_CODES,
-    UNPINNED_TIME,
+    UNEXPECTED_TIME,
     Array,
     Instruction,
     add_flag,
@@ -163,7 +163,7 @@ class Codec(Decoding):
         rows = self.numbers(times.counts, times.missing)
         present = ~rows.missing()
         if self.is_fitted:
-            rows.flags = add_flag(present, UNPINNED_TIME, rows.flags)
+            rows.flags = add_flag(present, UNEXPECTED_TIME, rows.flags)
         if not self.joins_units and present.any():
             rows.unit = np.datetime_data(times.dtype)[0]
         return rows

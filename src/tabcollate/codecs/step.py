@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -30,6 +31,11 @@ class NativeStep(ABC):
     Its fields are its saved form. Columns run along the last axis of the values.
     """
 
+    # The width of each source that `fit` learnt its columns from, in their order.
+    sources: Mapping[Hashable, int] | None = field(
+        default=None, kw_only=True, compare=False, repr=False
+    )
+
     statistics: ClassVar[tuple[str, ...]] = ()  # the options that may differ by column
     has_tables: ClassVar[bool] = False  # a column's statistic is a list, and not one number
     # What `fit` must find out about a column, if a statistic is None.
@@ -44,7 +50,7 @@ class NativeStep(ABC):
             STEPS[cls.__name__] = cls
 
     def __repr__(self) -> str:
-        options = ((each, getattr(self, each.name)) for each in fields(self))
+        options = ((each, getattr(self, each.name)) for each in fields(self) if each.repr)
         given = (f"{each.name}={value!r}" for each, value in options if value != each.default)
         return f"{type(self).__name__}({', '.join(given)})"
 
@@ -124,7 +130,32 @@ class NativeStep(ABC):
         if self.width is None or start == stop:
             return self
         which = start if stop == start + 1 else slice(start, stop)
-        return replace(self, **{name: value[which] for name, value in self._by_column.items()})
+        own = {name: value[which] for name, value in self._by_column.items()}
+        return replace(self, **own, sources=None)
+
+    def for_sources(self, names: Sequence[Hashable]) -> Self:
+        """With its columns in the order of these sources, where it knows them by name."""
+        known = self.sources or {}
+        if self.width is None or list(known) == list(names):
+            return self
+        if unknown := [name for name in names if name not in known]:
+            pairs = zip(names, known, strict=False)
+            if all(name == own or name not in known for name, own in pairs):
+                return self  # some were renamed, and the others have kept their places
+            raise CollateError(
+                f"{type(self).__name__} has no statistics for {quote(unknown[0])}, but for "
+                f"{quote(list(known))}. Give the recipe a new step, and fit again."
+            )
+        starts = dict(zip(known, accumulate(known.values(), initial=0), strict=False))
+        places = [starts[name] + place for name in names for place in range(known[name])]
+        own = {name: [value[i] for i in places] for name, value in self._by_column.items()}
+        return replace(self, **own, sources={name: known[name] for name in names})
+
+    def is_part_of(self, other: object) -> bool:
+        if type(other) is not type(self) or not self.sources or not other.sources:
+            return False
+        names = list(self.sources)
+        return other.sources.keys() >= set(names) and other.for_sources(names) == self
 
     def _each(self, name: str) -> tuple[Any, ...]:
         """A statistic of each column, or the one of all."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar
 
@@ -16,6 +16,7 @@ from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.separators import split_quoted
 from tabcollate.codecs.text import matches, some_cells
+from tabcollate.codecs.time_kinds import TimeKind, refused_after, unless_refused
 from tabcollate.codecs.time_objects import INT64_MAX, SECONDS
 from tabcollate.core.ragged import Ragged, moved, refused
 from tabcollate.core.reshape import replace_rows
@@ -66,6 +67,7 @@ def _looks_like_yyyymmdd(values: Array, unit: str) -> Array:
 @dataclass(frozen=True)
 class TimeCodec(Codec):
     unit: str = field(kw_only=True)
+    refused: int = field(default=0, kw_only=True)  # the `TimeKind`s that `fit` has ruled out
 
     joins_units: ClassVar[bool] = True
 
@@ -73,7 +75,7 @@ class TimeCodec(Codec):
         return f"times in {self.unit}"
 
     def instruction(self) -> Instruction:
-        return self._instruction("times", self.unit)
+        return self._instruction("times", self.refused, self.unit)
 
     def unwrap(self, array: pa.ExtensionArray) -> Column:
         if array.type.extension_name == "pandas.period":
@@ -99,11 +101,19 @@ class TimeCodec(Codec):
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
         rows = super().decode(leaves, depth)
-        return (
-            self._counted(rows)
-            if isinstance(leaves, Numbers) and isinstance(rows, Ragged) and not self.format
-            else rows
-        )
+        if not isinstance(rows, Ragged) or (self.format and isinstance(leaves, Numbers | Text)):
+            return rows  # what has a format is decoded again once it is rewritten
+        rows = self._counted(rows) if isinstance(leaves, Numbers) else rows
+        return rows if rows.faults else self._judged(leaves, rows)
+
+    def _judged(self, leaves: Leaves, rows: Ragged) -> Ragged:
+        kinds = self.refused
+        return unless_refused(leaves, rows, kinds, self.most_faults) if kinds else rows
+
+    def after_fit(self, seen: int, zone: str | None, has_learnt_unit: bool) -> TimeCodec:
+        """Held to the kinds of times that `fit` saw, and to their one zone if they had such."""
+        numbers = TimeKind.NUMBER if has_learnt_unit else 0
+        return replace(self, refused=refused_after(seen) | int(numbers) & ~seen)
 
     def text(self, text: Text, depth: int) -> Decoded:
         """Text that is no time is read as a list of times, or else as counts."""

@@ -13,6 +13,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
+from tabcollate.codecs.step import NativeStep
 from tabcollate.codecs.vocabulary import Vocabulary, without_labels
 from tabcollate.config.collator import FORMAT, Saved, read_config, reader_for
 from tabcollate.config.plain import check_keys
@@ -75,7 +76,7 @@ def dataset_state(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def collator_state(stored: dict[str, Any]) -> dict[str, Any]:
-    state = dict(stored)
+    state: dict[str, Any] = dict(stored)
     # 0.1.0 did not note which dtype the constructor was given.
     state.setdefault(f"{_PRIVATE}given_dtype", stored.get("dtype"))
     # 0.2.0 kept errors, on_error and identify together.
@@ -131,12 +132,21 @@ def _fit_of(
                 declared[name] = old
         if recipe is None or not declared:
             return Fitted(recipe)
-        return Fitted(replace(recipe, **declared), {k: getattr(recipe, k) for k in declared})
+        learnt = {name: getattr(recipe, name) for name in declared}
+        if "transform" in learnt and "widths" in learnt:  # which are in the order of the statistics
+            name_them = partial(_with_sources, learnt["widths"])
+            learnt |= parts_replaced(recipe, ("transform",), name_them)
+        return Fitted(replace(recipe, **declared), learnt)
 
     own = {key: split(recipe, notes["changed"].get(key, {})) for key, recipe in columns.items()}
     inherited = {key: own.pop(key) for key in notes["added"]}
     unrouted = notes["unrouted"] and {k: Fitted(DEFAULT, v) for k, v in notes["unrouted"].items()}
     return Fit(own, split(rest, {}), inherited, unrouted)
+
+
+def _with_sources(widths: Mapping[Hashable, int], step: object) -> object:
+    is_by_column = isinstance(step, NativeStep) and step.width == sum(widths.values())
+    return replace(step, sources=widths) if isinstance(step, NativeStep) and is_by_column else step
 
 
 def _listed(value: object) -> list[object]:

@@ -9,7 +9,7 @@ import stat
 import uuid
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tabcollate.config.plain import as_mapping, check_keys, check_repeats, type_of
 from tabcollate.config.recipes import (
@@ -22,8 +22,9 @@ from tabcollate.config.recipes import (
 from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import as_recipe
 from tabcollate.recipes.default import DEFAULT
-from tabcollate.recipes.fitted import Fit, Fitted, Seen
+from tabcollate.recipes.fitted import Distribution, Fit, Fitted, Seen
 
+T = TypeVar("T")
 FORMAT = 2
 OPTIONS = (
     "reshape_1d_features",
@@ -37,7 +38,7 @@ OPTIONS = (
     "rest",
 )
 _KEYS = ("format", "class", *OPTIONS, "columns", "fitted", "vocabularies")
-_BY_KEY = ("learnt", "inherited", "rest", "unrouted", "seen", "lengths")
+_BY_KEY = ("learnt", "inherited", "rest", "unrouted", "seen", "lengths", "distributions")
 _LISTS = ("order", "optional")
 
 
@@ -78,11 +79,12 @@ def _write_columns(columns: Mapping[Hashable, object], writer: Writer) -> dict[s
 
 def _write_fit(fit: Fit, writer: Writer) -> dict[str, Any]:
     recipes = {**fit.columns, **fit.inherited}
-    by_key = {
+    by_key: dict[str, Mapping[Hashable, object]] = {
         "learnt": {key: each.learnt for key, each in recipes.items() if each.learnt},
         "inherited": {key: each.declared for key, each in fit.inherited.items()},
         "seen": {key: _stated(by_source) for key, by_source in fit.seen.items()},
         "lengths": fit.lengths,
+        "distributions": {key: _stated(own) for key, own in fit.distributions.items()},
     }
     data = {name: _write_columns(each, writer) for name, each in by_key.items() if each}
     data |= {name: writer.write(list(getattr(fit, name))) for name in _LISTS if getattr(fit, name)}
@@ -93,7 +95,7 @@ def _write_fit(fit: Fit, writer: Writer) -> dict[str, Any]:
     return data
 
 
-def _stated(by_source: Mapping[Hashable, Seen]) -> dict[Hashable, dict[str, Any]]:
+def _stated(by_source: Mapping[Hashable, object]) -> dict[Hashable, dict[str, Any]]:
     return {
         name: {k: list(v) if type(v) is tuple else v for k, v in vars(seen).items() if v}
         for name, seen in by_source.items()
@@ -142,16 +144,20 @@ def _read_fit(data: Any, options: Mapping[str, Any], reader: Reader) -> Fit:
             return Fitted(as_recipe(recipe), learnt.pop(key, {}))
 
     inherited = {key: fitted(key, recipe) for key, recipe in parts["inherited"].items()}
-    seen = {key: {n: Seen(**s) for n, s in own.items()} for key, own in parts["seen"].items()}
     return Fit(
         {key: fitted(key, recipe) for key, recipe in options["columns"].items()},
-        Fitted(as_recipe(options.get("rest")), parts["rest"]),
+        Fitted(as_recipe(options.get("rest")), {str(k): v for k, v in parts["rest"].items()}),
         inherited,
         {k: Fitted(DEFAULT, each) for k, each in unrouted.items()} if "unrouted" in data else None,
         **{name: tuple(dict.fromkeys(reader.read(data.get(name, [])))) for name in _LISTS},
-        seen=seen,
+        seen=_by_source(parts["seen"], Seen),
+        distributions=_by_source(parts["distributions"], Distribution),
         lengths=parts["lengths"],
     )
+
+
+def _by_source(data: Mapping[Hashable, Any], cls: type[T]) -> dict[Hashable, dict[Hashable, T]]:
+    return {key: {name: cls(**each) for name, each in own.items()} for key, own in data.items()}
 
 
 def save_config(config: Mapping[str, Any], path: str | os.PathLike[str]) -> None:

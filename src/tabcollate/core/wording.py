@@ -51,7 +51,7 @@ WORDING = {
         "{value} is in another unit than other times of the column, as a date beside datetimes is",
         "Give a recipe with time_unit=, or fit the collator.",
     ),
-    flags.UNPINNED_TIME: Wording(
+    flags.UNEXPECTED_TIME: Wording(
         "{value} is a time, but fit() saw none in this column, so its unit is unknown",
         "Pass numbers, as for fit(), or give a recipe with their time_unit=.",
     ),

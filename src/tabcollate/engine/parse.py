@@ -84,9 +84,7 @@ def _parse_all(given: Batch, batch: Batch, plan: Plan, engine: Engine, unrouted:
             column = as_column(value)
             array = to_arrow(column)
             if unrouted or None not in own:
-                parsed = parse_column(
-                    name, column, array, recipes, name in plan.holders, engine.options
-                )
+                parsed = parse_column(name, column, array, recipes, name in plan.holders, engine)
                 array = array if parsed is None else parsed
                 if wrapper is None and _are_dicts(array, parsed is not None, name in plan.holders):
                     routed = recipe_of_field(name, engine.routes.rest, plan, engine.routes)

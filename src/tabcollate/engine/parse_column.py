@@ -12,10 +12,12 @@ import pyarrow as pa
 
 from tabcollate.codecs.formats import TimeFormat
 from tabcollate.codecs.numbers import Codec
-from tabcollate.core.policy import Options
+from tabcollate.codecs.time_kinds import TimeKind
+from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import with_levels, with_rank
 from tabcollate.engine import ops
+from tabcollate.engine.core import Engine
 from tabcollate.engine.machine import prepare
 from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, first_of
@@ -38,14 +40,15 @@ def parse_column(
     arrow: pa.Array | None,
     recipes: list[Recipe],
     has_fields: bool,
-    options: Options,
+    engine: Engine,
 ) -> pa.Array | None:
     """None leaves the column as it is. `arrow` is that, if Arrow can hold it."""
     if any(recipe.reads != "values" for recipe in recipes):
         return None
     if has_fields:
         return _structs(column, arrow)
-    readings = [recipe.reading(options, name) for recipe in recipes]
+    options = engine.options
+    readings = [engine.routes.held(name, recipe.reading(options, name)) for recipe in recipes]
     if any(reading.needs_fit for reading in readings):
         raise ops.not_fitted()
     # Recipes may read one column in different ways, and only text serves them all.
@@ -61,8 +64,9 @@ def parse_column(
         lists=frozenset.intersection(*(each.lists for each in readings)),
     )
     codec = reading.codec
-    # Under a time_format, a count would be read as a date again.
-    is_kept = not codec.parses_ahead or isinstance(codec.format, TimeFormat)
+    # A count would be read as a date again under a time_format, and refused under a learnt unit.
+    is_refused = isinstance(codec, TimeCodec) and codec.refused & TimeKind.NUMBER
+    is_kept = not codec.parses_ahead or isinstance(codec.format, TimeFormat) or is_refused
     if is_kept or not _needs_parsing(arrow, reading):
         return None
     if (rows := read_column(column, codec)) is None:

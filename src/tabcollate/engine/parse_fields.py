@@ -48,6 +48,6 @@ def typed_fields(
         return pa.StructArray.from_arrays(list(typed.values()), list(typed))
     parsed = None
     with contextlib.suppress(CollateError):  # collating reports it, unless it is cut off
-        parsed = parse_column(name, array, None, recipes, False, engine.options)
+        parsed = parse_column(name, array, None, recipes, False, engine)
     is_read = recipes or name in engine.bad_rows.identify
     return parsed if parsed is not None else array if is_read else None

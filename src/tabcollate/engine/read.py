@@ -11,6 +11,7 @@ import pyarrow as pa
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.sparse import densify
 from tabcollate.codecs.text import settle_lists, with_doubt
+from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.faults import too_deep, too_sparse
 from tabcollate.core.ragged import Ragged, offsets_of, refused, row_of, row_ranks
@@ -92,7 +93,9 @@ class _Reader:
                 and level.missing is None
             ):
                 kept = slice(-limit, None) if self.last else slice(limit)
-                return self.codec.numbers(level.values[:, kept])
+                level = Numbers(level.values[:, kept])
+                if not isinstance(self.codec, TimeCodec):
+                    return self.codec.numbers(level.values)
             if isinstance(level, LEAVES):
                 decoded = self.codec.decode(level, depth)
                 if not isinstance(decoded, Ragged):

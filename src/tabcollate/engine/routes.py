@@ -12,6 +12,7 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.recipes.base import Recipe, as_recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.fitted import Fit, Seen
+from tabcollate.recipes.reading import Reading
 from tabcollate.sources.fields import parents_of
 
 T = TypeVar("T")
@@ -85,7 +86,21 @@ class Routes:
         return frozenset(self.fit.optional if self.fit else ())
 
     def seen(self, key: Hashable, source: Hashable) -> Seen | None:
-        return self.fit and self.fit.seen.get(key, {}).get(source)
+        return None if self.fit is None else self.fit.seen.get(key, {}).get(source)
+
+    def held(self, source: Hashable, reading: Reading) -> Reading:
+        """As `fit` holds a source under all its keys."""
+        for seen in self._seen_by_source.get(source, ()):
+            reading = seen.holding(reading)
+        return reading
+
+    @cached_property
+    def _seen_by_source(self) -> dict[Hashable, list[Seen]]:
+        by_source: dict[Hashable, list[Seen]] = {}
+        for own in self.fit.seen.values() if self.fit else ():
+            for source, seen in own.items():
+                by_source.setdefault(source, []).append(seen)
+        return by_source
 
     def in_order(self, keys: Iterable[T], name_of: Callable[[T], Hashable]) -> list[T]:
         """In that of `fit`, whatever order a batch's columns have."""

@@ -1,1 +1,1 @@
-"""Learns vocabularies and statistics, and pins what one batch can't show, in one pass."""
+"""Learns vocabularies and statistics, and fixes what one batch can't show."""

@@ -57,6 +57,7 @@ class Tally:
         self._parts: list[tuple[pa.Array, Array]] = []
         self._size = self._distinct = 0
         self.has_numbers = False  # some labels came as numbers, and not as text
+        self.missing = 0  # items, and rows without any
 
     def __len__(self) -> int:
         """At least the number of distinct texts."""
@@ -71,6 +72,7 @@ class Tally:
 
     def merge(self, other: Tally) -> None:
         self.has_numbers |= other.has_numbers
+        self.missing += other.missing
         for texts, counts in other._parts:
             self.add(texts, counts, other._distinct == other._size)
 
@@ -117,11 +119,15 @@ class CountingCodec(LabelCodec):
 
     def count(self, rows: Ragged, tally: Tally, weights: Array | None = None) -> None:
         """`rows` are what this codec gave, and `weights` says how many each stands for."""
+        if rows.rank:
+            is_empty = rows.lengths() == 0
+            tally.missing += int((is_empty if weights is None else weights[is_empty]).sum())
         for offsets in rows.offsets if weights is not None else ():
             weights = np.repeat(weights, np.diff(offsets))  # type: ignore[arg-type]
         codes = rows.values if rows.flags is None else np.where(rows.missing(), 0, rows.values)
         size = FIRST_BUCKET + sum(len(texts) for texts, _ in self.seen)
-        left = np.bincount(codes.reshape(-1), weights, size)[FIRST_BUCKET:]
+        missing, left = np.split(np.bincount(codes.reshape(-1), weights, size), [FIRST_BUCKET])
+        tally.missing += int(missing.sum())
         for texts, are_numbers in self.seen:
             counts, left = left[: len(texts)], left[len(texts) :]
             if not (is_counted := counts > 0).all():
@@ -157,7 +163,7 @@ class LabelCounts:
         (written, counts), tally = self.labels.totals(), Tally()
         labels = rewritten(written, normal_form)  # "7" and " 7.0" were counted apart
         tally.add(labels, counts, labels is written)
-        tally.has_numbers = self.labels.has_numbers
+        tally.has_numbers, tally.missing = self.labels.has_numbers, self.labels.missing
         return tally
 
     def _split(self, separator: str | None) -> None:

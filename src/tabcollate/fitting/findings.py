@@ -13,6 +13,7 @@ from tabcollate.codecs.missing import Missing
 from tabcollate.codecs.summaries import Summary
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import LabelCounts
+from tabcollate.fitting.distributions import Counted
 from tabcollate.recipes.stacking import other_grid
 
 # A column's name, whether its cells are read as lists, and the recipe's separator and `missing`.
@@ -32,6 +33,9 @@ class Facts:
     awaits_widths: bool = False  # without which the steps before that one can't run
     # By rank and axis, the lengths of the lists inside rows that have values. A few are enough.
     sizes: dict[tuple[int, int], set[int]] = field(default_factory=dict)
+    values: Counted | None = None  # unless they are labels that are being learnt
+    time_kinds: int = 0
+    zones: set[str | None] = field(default_factory=set)  # of those times that are not in UTC
     lengths: int | None = None  # under a `take`, the sum of a hash of each row's
     counted: Splitting | None = None
     is_kept: bool = False  # as cells, with any fields
@@ -49,6 +53,9 @@ class Facts:
         self.rank, self.units = max(self.rank, other.rank), self.units | other.units
         for place, sizes in other.sizes.items():
             self.sizes[place] = set(sorted(self.sizes.get(place, set()) | sizes)[:3])
+        self.time_kinds, self.zones = self.time_kinds | other.time_kinds, self.zones | other.zones
+        if other.values is not None:
+            self.values = other.values if self.values is None else self.values + other.values
         if other.lengths is not None:
             self.lengths = ((self.lengths or 0) + other.lengths) % 2**32
         self.has_values |= other.has_values

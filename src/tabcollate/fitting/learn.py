@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Hashable
-from functools import partial
 from typing import Any
 
 from tabcollate.codecs.separators import is_doubtful, pick_separator
@@ -17,12 +16,13 @@ from tabcollate.engine.names import no_such_column
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import Tally
+from tabcollate.fitting.distributions import count_labels
 from tabcollate.fitting.findings import Facts, Findings, Splitting
+from tabcollate.fitting.kinds import seen_in
 from tabcollate.fitting.statistics import learnt_transform
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.fitted import Fit, Fitted, Seen, parts_replaced
-from tabcollate.recipes.reading import Reading
 from tabcollate.sources.fields import parents_of
 
 
@@ -37,14 +37,13 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
     unrouted = dict(earlier.unrouted or {})
     seen, lengths = dict(earlier.seen), dict(earlier.lengths)
     counted: dict[int, tuple[Vocabulary, set[Splitting]]] = {}
+    coded: list[tuple[Facts, Splitting, int]] = []  # with the id of the vocabulary
     by_key = _sources_by_key(found)
     for key, sources in by_key.items():
         recipe = _recipe_of(key, found, routes)
         is_opaque = any(facts.is_opaque for facts in sources.values())
         if key not in earlier.order and not is_opaque:
-            reading_of = partial((recipe or DEFAULT).reading, options)
-            each = {name: _seen(facts, reading_of(name)) for name, facts in sources.items()}
-            seen[key] = {name: own for name, own in each.items() if own != Seen()}
+            seen[key] = _seen(recipe or DEFAULT, sources, options, closes)
         if routes.fit is None:
             lengths |= {n: f.lengths for n, f in sources.items() if f.lengths is not None}
         if recipe is None or is_opaque:
@@ -55,12 +54,23 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
             if facts.counted is not None:
                 vocabulary = recipe.option("vocabulary", name)
                 counted.setdefault(id(vocabulary), (vocabulary, set()))[1].add(facts.counted)
+                coded.append((facts, facts.counted, id(vocabulary)))
         is_declared = key not in inherited and key in columns and columns[key].recipe is recipe
         own = columns if is_declared else inherited
         with in_column(key):
             changes = _changes(key, recipe, sources, found, options)
             own[key] = earlier.split(recipe, own.get(key)).with_learnt(changes)
-    learnt = {number: _with_labels(*each, found) for number, each in counted.items()}
+    tallies = {each: _tally(each, found) for _, own in counted.values() for each in own}
+    learnt = {
+        number: _with_labels(vocabulary, [tallies[each] for each in splittings])
+        for number, (vocabulary, splittings) in counted.items()
+    }
+    for facts, splitting, number in coded:
+        facts.values = count_labels(tallies[splitting], learnt[number])
+    distributions = {key: dict(own) for key, own in earlier.distributions.items()}
+    for key, sources in by_key.items():
+        kept = {name: each.values.kept() for name, each in sources.items() if each.values}
+        distributions |= {key: distributions.get(key, {}) | kept} if kept else {}
 
     def with_labels(fitted: Fitted) -> Fitted:
         changes = parts_replaced(fitted.recipe, ("vocabulary",), lambda v: learnt.get(id(v), v))
@@ -82,6 +92,7 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
         optional=(*earlier.optional, *sorted(lacking, key=str)),
         seen={key: own for key, own in seen.items() if own},
         lengths=lengths,
+        distributions=distributions,
     )
     holders = set(found.parents.values())
     for key, recipe in fit.recipes().items():
@@ -90,16 +101,14 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
     return fit
 
 
-def _seen(facts: Facts, reading: Reading) -> Seen:
-    inner: list[int | None] = []
-    if {rank for rank, _ in facts.sizes} == {facts.rank}:
-        for axis in range(1, facts.rank):
-            sizes = facts.sizes[facts.rank, axis]
-            size = max(sizes) if len(sizes - {0}) == 1 else None
-            # Beside points an empty list is a missing one. Beside labels or lone items it is short.
-            is_point = size != 1 and reading.dtype.is_float and not reading.codec.reads_labels
-            inner.append(size if is_point or 0 not in sizes else None)
-    return Seen(tuple(inner) if any(inner) else ())
+def _seen(
+    recipe: Recipe, sources: dict[Hashable, Facts], options: Options, has_zones: bool
+) -> dict[Hashable, Seen]:
+    seen = {}
+    for name, facts in sources.items():
+        with in_column(name):
+            seen[name] = seen_in(facts, recipe.reading(options, name), _unit(facts), has_zones)
+    return {name: each for name, each in seen.items() if each != Seen()}
 
 
 def _default_options(facts: Facts) -> dict[str, Any]:
@@ -216,11 +225,15 @@ def _unit(facts: Facts) -> str | None:
     return next((unit for unit in TIME_UNITS if SECONDS[unit] <= finest), TIME_UNITS[-1])
 
 
-def _with_labels(vocabulary: Vocabulary, splittings: set[Splitting], found: Findings) -> Vocabulary:
+def _tally(splitting: Splitting, found: Findings) -> Tally:
+    with in_column(name := splitting[0]):
+        return found.counts[splitting].totals(pick_separator(found.votes[name]))
+
+
+def _with_labels(vocabulary: Vocabulary, tallies: list[Tally]) -> Vocabulary:
     tally = Tally()
-    for splitting in splittings:
-        with in_column(name := splitting[0]):
-            tally.merge(found.counts[splitting].totals(pick_separator(found.votes[name])))
+    for each in tallies:
+        tally.merge(each)
     return with_counted(vocabulary, *tally.totals(), tally.has_numbers)
 
 

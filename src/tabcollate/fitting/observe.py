@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, ClassVar, NamedTuple
 
@@ -22,7 +22,6 @@ from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
-from tabcollate.engine.alignment import lengths_of
 from tabcollate.engine.bad_rows import BadRows
 from tabcollate.engine.core import Engine
 from tabcollate.engine.issues import Issues
@@ -34,7 +33,9 @@ from tabcollate.engine.run import Run
 from tabcollate.engine.schema import names_of
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import CountingCodec, LabelCounts, counted_cells
+from tabcollate.fitting.distributions import Counted, count_column, count_rows, gives_values_as_read
 from tabcollate.fitting.findings import Facts, Findings, Splitting
+from tabcollate.fitting.kinds import hashed_lengths, inner_sizes, note_times
 from tabcollate.fitting.label_checks import lacks_labels, only_tokens, refuse_missing_words
 from tabcollate.kernels.contract import MISSING_CODE, Array
 from tabcollate.recipes.base import Recipe
@@ -56,6 +57,7 @@ class Observer:
     prepare: Callable[[Any], Any] | None  # what a subclass does to a batch before it is routed
     # By key and name, what the last pass found where this one is to look closer.
     earlier: dict[tuple[Hashable, Hashable], list[Summary]] = field(default_factory=dict)
+    is_first_pass: bool = True
 
     @cached_property
     def _engine(self) -> Engine:
@@ -66,13 +68,13 @@ class Observer:
         engine = self._engine
         batch = engine.batch_of(self.prepare(data) if self.prepare else data, self.is_hooked)
         lacking = {batch.names[index] for index in batch.lacking}
-        findings, sieve = engine.run(
-            batch,
-            lambda run: _Observation(run, self.growing, self.earlier, is_delimited).findings(),
-            self.is_hooked,
-        )
+        work = partial(self.findings, is_delimited=is_delimited)
+        findings, sieve = engine.run(batch, work, self.is_hooked)
         findings.lacking |= lacking
         return findings, [] if sieve is None else sieve.bad_cells()
+
+    def findings(self, run: Run, is_delimited: bool) -> Findings:
+        return _Observation(run, self, is_delimited).findings()
 
 
 class Use(NamedTuple):
@@ -118,17 +120,11 @@ class _UnitCodec(Codec):
 class _Observation:
     """The program's last op for `fit`, in place of each layout."""
 
-    def __init__(
-        self,
-        run: Run,
-        growing: list[Vocabulary],
-        earlier: Mapping[tuple[Hashable, Hashable], list[Summary]],
-        is_delimited: bool,
-    ) -> None:
-        self._earlier = earlier
-        self._is_delimited = is_delimited
+    def __init__(self, run: Run, observer: Observer, is_delimited: bool) -> None:
+        self._earlier, self._is_delimited = observer.earlier, is_delimited
+        self._is_first_pass = observer.is_first_pass
         self._only_tokens: CollateError | None = None  # which no policy for bad cells may skip
-        self._run, self._growing, self.options = run, growing, run.options
+        self._run, self._growing, self.options = run, observer.growing, run.options
         # Rows of another width, which count only among rows that have no bad cell.
         self._odd_rows = Issues(run.issues.is_tolerant)
         self._taken = {each.field for each in run.program.sources if each.reading.take is not None}
@@ -196,7 +192,7 @@ class _Observation:
         if has_values is False:
             run.nested.append(source.field)
         elif has_values and reading.take is not None and len(self._taken) > 1:
-            facts.lengths = _hashed_lengths(source, column)
+            facts.lengths = hashed_lengths(source, column)
         return facts if has_values else None
 
     def _is_learnt(self, vocabulary: object) -> bool:
@@ -227,7 +223,11 @@ class _Observation:
         if spread_of(reading.steps) > 1:
             own = replace(rows, values=rows.values[..., 0], flags=None)
         facts.rank, facts.has_values = own.rank, not rows.missing().all()
-        facts.sizes = _inner_sizes(own) if rows.values.size else {}
+        facts.sizes = inner_sizes(own) if rows.values.size else {}
+        if self._is_first_pass:
+            note_times(use.column, reading, facts)
+            if not is_counted and not reading.shapes_only:
+                facts.values = self._count_values(use, reading, rows if is_whole else None)
         if is_counted:
             facts.counted = _splitting(use)
             if facts.counted not in self._found.counts:
@@ -241,6 +241,14 @@ class _Observation:
             self._observe_rows(use, facts)
         return True
 
+    def _count_values(self, use: Use, reading: Reading, rows: Ragged | None) -> Counted | None:
+        """For `compare`. None if there are bad cells in what the recipe cuts off."""
+        if rows is not None and gives_values_as_read(reading):
+            return count_rows(rows, reading.codec)
+        with contextlib.suppress(CollateError):
+            return count_column(use.name, reading, self.options, None, use.column)
+        return None
+
     def _count_cells(self, use: Use, reading: Reading, facts: Facts) -> bool:
         """Reads each distinct cell of text once. False leaves the column to be read row by row."""
         if (cells := counted_cells(use.column)) is None:
@@ -251,7 +259,7 @@ class _Observation:
         if rows is None:
             return False
         facts.rank, facts.has_values = rows.rank, not rows.missing().all()
-        facts.sizes = _inner_sizes(rows) if rows.values.size else {}
+        facts.sizes = inner_sizes(rows) if rows.values.size else {}
         facts.counted = _splitting(use)
         counts = self._found.counts[facts.counted] = LabelCounts(codec.missing)
         codec.count(rows, counts.labels, cells[1])
@@ -314,22 +322,6 @@ def _summaries(use: Use, values: Array) -> list[Summary]:
         return []
     pairs = zip_longest(values.T, use.earlier)
     return [kind.of(column[np.isfinite(column)], earlier) for column, earlier in pairs]
-
-
-def _inner_sizes(rows: Ragged) -> dict[tuple[int, int], set[int]]:
-    lengths = [np.unique(np.diff(offsets))[:3].tolist() for offsets in rows.offsets[1:]]
-    regular = [[size] for size in rows.values.shape[1 if rows.offsets else 2 :]]
-    sizes = [[], *lengths, *regular]
-    return {(rows.rank, axis): set(each) for axis, each in enumerate(sizes)}
-
-
-def _hashed_lengths(source: Source, column: Column) -> int | None:
-    """The same for columns whose lists run side by side, in any order of the rows."""
-    whole = replace(source, reading=replace(source.reading, take=None))
-    if (lengths := lengths_of(whole, column)) is None:
-        return None
-    scattered = (lengths.astype(np.uint64) * np.uint64(0x9E3779B1)) ** 2 >> np.uint64(16)
-    return int(scattered.sum()) % 2**32
 
 
 def _splitting(use: Use) -> Splitting:

@@ -61,7 +61,7 @@ def fit(
         map(_learns_twice, [*routes.columns.values(), routes.rest])
     ):
         raise _read_once(_CHAINED)
-    found = _pass(data, observer, engine, request)
+    found = one_pass(data, observer, engine, request)
     fitted = learn(found, routes, engine.options, closes=prepare is None)
     while _has_more(fitted.recipes(), engine.options):
         reason = _TOO_CLOSE if found.too_coarse else _CHAINED
@@ -69,8 +69,10 @@ def fit(
             raise _read_once(reason)
         ask = routes.override and partial(_fitted_answer, routes, fitted)
         routes = Routes(fitted.recipes(), routes.rest, ask, fitted, True)
-        observer = replace(observer, routes=routes, growing=[], earlier=found.too_coarse)
-        found = _pass(data, observer, None, request)
+        observer = replace(
+            observer, routes=routes, growing=[], earlier=found.too_coarse, is_first_pass=False
+        )
+        found = one_pass(data, observer, None, request)
         if not found.rows:
             raise _read_once(reason)
         fitted = learn(found, routes, engine.options, closes=prepare is None)
@@ -81,7 +83,7 @@ def fit(
     return fitted
 
 
-def _pass(data: Any, observer: Observer, engine: Engine | None, request: Request) -> Findings:
+def one_pass(data: Any, observer: Observer, engine: Engine | None, request: Request) -> Findings:
     """Bad cells are reported through `engine`, which only the first pass is given."""
     found, good_rows, first_bad = Findings(), 0, None
     seen = (

@@ -54,7 +54,7 @@ def _sources(key: Hashable, recipe: Recipe | None) -> tuple[Hashable, ...]:
 
 def _held_back(target: Recipe | None) -> int:
     """How many of a row's last items a target needs or, negated, how many of its first."""
-    take = target and target.option("take")
+    take = None if target is None else target.option("take")
     if take is None:
         return 0
     if not isinstance(take, slice):

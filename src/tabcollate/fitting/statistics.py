@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -65,5 +66,7 @@ def _learnt(
     if (fitted := step.fitted(columns, found.rows, by_column or len(columns) > 1)) is None:
         found.too_coarse |= {(key, name): own for name, own in summaries.items()}
         return given
+    if by_column and widths is not None:
+        fitted = replace(fitted, sources=dict(widths))
     steps[list(map(id, steps)).index(id(step))] = fitted
     return tuple(steps) if isinstance(given, tuple) else steps[0]

@@ -45,6 +45,7 @@ rebase, longest_lists, gather, pad = (
     _active.pad,
 )
 cast, apply_step, exact_sums = _active.cast, _active.apply_step, _active.exact_sums
+magnitude_range, count_magnitudes = _active.magnitude_range, _active.count_magnitudes
 compile_program, run_program = _active.compile_program, _active.run_program
 arrow_types, kinds_of = _active.arrow_types, _active.kinds_of
 split_rows, types_of = _active.split_rows, _active.types_of

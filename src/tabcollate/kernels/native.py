@@ -78,6 +78,15 @@ def exact_sums(values: Array) -> tuple[Fraction, Fraction]:
     return total * unit, squares * unit**2
 
 
+def magnitude_range(values: Array) -> tuple[int, int]:
+    least, most = _native.magnitude_range(np.ascontiguousarray(values))
+    return least, most
+
+
+def count_magnitudes(values: Array, shift: int, first: int, counts: Array) -> None:
+    _native.count_magnitudes(np.ascontiguousarray(values), shift, first, counts)
+
+
 def run_program(program: object, groups: tuple[object, ...]) -> Outcome:
     return tuple.__new__(Outcome, _native.run_program(program, groups, torch.get_num_threads))
 

@@ -8,10 +8,14 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from tabcollate.codecs.separators import LearntSeparator
+from tabcollate.codecs.step import NativeStep
+from tabcollate.codecs.time_kinds import TimeKind
+from tabcollate.codecs.times import TimeCodec
 from tabcollate.codecs.vocabulary import Vocabulary
-from tabcollate.recipes.base import Recipe
+from tabcollate.errors import check_choice
+from tabcollate.recipes.base import DROP, Recipe
 from tabcollate.recipes.reading import PerAxis, Reading
-from tabcollate.recipes.rows import per_axis
+from tabcollate.recipes.rows import is_size, per_axis
 
 T = TypeVar("T")
 # These hold objects that were learnt, which a user may copy to other keys.
@@ -53,13 +57,43 @@ class Seen:
 
     inner: PerAxis = ()  # the one size, if there is one, of each axis of a row after its first
 
+    times: tuple[str, ...] = ()  # the names of its `TimeKind`s
+    zone: str | None = None  # of the times, if Arrow's types gave all the same
+    unit: str | None = None  # the `time_unit`, if it was learnt
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "inner", per_axis(tuple(self.inner) or None, "inner", 1))
+        object.__setattr__(self, "times", tuple(self.times))
+        for name in self.times:
+            check_choice("times", name, [each.lower() for each in TimeKind.__members__])
+        if not isinstance(self.zone, str | None) or not isinstance(self.unit, str | None):
+            raise TypeError("zone and unit must be text")
 
     def holding(self, reading: Reading) -> Reading:
-        """An axis that the recipe gives sizes for is one that may vary."""
+        if self.times and isinstance(codec := reading.codec, TimeCodec):
+            kinds = sum(TimeKind[name.upper()].value for name in set(self.times))
+            codec = codec.after_fit(kinds, self.zone, self.unit == codec.unit)
+            reading = replace(reading, codec=codec)
+        # An axis that the recipe gives sizes for is one that may vary.
         inner = tuple(n if axis >= reading.axes else None for axis, n in enumerate(self.inner, 1))
         return replace(reading, inner=inner) if any(inner) and not reading.shapes_only else reading
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """How one source's values, or their codes, were spread in `fit`."""
+
+    missing: int = 0
+    unknown: int = 0
+    edges: tuple[float, ...] = ()
+    counts: tuple[int, ...] = (0,)  # below the first edge, and from each
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "edges", edges := tuple(map(float, self.edges)))
+        object.__setattr__(self, "counts", tuple(self.counts))
+        is_sound = all(is_size(count, 0) for count in (self.missing, self.unknown, *self.counts))
+        if not is_sound or len(self.counts) != len(edges) + 1 or edges != tuple(sorted(edges)):
+            raise ValueError("a distribution needs edges in order, and a count around each")
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +111,7 @@ class Fit:
     seen: Mapping[Hashable, Mapping[Hashable, Seen]] = field(default_factory=dict)  # by key, source
     # Of each column under a `take`, a sum over its rows that only equal lengths make equal.
     lengths: Mapping[Hashable, int] = field(default_factory=dict)
+    distributions: Mapping[Hashable, Mapping[Hashable, Distribution]] = field(default_factory=dict)
 
     def recipes(self) -> dict[Hashable, Recipe | None]:
         """What the collator shows as its `columns`."""
@@ -91,7 +126,8 @@ class Fit:
 
     def edited(self, columns: Mapping[Hashable, Recipe | None], rest: Recipe | None) -> Fit:
         """For a routing that the user may have changed since. Such changes are declared."""
-        own, inherited, shown = {}, {}, self.recipes()
+        own, inherited = dict[Hashable, Fitted](), dict[Hashable, Fitted]()
+        shown = self.recipes()
         for key, recipe in columns.items():
             if key not in shown or shown[key] is not recipe:
                 own[key] = self.split(recipe, self.inherited.get(key) or self.columns.get(key))
@@ -101,7 +137,14 @@ class Fit:
                 own[key] = self.columns[key]
             if key in self.inherited:
                 inherited[key] = self.inherited[key]
-        return replace(self, columns=own, inherited=inherited, rest=self.split(rest, self.rest))
+        # The counts of a key that is gone, or that now reads other codes, say nothing about it.
+        kept = {
+            key: each
+            for key, each in self.distributions.items()
+            if key not in shown or _reads_alike(shown[key], columns.get(key, DROP))
+        }
+        split = self.split(rest, self.rest)
+        return replace(self, columns=own, inherited=inherited, rest=split, distributions=kept)
 
     def without(self, keys: Container[Hashable]) -> Fit:
         """Without what it holds for these keys beside their recipes."""
@@ -110,15 +153,18 @@ class Fit:
             return {key: each for key, each in by_key.items() if key not in keys}
 
         unrouted = self.unrouted and others(self.unrouted)
-        return replace(self, unrouted=unrouted, seen=others(self.seen))
+        return replace(
+            self,
+            unrouted=unrouted,
+            seen=others(self.seen),
+            distributions=others(self.distributions),
+        )
 
     def split(self, recipe: Recipe | None, earlier: Fitted | None) -> Fitted:
         """A recipe that may have been made from `earlier`, or from parts of other fitted ones."""
         if earlier is not None and earlier.recipe is recipe:
             return earlier
-        # Steps and vocabularies go by identity, since an equal one that the user made is declared.
-        origins = self._origins
-        declared = parts_replaced(recipe, _SHAREABLE, lambda p: origins.get(id(p), (p, p))[1])
+        declared = parts_replaced(recipe, _SHAREABLE, self._origin)
         for name in earlier.learnt if earlier is not None else ():
             assert earlier is not None
             now, then = getattr(recipe, name, None), getattr(earlier.recipe, name)
@@ -128,6 +174,14 @@ class Fit:
             return Fitted(recipe)
         learnt = {name: getattr(recipe, name) for name in declared}
         return Fitted(replace(recipe, **declared), learnt)
+
+    def _origin(self, part: object) -> object:
+        """By identity, since an equal step or vocabulary that the user made is declared."""
+        if id(part) in self._origins:
+            return self._origins[id(part)][1]
+        if isinstance(part, NativeStep) and part.sources:  # which a recipe may have rearranged
+            return next((was for now, was in self._origins.values() if part.is_part_of(now)), part)
+        return part
 
     @cached_property
     def _origins(self) -> dict[int, tuple[object, object]]:
@@ -145,6 +199,11 @@ def _as_learnt(separator: object, declared: object) -> object:
     return (
         LearntSeparator(separator) if isinstance(separator, str) and declared is None else separator
     )
+
+
+def _reads_alike(first: Recipe | None, second: Recipe | None) -> bool:
+    options = ("reads", "source", "vocabulary", "time_unit")
+    return all(getattr(first, name, None) == getattr(second, name, None) for name in options)
 
 
 def parts_replaced(

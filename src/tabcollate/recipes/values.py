@@ -22,6 +22,7 @@ from tabcollate.codecs.label_table import LabelTable
 from tabcollate.codecs.listed_labels import Labels, copy_vocabulary, table_and_codes
 from tabcollate.codecs.missing import Missing, as_missing
 from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.step import NativeStep
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
 from tabcollate.codecs.transforms import (
     Step,
@@ -111,6 +112,8 @@ class TensorRecipe(Recipe):
     def __post_init__(self) -> None:
         check_choice("absent", self.absent, get_args(Absent))
         self._set("transform", _checked_transform(self.transform))
+        if self.transform and (widths := self.column_widths()) is not None:
+            self._set("transform", _arranged(self.transform, list(widths)))
         check_name(source := self.option("source"), "source")
         if source is not None and self.sources() != (source,):
             raise CollateError(f"a {type(self).__name__} names its own sources. Leave source= out.")
@@ -368,6 +371,13 @@ def _checked_transform(given: object) -> object:
         return {name: _checked_transform(each) for name, each in given.items() if as_steps(each)}
     steps = as_steps(given)
     return steps if isinstance(given, list | tuple) else given
+
+
+def _arranged(given: object, sources: list[Hashable]) -> object:
+    """Learnt statistics go by name, wherever a source now stands."""
+    if isinstance(given, tuple):
+        return tuple(_arranged(step, sources) for step in given)
+    return given.for_sources(sources) if isinstance(given, NativeStep) else given
 
 
 def _buffer_dtype(given: Any) -> NumpyType | str:

@@ -6,6 +6,7 @@
 #include "arena.h"
 #include "cast.h"
 #include "cells.h"
+#include "time_parser.h"
 #include "zone.h"
 
 namespace tabcollate {
@@ -26,7 +27,7 @@ struct Array {
   uint64_t greatest_integer = 0;   // among numbers that Python had as int, but are doubles here
   int64_t tick = 0;                // the nanoseconds that a time counts
   Zone* zone = nullptr;            // of times, unless they have none or are in UTC
-  bool is_duration = false;
+  uint8_t time_kinds = 0;          // each `TimeKind` that its times may be of
 
   const void* offsets = nullptr;
   const Array* items = nullptr;  // of lists, or a dictionary's entries

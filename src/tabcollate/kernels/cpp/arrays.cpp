@@ -86,4 +86,46 @@ PyObject* exact_sums(PyObject* args) {
                                                  Py_ssize_t(all.size() * sizeof(Sums))));
 }
 
+namespace {
+
+constexpr int64_t kInfinity = int64_t{0x7FF} << 52;  // its bits
+
+TC_INLINE void find_range(const char* values, int64_t count, int64_t* range) {
+  int64_t least = kInfinity, most = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t size = load<int64_t>(values, i) & INT64_MAX;
+    least = std::min(least, size ? size : kInfinity);
+    most = std::max(most, size < kInfinity ? size : 0);
+  }
+  range[0] = least, range[1] = most;
+}
+
+}  // namespace
+
+// reference/arrays.py defines this and the next.
+PyObject* magnitude_range(PyObject* args) {
+  const Buffer values(Arguments(args).object());
+  int64_t range[2];
+  vectorised<find_range>(values.data(), values.count<double>(), +range);
+  return Py_BuildValue("LL", static_cast<long long>(range[0]), static_cast<long long>(range[1]));
+}
+
+PyObject* count_magnitudes(PyObject* args) {
+  Arguments given(args);
+  const Buffer values(given.object());
+  const int64_t shift = given.integer(), first = given.integer();
+  const Buffer out(given.object(), Buffer::kWritable);
+  int64_t* const counts = out.aligned<int64_t>();
+  const int64_t bins = (out.count<int64_t>() - 1) / 2, count = values.count<double>();
+  require(shift >= 0 && shift < 63 && first >= -1 && first < kInfinity && bins > 0, "bad bins");
+  const char* const data = values.data();
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t bits = load<int64_t>(data, i), size = bits & INT64_MAX;
+    if (size >= kInfinity) continue;
+    const int64_t bin = size ? std::clamp<int64_t>((size >> shift) - first, 0, bins - 1) + 1 : 0;
+    ++counts[bits < 0 ? bins - bin : bins + bin];
+  }
+  Py_RETURN_NONE;
+}
+
 }  // namespace tabcollate

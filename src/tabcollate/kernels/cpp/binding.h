@@ -143,6 +143,8 @@ PyObject* pad(PyObject* args);
 PyObject* cast(PyObject* args);
 PyObject* apply_step(PyObject* args);
 PyObject* exact_sums(PyObject* args);
+PyObject* magnitude_range(PyObject* args);
+PyObject* count_magnitudes(PyObject* args);
 PyObject* know_classes(PyObject* args);
 PyObject* kinds_of(PyObject* args);
 PyObject* arrow_types(PyObject* args);

@@ -103,6 +103,8 @@ class LeafDecoder {
   }
 
   TC_INLINE bool put_plain(const Array& array, int64_t first, int64_t count) {
+    if (decoder_.refused & (array.kind == Array::kNumbers ? int{kCount} : array.time_kinds))
+      return false;
     if (decoder_.kind == Decoder::kClock && array.kind != Array::kNulls)
       return !decoder_.missing && put_clock(array, first, count);
     switch (array.kind) {
@@ -298,7 +300,7 @@ class LeafDecoder {
         if (!times.numbers.validity)
           times.numbers.validity = std::memset(validity, 0xFF, sizeof validity);
         validity[i / 8] &= uint8_t(~(1 << i % 8));
-      } else if (!time.parse() || time.nanoseconds) {
+      } else if (!time.parse() || time.nanoseconds || time.kind & decoder_.refused) {
         return false;
       }
       counts[i] = time.microseconds;
@@ -335,7 +337,7 @@ class LeafDecoder {
         if (!array.cell(first + i, cell)) return false;
         strip(cell.begin, cell.end);
         TimeParser time(cell.begin, cell.end);
-        if (cell.begin != cell.end && !time.parse()) return false;
+        if (cell.begin != cell.end && (!time.parse() || time.kind & decoder_.refused)) return false;
         seconds[i] = cell.begin == cell.end ? NAN : double(floored<1000000>(time.microseconds));
         if (!zone) seconds[i] += double(time.offset);
         else if (time.has_clock && !zone->shift(seconds + i, 1)) return false;
@@ -354,7 +356,7 @@ class LeafDecoder {
       }
       return !zone || decoder_.tick > kSecond || zone->shift(seconds, count);
     }
-    if (array.kind != Array::kTimes || array.is_duration) return false;
+    if (array.kind != Array::kTimes || array.time_kinds & kDuration) return false;
     int64_t counts[kBlock];
     Caster given(kInt64Format, reinterpret_cast<char*>(counts), count);
     given.put(array.numbers, first, count);

@@ -61,6 +61,7 @@ struct Decoder {
   std::optional<TextFormat> text_format;
   std::optional<Missing> missing;
 
+  int64_t refused = 0;               // the kinds of times that `fit` has ruled out
   int64_t tick = 0;                  // of times, in nanoseconds
   const CodeTable* table = nullptr;  // of labels
   std::optional<Object> table_owner;
@@ -78,6 +79,7 @@ struct Decoder {
     parses_lists = given.flag(), expects_lists = given.flag(), is_fitted = given.flag();
     if (!given.takes_none()) text_format.emplace(given.tuple());
     if (!given.takes_none()) missing.emplace(given.tuple());
+    if (kind == kTimes || kind == kClock) refused = given.integer();
     if (kind == kTimes) {
       require((tick = tick_of(given.name())) > 0, "unknown unit");
     } else if (kind == kClock) {

@@ -26,6 +26,8 @@ PyMethodDef methods[] = {
     TC_METHOD(cast),
     TC_METHOD(apply_step),
     TC_METHOD(exact_sums),
+    TC_METHOD(magnitude_range),
+    TC_METHOD(count_magnitudes),
     TC_METHOD(know_classes),
     TC_METHOD(kinds_of),
     TC_METHOD(arrow_types),

@@ -77,6 +77,7 @@ class LeafWriter {
   Array& array_;
   Validity validity_;
   Form form_ = kNone;
+  bool has_zone_ = false;  // the time that is being put
   int64_t count_ = 0;
   int64_t* values_ = nullptr;  // or the bits of doubles
   Cell* cells_ = nullptr;
@@ -137,7 +138,8 @@ class LeafWriter {
 
   // Whether the time has one.
   bool note_zone(PyObject* time) {
-    if (Object(PyObject_GetAttr(time, classes.tzinfo)).get() == Py_None) return false;
+    has_zone_ = Object(PyObject_GetAttr(time, classes.tzinfo)).get() != Py_None;
+    if (!has_zone_) return false;
     if (!array_.zone) array_.zone = Zone::unknown();
     return true;
   }
@@ -145,7 +147,9 @@ class LeafWriter {
   bool put_time(Form form, int64_t count, int64_t tick) {
     if (count == INT64_MIN) return put_null();
     if (array_.tick && array_.tick != tick) return false;
-    array_.tick = tick, array_.is_duration = form == kDurations;
+    array_.tick = tick;
+    array_.time_kinds |= form == kDurations ? int{kDuration} : has_zone_ ? kUtc | kZoned : kNaive;
+    has_zone_ = false;
     return put(form, count);
   }
 

@@ -71,11 +71,15 @@ struct ArrowType {
       model.keeps_width = true;
       return indexed(Array::kLists, Array::kRegular);
     }
+    if (format.substr(0, 2) == "td") model.time_kinds = kNaive;
     if (format == "tdD") return leaves(Array::kTimes, Type::kInt32, tick_of("D"));
     if (format == "tdm") return leaves(Array::kTimes, Type::kInt64, tick_of("ms"));
     if (format.substr(0, 2) == "ts" || format.substr(0, 2) == "tD") {
       const char unit[] = {format[2], 's'};
-      model.is_duration = format[1] == 'D';
+      model.time_kinds = format[1] == 'D'            ? kDuration
+                         : format.size() <= 4        ? kNaive
+                         : format.substr(4) == "UTC" ? kUtc
+                                                     : kUtc | kZoned;
       if (format.size() > 4 && format.substr(4) != "UTC")
         model.zone = Zone::named(format.substr(4));
       return leaves(Array::kTimes, Type::kInt64, tick_of({unit, format[2] == 's' ? 1u : 2u}));

@@ -195,7 +195,8 @@ class PythonReader {
                       int64_t stride, int64_t count, int64_t inner) {
     Array* array = arena_.make<Array>();
     array->kind = type.form == NumpyType::kTimes ? Array::kTimes : Array::kNumbers;
-    array->length = count * inner, array->tick = type.tick, array->is_duration = type.letter == 'm';
+    array->length = count * inner, array->tick = type.tick;
+    if (type.tick) array->time_kinds = type.letter == 'm' ? kDuration : kNaive;
     Validity validity(arena_, 0, array->length);
     for (int64_t i = 0; type.tick && i < array->length; ++i) {
       if (load<int64_t>(values + i * stride) == INT64_MIN) validity.set_null(i);

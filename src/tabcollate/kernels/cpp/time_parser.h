@@ -5,11 +5,15 @@
 
 namespace tabcollate {
 
+// As in codecs/time_kinds.py.
+enum TimeKind : uint8_t { kCount = 1, kDuration = 2, kNaive = 4, kUtc = 8, kZoned = 16 };
+
 class TimeParser {
  public:
   int64_t microseconds = 0, nanoseconds = 0;  // the second is below 1,000
   int64_t offset = 0;                         // the seconds that the text is ahead of UTC
   bool has_clock = false;
+  TimeKind kind = kNaive;
 
   TimeParser(const char* begin, const char* end) : p_(begin), end_(end) {}
 
@@ -64,13 +68,16 @@ class TimeParser {
   }
 
   bool read_zone(int64_t& seconds) {
-    if (p_ == end_ || take('Z')) return true;
+    if (p_ == end_) return true;
+    kind = kUtc;
+    if (take('Z')) return true;
     if (take(' ') && take('U')) return take('T') && take('C');
     const int sign = take('+') ? 1 : take('-') ? -1 : 0;
     int hours, minutes = 0;
     if (!sign || !number(2, 23, hours)) return false;
     if ((take(':') || p_ < end_) && !number(2, 59, minutes)) return false;
     seconds -= offset = sign * (hours * 3600 + minutes * 60);
+    if (offset) kind = kZoned;
     return true;
   }
 

@@ -4,9 +4,11 @@ from tabcollate.kernels.casts import cast
 from tabcollate.kernels.iso_times import parse_times
 from tabcollate.kernels.reference.arrays import (
     apply_step,
+    count_magnitudes,
     exact_sums,
     gather,
     longest_lists,
+    magnitude_range,
     pad,
     rebase,
 )
@@ -29,12 +31,14 @@ __all__ = [
     "code_integers",
     "code_texts",
     "compile_program",
+    "count_magnitudes",
     "count_texts",
     "distinct_texts",
     "exact_sums",
     "gather",
     "kinds_of",
     "longest_lists",
+    "magnitude_range",
     "make_code_table",
     "pad",
     "parse_text",

@@ -68,3 +68,23 @@ def exact_sums(values: Array) -> tuple[Fraction, Fraction]:
     integers = list(map(int.__lshift__, whole, (exponents - least).tolist()))
     unit = Fraction(2) ** (least - 53)
     return sum(integers) * unit, sum(each * each for each in integers) * unit**2
+
+
+def magnitude_range(values: Array) -> tuple[int, int]:
+    """The bits of the least and of the greatest magnitude among float64s that are finite and not 0.
+
+    Without any, they are those of infinity and of 0.
+    """
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    least, most = np.array([sizes.min(initial=np.inf), sizes.max(initial=0)]).view(np.int64)
+    return int(least), int(most)
+
+
+def count_magnitudes(values: Array, shift: int, first: int, counts: Array) -> None:
+    """Adds the finite float64s to `counts`, which has 0 in its middle and as many bins each side.
+
+    A value's bin is the bits of its magnitude `>> shift`, less `first`, or else the nearest.
+    """
+    finite, bins = values[np.isfinite(values)], (len(counts) - 1) // 2
+    places = np.clip((np.abs(finite).view(np.int64) >> shift) - first, 0, bins - 1) + 1
+    counts += np.bincount(bins + places * np.sign(finite).astype(np.int64), minlength=len(counts))
