@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import struct
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from tabcollate.kernels.label_spelling import as_label, normal_form
 _BITS = 0xFFFFFFFF
 
 
-class _Table(NamedTuple):
+@dataclass(frozen=True, eq=False)  # the machine hashes the instruction that holds it
+class _Table:
     positions: dict[bytes, int]
     buckets: int
     seed: int
