@@ -6,7 +6,7 @@ import numpy as np
 from helpers import one
 
 from tabcollate import Scalar
-from tabcollate.kernels import native
+from tabcollate.kernels import native, reference
 from tests.kernels import fuzz_casts, fuzz_codes, fuzz_programs, fuzz_times
 
 
@@ -50,3 +50,10 @@ def test_text_that_the_kernel_takes_for_nfc_is_so():
     assert seconds.isdisjoint(safe)
     assert all(unicodedata.is_normalized("NFC", each) for each in safe)
     assert len(set(map(unicodedata.combining, safe)) - {0}) <= 1  # so none are put in order
+
+
+def test_many_texts_are_ranked_as_few_are():
+    rng = np.random.default_rng(0)
+    texts = [f"item{number}" for number in rng.choice(10**11, 20_000, replace=False)]
+    counts = rng.choice([1, 1, 2, 300, 65_534, 65_535, 65_536, 2**40], len(texts))
+    assert native.rank_texts(texts, counts).tolist() == reference.rank_texts(texts, counts).tolist()

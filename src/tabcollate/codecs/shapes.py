@@ -32,7 +32,7 @@ class ShapeCodec(Codec):
     parses_ahead: ClassVar[bool] = False
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
-        labels = _AnyLabels(self.dtype, self.max_bytes, self.parse_lists, True, table=_NO_TABLE)
+        labels = _AnyLabels(self.dtype, self.max_bytes, self.parse_lists, True, labels=_NO_TABLE)
         try:
             rows = super().decode(leaves, depth)
         except CollateError:

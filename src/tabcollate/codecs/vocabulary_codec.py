@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -61,10 +61,15 @@ class Recode:
 class TableCodec(LabelCodec):
     """That of a plain list or mapping."""
 
-    table: LabelTable
+    labels: LabelTable | Coding
     recode: Recode | None = None
 
     keeps_known: ClassVar[bool] = True  # a cell that is a known label is not split
+
+    @cached_property
+    def table(self) -> LabelTable:
+        """A vocabulary's is built on first use."""
+        return table_for(self.labels) if isinstance(self.labels, Coding) else self.labels
 
     def __str__(self) -> str:
         return f"codes of {len(self.table.texts):,} labels"
@@ -136,12 +141,12 @@ class TableCodec(LabelCodec):
 class CodeCodec(TableCodec):
     """That of a `Vocabulary` or a `Hash`."""
 
-    coding: Coding = field(compare=False)
+    labels: Coding
 
     keeps_known: ClassVar[bool] = False
 
     def __str__(self) -> str:
-        return f"{type(self.coding).__name__} of {len(self.coding):,} codes"
+        return f"{type(self.labels).__name__} of {len(self.labels):,} codes"
 
 
 def code_codec(numbers: Codec, coding: Coding, unknown: float | None) -> CodeCodec:
@@ -149,7 +154,7 @@ def code_codec(numbers: Codec, coding: Coding, unknown: float | None) -> CodeCod
     size = len(coding)
     _held(numbers, np.arange(max(size - 2, 0), size))
     recode = _recode(numbers, size, None, unknown) if is_closed(coding) else None
-    return CodeCodec(**vars(numbers), table=table_for(coding), recode=recode, coding=coding)
+    return CodeCodec(**vars(numbers), labels=coding, recode=recode)
 
 
 def listed_codec(
@@ -157,7 +162,7 @@ def listed_codec(
 ) -> TableCodec:
     """The same for a plain list, or for a mapping with its codes."""
     recode = _recode(numbers, len(table.texts), codes, unknown)
-    return TableCodec(**vars(numbers), table=table, recode=recode)
+    return TableCodec(**vars(numbers), labels=table, recode=recode)
 
 
 def _recode(

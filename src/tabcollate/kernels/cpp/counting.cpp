@@ -1,5 +1,4 @@
 // Tells texts apart and ranks them, for `fit`. reference/counting.py defines both.
-#include <array>
 #include <numeric>
 
 #include "cells.h"
@@ -44,8 +43,8 @@ class Numbering {
     uint32_t hash, rank;  // the number plus 1, so that 0 marks an empty slot
   };
   struct Key {
-    uint64_t head, tail, size;
-    int64_t count;
+    uint64_t head, tail;
+    uint32_t size, count;
   };
   size_t mask_ = 255;
   std::vector<Slot> slots_ = std::vector<Slot>(mask_ + 1);
@@ -53,13 +52,17 @@ class Numbering {
 
   TC_INLINE bool equals(const TextKey& key, size_t number) const {
     const Key& known = keys_[number];
-    return known.head == key.head && known.tail == key.tail && known.size == key.size &&
-           (key.size <= 16 ||
-            !std::memcmp(distinct.text() + distinct.offsets[number], key.text, key.size));
+    return known.head == key.head && known.tail == key.tail && known.size == uint32_t(key.size) &&
+           (key.size <= 16 || std::string_view(key.text, key.size) == text_at(number));
   }
 
-  int64_t add(const TextKey& key, uint32_t hash, size_t at) {
-    keys_.push_back({key.head, key.tail, key.size, 1});
+  std::string_view text_at(size_t number) const {
+    const int64_t* offsets = &distinct.offsets[number];
+    return {distinct.text() + offsets[0], size_t(offsets[1] - offsets[0])};
+  }
+
+  TC_NOINLINE int64_t add(const TextKey& key, uint32_t hash, size_t at) {
+    keys_.push_back({key.head, key.tail, uint32_t(key.size), 1});
     const uint64_t held[] = {key.head, key.tail};
     const char* text = key.size <= 16 ? reinterpret_cast<const char*>(held) : key.text;
     distinct.put(text, text + key.size, text + std::max<size_t>(key.size, 16));
@@ -71,6 +74,7 @@ class Numbering {
   void grow() {
     const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(4 * slots_.size()));
     mask_ = slots_.size() - 1;
+    keys_.reserve(mask_ / 3 + 1), distinct.offsets.reserve(mask_ / 3 + 2);
     for (const Slot& slot : old) {
       if (!slot.rank) continue;
       size_t at = slot.hash & mask_;
@@ -81,21 +85,34 @@ class Numbering {
 };
 
 struct Ranked {
-  uint64_t rarity, start;  // the two keys, of which the first counts most
-  int64_t row;
+  uint64_t start;  // the first eight bytes after the prefix that all texts share
+  uint32_t row;
+  uint32_t rarity;  // 16 bits, and 0 for all that are more frequent than those can tell
 };
 
-// A stable radix sort. Texts are many, and comparisons of them are hard to predict.
-void sort_by(uint64_t Ranked::* key, std::vector<Ranked>& entries, std::vector<Ranked>& spare) {
-  uint64_t differing = 0;
-  for (const Ranked& entry : entries) differing |= entry.*key ^ entries[0].*key;
-  for (int shift = 0; shift < 64; shift += 8) {
-    if (!(differing >> shift & 0xFF)) continue;
-    std::array<size_t, 257> starts{};
-    for (const Ranked& entry : entries) ++starts[(entry.*key >> shift & 0xFF) + 1];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (const Ranked& entry : entries) spare[starts[entry.*key >> shift & 0xFF]++] = entry;
-    entries.swap(spare);
+// A stable radix sort by a digit of 16 bits.
+template <class Digit>
+void sort_by(Digit digit, std::vector<Ranked>& entries, std::vector<Ranked>& spare) {
+  std::vector<uint32_t> starts((1 << 16) + 1);
+  for (const Ranked& entry : entries) ++starts[digit(entry) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (const Ranked& entry : entries) spare[starts[digit(entry)]++] = entry;
+  entries.swap(spare);
+}
+
+// Comparisons are hard to predict, so digits part many entries into short runs first.
+template <class Less>
+void sort_ranked(std::vector<Ranked>& entries, Less less) {
+  if (entries.size() < 1 << 12) return std::sort(entries.begin(), entries.end(), less);
+  std::vector<Ranked> spare(entries.size());
+  sort_by([](const Ranked& each) { return each.start >> 32 & 0xFFFF; }, entries, spare);
+  sort_by([](const Ranked& each) { return each.start >> 48; }, entries, spare);
+  sort_by([](const Ranked& each) { return each.rarity; }, entries, spare);
+  for (auto first = entries.begin(), stop = first; first != entries.end(); first = stop) {
+    stop = std::find_if(first + 1, entries.end(), [&](const Ranked& each) {
+      return each.rarity != first->rarity || (each.rarity && (each.start ^ first->start) >> 32);
+    });
+    if (stop - first > 1) std::sort(first, stop, less);
   }
 }
 
@@ -139,7 +156,7 @@ PyObject* rank_texts(PyObject* args) {
   checked(PyArg_ParseTuple(args, "OOO", &source, &count_object, &out_object));
   const Cells cells(source);
   const Buffer counts(count_object), buffer(out_object, Buffer::kWritable);
-  require(cells.corrupt_row < 0, "bad labels");
+  require(cells.corrupt_row < 0 && cells.rows < INT32_MAX, "bad labels");
   require(counts.count<int64_t>() == cells.rows && buffer.bytes() == counts.bytes(),
           "sizes differ");
   int64_t* out = buffer.aligned<int64_t>();
@@ -149,28 +166,26 @@ PyObject* rank_texts(PyObject* args) {
       const Cell cell = cells[row];
       return std::string_view(cell.begin, size_t(cell.end - cell.begin));
     };
-    // Most comparisons end at the eight bytes after the prefix that all texts share.
     std::string_view shared = cells.rows ? text(0) : "";
     for (int64_t row = 1; row < cells.rows && !shared.empty(); ++row) {
       const std::string_view own = text(row);
       const auto stop = std::mismatch(shared.begin(), shared.end(), own.begin(), own.end()).first;
       shared = shared.substr(0, size_t(stop - shared.begin()));
     }
-    std::vector<Ranked> entries(size_t(cells.rows)), spare(entries.size());
+    const auto count = [&](int64_t row) { return load<int64_t>(counts.data(), row); };
+    std::vector<Ranked> entries(size_t(cells.rows));
     for (int64_t row = 0; row < cells.rows; ++row) {
       const std::string_view own = text(row).substr(shared.size());
       uint64_t start = 0;
       for (size_t i = 0; i < 8; ++i) start = start << 8 | (i < own.size() ? uint8_t(own[i]) : 0);
-      entries[size_t(row)] = {~load<uint64_t>(counts.data(), row), start, row};
+      const int64_t rarity = 0xFFFF - std::clamp<int64_t>(count(row), 0, 0xFFFF);
+      entries[size_t(row)] = {start, uint32_t(row), uint32_t(rarity)};
     }
-    sort_by(&Ranked::start, entries, spare);
-    sort_by(&Ranked::rarity, entries, spare);
-    for (auto first = entries.begin(), stop = first; first != entries.end(); first = stop) {
-      stop = std::find_if(first, entries.end(), [&](const Ranked& each) {
-        return each.rarity != first->rarity || each.start != first->start;
-      });
-      std::sort(first, stop, [&](auto& a, auto& b) { return text(a.row) < text(b.row); });
-    }
+    sort_ranked(entries, [&](const Ranked& a, const Ranked& b) {
+      if (a.rarity != b.rarity) return a.rarity < b.rarity;
+      if (!a.rarity && count(a.row) != count(b.row)) return count(a.row) > count(b.row);
+      return a.start != b.start ? a.start < b.start : text(a.row) < text(b.row);
+    });
     for (const Ranked& entry : entries) *out++ = entry.row;
   }
   Py_RETURN_NONE;
