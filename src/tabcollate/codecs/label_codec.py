@@ -111,7 +111,7 @@ class LabelCodec(Codec):
                 faults.append(error.with_traceback(None))
         if faults:
             return refused(faults)
-        listed = self.missing and self.missing.among_texts(Text(texts))
+        listed = self.missing.among_texts(Text(texts)) if self.missing else None
         return self._coded(self.find(texts, True), listed)
 
     def text(self, text: Text, depth: int) -> Decoded:

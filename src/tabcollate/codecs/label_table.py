@@ -51,8 +51,8 @@ class LabelTable:
             Text(texts).for_kernels(), list(aliases), targets, *options
         )
         if isinstance(self.for_kernels, int):
-            label = quote(Text(texts).at(self.for_kernels))
-            raise CollateError(f"the label {label} is repeated, in some spelling. List it once.")
+            twice = quote(Text(texts).at(self.for_kernels))
+            raise CollateError(f"the label {twice} is repeated, in some spelling. List it once.")
 
     def quick_codes(self, text: Text, role: Role, has_missing_words: bool = False) -> Array:
         """The kernel's, which leaves some text to `find`."""

@@ -125,7 +125,7 @@ class TableCodec(LabelCodec):
 
     def _may_split_otherwise(self, text: Text, lists: Lists) -> list[int]:
         if self.table.has_empty:  # among the items, a null could not be told from it
-            return np.flatnonzero(matches(text, r"\S")).tolist()
+            return list(np.flatnonzero(matches(text, r"\S")).tolist())
         if not self._doubts_splits or not isinstance(items := lists.items, Text) or not len(items):
             return []
         if not (is_bare := matches(text, _BARE)).any():
@@ -171,6 +171,7 @@ def _recode(
     dtype = numbers.dtype
     other = None if unknown is None else dtype.scalar(unknown, "unknown")
     held = _held(numbers, np.arange(count) if codes is None else codes)
+    wide: NumpyType
     if codes is None and (unknown is None or (type(unknown) is int and abs(unknown) < 2**24)):
         wide, own = np.dtype(np.int64), None
     else:

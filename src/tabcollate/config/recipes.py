@@ -84,7 +84,7 @@ class Writer:
         return self.write(list(value) if name in _LISTED and type(value) is tuple else value)
 
     def _options(self, owner: Any) -> dict[str, Any]:
-        options = {}
+        options: dict[str, Any] = {}
         for name, default in _defaults(type(owner)).items():
             if name == "counts" and isinstance(owner, Vocabulary):
                 options |= {} if (counts := counts_of(owner)) is None else {name: counts.tolist()}

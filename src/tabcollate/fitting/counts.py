@@ -105,7 +105,7 @@ class CountingCodec(LabelCodec):
     def of_integers(self, labels: Array) -> Array:
         encoded = pa.array(labels).dictionary_encode()
         texts = encoded.dictionary.cast(pa.large_string()).cast(LABELS)
-        return np.take(self._number(texts, True), encoded.indices.to_numpy())
+        return np.asarray(self._number(texts, True)[encoded.indices.to_numpy()])
 
     def find(self, labels: list[bytes], are_typed: bool) -> Array:
         places, distinct = _distinct(Text(labels))
