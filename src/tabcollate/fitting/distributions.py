@@ -10,7 +10,7 @@ import numpy as np
 
 from tabcollate import kernels
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.vocabulary import Vocabulary, table_for
+from tabcollate.codecs.vocabulary import Vocabulary, counts_of, table_for
 from tabcollate.codecs.vocabulary_codec import TableCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.policy import Options
@@ -155,9 +155,14 @@ def count_rows(rows: Ragged, codec: Codec, edges: tuple[float, ...] | None = Non
     return Counted(missing, unknown, bins, codec.reads_labels)
 
 
-def count_labels(tally: Tally, vocabulary: Vocabulary) -> Counted:
-    """Once they have codes."""
-    (labels, counts), table = tally.totals(), table_for(vocabulary)
+def count_labels(tally: Tally, vocabulary: Vocabulary, is_only: bool) -> Counted:
+    """Once they have codes. `is_only` says that the vocabulary was learnt from no other tally."""
+    (labels, counts), own = tally.totals(), counts_of(vocabulary)
+    if is_only and own is not None and own.sum() == counts.sum():  # which spares building a table
+        places = np.flatnonzero(own)
+        codes = FIRST_BUCKET + vocabulary.unknown_buckets + places
+        return Counted(tally.missing, 0, Bins.of_weighted(codes, own[places]), True)
+    table = table_for(vocabulary)
     codes = table.of_texts(Text(labels), True)
     missing, known = int(counts[codes < FIRST_BUCKET].sum()), codes >= table.first
     unknown = int(counts[~known].sum()) - missing

@@ -9,7 +9,7 @@ from typing import Any
 from tabcollate.codecs.separators import is_doubtful, pick_separator
 from tabcollate.codecs.time_objects import SECONDS
 from tabcollate.codecs.times import TIME_UNITS
-from tabcollate.codecs.vocabulary import Vocabulary, with_counted
+from tabcollate.codecs.vocabulary import Vocabulary, needs_labels, with_counted
 from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.policy import Options
 from tabcollate.engine.names import no_such_column
@@ -66,7 +66,9 @@ def learn(found: Findings, routes: Routes, options: Options, closes: bool) -> Fi
         for number, (vocabulary, splittings) in counted.items()
     }
     for facts, splitting, number in coded:
-        facts.values = count_labels(tallies[splitting], learnt[number])
+        declared, splittings = counted[number]
+        is_only = len(splittings) == 1 and needs_labels(declared)
+        facts.values = count_labels(tallies[splitting], learnt[number], is_only)
     distributions = {key: dict(own) for key, own in earlier.distributions.items()}
     for key, sources in by_key.items():
         kept = {name: each.values.kept() for name, each in sources.items() if each.values}
