@@ -73,7 +73,7 @@ def compare(
     request = Request(options=file_options, progress=progress)
     if not (found := one_pass(data, counter, engine, request)).rows:
         raise CollateError("there are no rows to compare. Pass some.")
-    absent = Counted(found.rows, 0, Bins.of(np.empty(0)))
+    absent = Counted(found.rows, 0, Bins.of(np.empty(0), None, None))
     rows = [
         _row(str(key), str(name), kept, found.facts.get((key, name), Facts()).values or absent)
         for key, by_source in fit.distributions.items()

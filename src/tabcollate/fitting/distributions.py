@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from tabcollate.recipes.reading import Reading
 from tabcollate.sources.column import Column
 from tabcollate.sources.levels import Text
 
-_MOST_AT_ONCE = 1 << 20  # values, which are widened to float64
+_MOST_AT_ONCE = 1 << 15  # values, so that they stay in the cache as float64s
 _NUMBERS_APART, _LABELS_APART = 12, 256  # so that a number column takes less than 2 KB
 _BINS = 1024  # for each sign
 _LEAST_SHIFT = 20  # bits, so that a bin has a middle
@@ -49,13 +48,17 @@ class Bins:
     most: int  # bins for each sign
 
     @staticmethod
-    def of(values: Array, edges: tuple[float, ...] | None = None) -> Bins:
-        """With `edges`, no bin straddles one of them."""
-        spanned = values if edges is None else np.array([e for e in edges if e != _ABOVE_ZERO])
-        least, most = kernels.magnitude_range(spanned)
+    def of(values: Array, absent: Array | None, edges: tuple[float, ...] | None) -> Bins:
+        """Of the finite values that are not `absent`. No bin straddles one of the `edges`."""
+        spanned = [np.array([edge for edge in edges or () if edge != _ABOVE_ZERO])]
+        parts = _as_floats(values, absent) if edges is None and len(values) else spanned
+        ranges = list(map(kernels.magnitude_range, parts))
+        least, most = min(each[0] for each in ranges), max(each[1] for each in ranges)
         least, bins = min(least, most or 1 << 62), _BINS if edges is None else 2 * _BINS
         shift, counts = _shift_for(least, most, bins), np.zeros(2 * bins + 1, np.int64)
-        kernels.count_magnitudes(values, shift, first := max((least >> shift) - 1, 0), counts)
+        first = max((least >> shift) - 1, 0)
+        for part in _as_floats(values, absent):
+            kernels.count_magnitudes(part, shift, first, counts)
         places = np.flatnonzero(counts) - bins
         keys = places + np.sign(places) * first
         return Bins(keys, counts[places + bins], shift, bins if edges is None else 2**62)
@@ -79,6 +82,15 @@ class Bins:
         bits = (np.abs(self.keys) - 1 << self.shift) + (outward * 2**self.shift).astype(np.int64)
         sizes = np.minimum(np.maximum(bits, 0), 2**63 - 2**52 - 1).view(np.float64)
         return np.where(self.keys, np.sign(self.keys) * sizes, _ABOVE_ZERO * (share == 1))
+
+
+def _as_floats(values: Array, absent: Array | None) -> Iterator[Array]:
+    for start in range(0, len(values), _MOST_AT_ONCE):
+        part = slice(start, start + _MOST_AT_ONCE)
+        floats = values[part].astype(np.float64, copy=absent is not None)
+        if absent is not None:
+            np.putmask(floats, absent[part], np.nan)
+        yield floats
 
 
 def _joined(parts: list[Bins]) -> Bins:
@@ -143,13 +155,13 @@ def count_column(
 
 def count_rows(rows: Ragged, codec: Codec, edges: tuple[float, ...] | None = None) -> Counted:
     values, unknown = rows.values.reshape(-1), 0
-    if rows.flags is not None:
-        values = values[~rows.missing().reshape(-1)]
+    absent = None if rows.flags is None else rows.missing().reshape(-1)
     if isinstance(codec, TableCodec) and not codec.table.is_hash:
-        unknown = int(np.count_nonzero(is_unknown := values < codec.table.first))
-        values = values[~is_unknown] if unknown else values
-    parts = np.array_split(values, len(values) // _MOST_AT_ONCE + 1)
-    bins = reduce(Bins.__add__, (Bins.of(p.astype(np.float64, copy=False), edges) for p in parts))
+        is_unknown = values < codec.table.first
+        unknown = int(np.count_nonzero(is_unknown if absent is None else is_unknown & ~absent))
+        if unknown:
+            absent = is_unknown if absent is None else is_unknown | absent
+    bins = Bins.of(values, absent, edges)
     empty = int(np.count_nonzero(rows.lengths() == 0)) if rows.rank else 0
     missing = empty + rows.values.size - unknown - int(bins.counts.sum())
     return Counted(missing, unknown, bins, codec.reads_labels)
