@@ -291,5 +291,12 @@ def test_a_short_config_that_stands_for_vast_data_is_refused():
     stack = {"type": "Stack", "names": ["a"], "fill": 0, "widths": {"a": 10**12}}
     with pytest.raises(CollateError, match="16,777,216 wide"):
         Collate.from_config({"format": 2, "columns": {"s": stack}})
+    step = {"type": "Standardize", "mean": [0, 0], "std": 1, "sources": {"a": 10**12, "b": 1}}
+    for config, message in [
+        ({"columns": {"s": {"type": "Stack", "names": ["b", "a"], "transform": step}}}, "as wide"),
+        ({"fitted": {"seen": {"s": {"s": {"inner": [10**12]}}}}}, "inner sizes"),
+    ]:
+        with pytest.raises(CollateError, match=message):
+            Collate.from_config({"format": 2} | config)
     shared = yaml.safe_load("{format: 2, columns: {a: &p {type: Pad, length: 2}, b: *p}}")
     assert Collate.from_config(shared).columns == dict.fromkeys("ab", Pad(length=2))

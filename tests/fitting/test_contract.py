@@ -177,3 +177,19 @@ def test_a_stacks_statistics_go_by_name():
         for each in copies(collate):
             assert not each(middle)["s"].any()
             same(each.fit(data | {"b": [1002, 1004]})(middle)["s"], [[-3, 0, 0, 0]])
+
+
+@pytest.mark.parametrize("cell", [{"a": 1}, {"a": None}, {}, '{"a": 1}'], ids=range(4))
+@pytest.mark.parametrize("columns", [{}, {"x": Scalar()}, {"s": Stack(["x"])}], ids=range(3))
+def test_a_dict_is_refused_where_fit_saw_values(columns, cell):
+    for collate in copies(Collate(columns=columns).fit({"x": [1]})):
+        with pytest.raises(CollateError, match=r"column 'x'.*fit\(\) saw plain values"):
+            collate([{"x": cell}])
+    assert [each.item() for each in collate.fit([{"x": {"a": 1}}])([{"x": {"a": 2}}]).values()] == [
+        2
+    ]
+
+
+def test_such_a_dict_follows_the_policy_for_bad_rows():
+    collate = Collate(errors="missing", on_error=id).fit({"x": [1]})
+    same(collate([{"x": {"a": 1}}])["x"], [[nan]])

@@ -146,6 +146,8 @@ class NativeStep(ABC):
                 f"{type(self).__name__} has no statistics for {quote(unknown[0])}, but for "
                 f"{quote(list(known))}. Give the recipe a new step, and fit again."
             )
+        if sum(known.values()) != self.width or min(known.values()) < 0:
+            raise CollateError("a step's sources must be as wide as its statistics. Fit again.")
         starts = dict(zip(known, accumulate(known.values(), initial=0), strict=False))
         places = [starts[name] + place for name in names for place in range(known[name])]
         own = {name: [value[i] for i in places] for name, value in self._by_column.items()}

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tabcollate.core.policy import Options
 from tabcollate.engine.fields import lacking_fields
-from tabcollate.engine.names import no_such_column
+from tabcollate.engine.names import has_new_fields, no_such_column
 from tabcollate.engine.ops import Op, ops_of
 from tabcollate.engine.plan import Step, is_known, make_plan, recipe_of_field
 from tabcollate.engine.program import Alignment, Key, Program, Source
@@ -151,6 +151,10 @@ class Compiler:
             is_nested = ("nested", name) in self._columns.answers
         else:
             is_nested = has_values and not recipe.sources() and self._is_nested(field)
+        if is_nested and routes.had_values(name, name):
+            self.program.unexpected.append(field)
+            self.program.had_values.add(field)
+            return
         if is_nested or name in (self._plan.holders if has_values else self._plan.parents):
             if (fields := self._fields_of(field)) is None:
                 return
@@ -210,6 +214,8 @@ class Compiler:
         reading = recipe.reading(self._options, field.name)
         if not self._is_nested(field):
             yield self._source(key, field, reading)
+        elif self._routes.had_values(key, field.name):
+            raise has_new_fields(field.name)
         elif (fields := self._fields_of(field)) is not None:
             if not (fields[0] or self._options.fitting) or not reading.side_by_side:
                 problem = "it has no fields to stack" if reading.side_by_side else "it has fields"

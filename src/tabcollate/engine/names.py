@@ -41,6 +41,14 @@ def not_fitted_on(name: Hashable, row: int | None = None) -> CollateError:
     )
 
 
+def has_new_fields(name: Hashable, row: int | None = None) -> CollateError:
+    return CollateError(
+        "it has fields here, but fit() saw plain values. Pass those, or fit afresh on such data.",
+        column=name,
+        row=row,
+    )
+
+
 def check_lengths(batch: Batch, indices: list[int] | None = None) -> None:
     """Refuses columns of different lengths, among these or among all."""
     lengths: dict[int, Hashable] = {}  # the first column of each

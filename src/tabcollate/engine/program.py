@@ -56,6 +56,7 @@ class Program:
     stand_ins: list[Alignment] = field(default_factory=list)
     followers: list[tuple[Hashable, Hashable]] = field(default_factory=list)  # keys, and `like`'s
     unexpected: list[Field] = field(default_factory=list)  # which `fit` did not see
+    had_values: set[Field] = field(default_factory=set)  # those of them that now have fields
     # The fields of each column that has any, and those of them that are read.
     fields: dict[Hashable, tuple[list[Field], set[int]]] = field(default_factory=dict)
     used: list[int] = field(default_factory=list)  # the batch's columns that are read

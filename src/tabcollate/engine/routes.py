@@ -88,6 +88,10 @@ class Routes:
     def seen(self, key: Hashable, source: Hashable) -> Seen | None:
         return None if self.fit is None else self.fit.seen.get(key, {}).get(source)
 
+    def had_values(self, key: Hashable, source: Hashable) -> bool:
+        """Whether `fit` read values of this source, so that it can't have fields."""
+        return self.fit is not None and source in self.fit.distributions.get(key, ())
+
     def held(self, source: Hashable, reading: Reading) -> Reading:
         """As `fit` holds a source under all its keys."""
         for seen in self._seen_by_source.get(source, ()):

@@ -20,7 +20,7 @@ from tabcollate.engine.alone import default_array
 from tabcollate.engine.delivery import to_device
 from tabcollate.engine.issues import Issues
 from tabcollate.engine.machine import Machine, heed, prepare
-from tabcollate.engine.names import not_fitted_on
+from tabcollate.engine.names import has_new_fields, not_fitted_on
 from tabcollate.engine.ops import Given
 from tabcollate.engine.program import Alignment, Key, Program, Source
 from tabcollate.engine.schema import Columns, Field
@@ -107,8 +107,11 @@ class Run:
 
     def refuse_unexpected(self) -> None:
         for field in self.program.unexpected:
+            refusal = has_new_fields if field in self.program.had_values else not_fitted_on
             if rows := rows_with_values(self.columns.column(field)):
-                self.issues.note(field.name, first_of(not_fitted_on(field.name, i) for i in rows))
+                self.issues.note(field.name, first_of(refusal(field.name, row) for row in rows))
+            elif refusal is has_new_fields:  # its key would be lost
+                raise has_new_fields(field.name)
 
     def _prepare_left(self, outcome: Outcome) -> dict[int, list[Ragged]]:
         program = self.program

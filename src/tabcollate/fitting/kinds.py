@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from tabcollate.engine.read import read_column
 from tabcollate.fitting.findings import Facts
 from tabcollate.recipes.fitted import Seen
 from tabcollate.recipes.reading import Reading
+from tabcollate.recipes.stacking import MAX_WIDTH
 from tabcollate.sources.column import Column
 from tabcollate.sources.levels import Leaves, Times
 
@@ -79,4 +81,4 @@ def _inner(facts: Facts, reading: Reading) -> tuple[int | None, ...]:
         # Beside points an empty list is a missing one. Beside labels or lone items it is short.
         is_point = size != 1 and reading.dtype.is_float and not reading.codec.reads_labels
         inner.append(size if is_point or 0 not in sizes else None)
-    return tuple(inner) if any(inner) else ()
+    return tuple(inner) if any(inner) and math.prod(filter(None, inner)) <= MAX_WIDTH else ()

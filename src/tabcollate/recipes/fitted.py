@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Container, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from tabcollate.errors import check_choice
 from tabcollate.recipes.base import DROP, Recipe
 from tabcollate.recipes.reading import PerAxis, Reading
 from tabcollate.recipes.rows import is_size, per_axis
+from tabcollate.recipes.stacking import MAX_WIDTH
 
 T = TypeVar("T")
 # These hold objects that were learnt, which a user may copy to other keys.
@@ -63,6 +65,8 @@ class Seen:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inner", per_axis(tuple(self.inner) or None, "inner", 1))
+        if math.prod(filter(None, self.inner)) > MAX_WIDTH:
+            raise ValueError(f"inner sizes may make {MAX_WIDTH:,} values")
         object.__setattr__(self, "times", tuple(self.times))
         for name in self.times:
             check_choice("times", name, [each.lower() for each in TimeKind.__members__])
