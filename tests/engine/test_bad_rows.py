@@ -220,7 +220,7 @@ def test_one_odd_row_does_not_outvote_the_others():
 
 
 @pytest.mark.parametrize("hold", [list, pa.array])
-def test_a_row_that_contradicts_a_pin_is_skipped(hold):
+def test_a_row_that_contradicts_the_fit_is_skipped(hold):
     collate = Collate(errors="skip", on_error=id).fit({"m": [{"a": 1}], "n": [1]})
     made = collate(
         {"m": hold([{"a": 1}, {"a": 2, "other": 3}, {"a": 3}]), "n": hold([None, None, [1, 2]])}

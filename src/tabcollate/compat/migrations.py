@@ -80,7 +80,8 @@ def collator_state(stored: dict[str, Any]) -> dict[str, Any]:
     # 0.1.0 did not note which dtype the constructor was given.
     state.setdefault(f"{_PRIVATE}given_dtype", stored.get("dtype"))
     # 0.2.0 kept errors, on_error and identify together.
-    state = state.pop(f"{_PRIVATE}bad_rows", {}) | state
+    for name, value in state.pop(f"{_PRIVATE}bad_rows", {}).items():
+        state.setdefault(name, value)
     if (notes := state.pop(f"{_PRIVATE}pins", None)) is not None:
         is_routing = isinstance(columns := state.get("columns"), Mapping)
         columns = dict(columns) if isinstance(columns, Mapping) else {}

@@ -107,6 +107,8 @@ class Run:
 
     def refuse_unexpected(self) -> None:
         for field in self.program.unexpected:
+            if self.issues.rows_of(field.name):  # those go first, and may be all its dicts
+                continue
             refusal = has_new_fields if field in self.program.had_values else not_fitted_on
             if rows := rows_with_values(self.columns.column(field)):
                 self.issues.note(field.name, first_of(refusal(field.name, row) for row in rows))

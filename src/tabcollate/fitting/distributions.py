@@ -87,7 +87,8 @@ class Bins:
 def _as_floats(values: Array, absent: Array | None) -> Iterator[Array]:
     for start in range(0, len(values), _MOST_AT_ONCE):
         part = slice(start, start + _MOST_AT_ONCE)
-        floats = values[part].astype(np.float64, copy=absent is not None)
+        with np.errstate(invalid="ignore"):  # a file may hold a signalling NaN
+            floats = values[part].astype(np.float64, copy=absent is not None)
         if absent is not None:
             np.putmask(floats, absent[part], np.nan)
         yield floats
