@@ -138,8 +138,9 @@ def test_integers_of_every_length_are_hashed_as_their_text(buckets):
     drawn = rng.integers(-(2**63), 2**63, 3000) >> rng.integers(0, 64, 3000)
     keys = np.concatenate([np.array([*edges, -(2**63), 2**63 - 1]), drawn])
     found, expected = np.empty_like(keys), np.empty_like(keys)
-    native.code_integers(native.make_code_table([], buckets, 7), keys, found)
-    reference.code_integers(reference.make_code_table([], buckets, 7), keys, expected)
+    for kernels, out in [(native, found), (reference, expected)]:
+        table = kernels.make_code_table([], [], np.zeros(0, np.int64), buckets, 7, True, False)
+        kernels.code_integers(table, keys, out)
     np.testing.assert_array_equal(found, expected)
 
 

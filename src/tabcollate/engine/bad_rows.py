@@ -95,8 +95,8 @@ def note_lacking_keys(batch: Batch, plan: Plan, routes: Routes, issues: Issues) 
         batch.excuse([index])
 
 
-class Sieve:
-    """The policy for a batch's bad cells: it leaves out their rows, or makes them missing."""
+class BadCells:
+    """Those of one batch, whose rows are left out or which are made missing."""
 
     def __init__(self, batch: Batch, program: Program, policy: BadRows, is_hooked: bool) -> None:
         self._batch, self._used = batch, program.used
@@ -106,7 +106,7 @@ class Sieve:
         # By column and row, how many missing items stand in for the cell.
         self.blanks: dict[Hashable, dict[int, int]] = {}
 
-    def bad_cells(self) -> list[CollateError]:
+    def errors(self) -> list[CollateError]:
         errors = sorted(self._found.values(), key=lambda error: error.row or 0)
         identify(errors, self._batch, self._policy.identify)
         return errors
@@ -118,7 +118,7 @@ class Sieve:
 
     def without(self, run: Run) -> Columns:
         """The columns that are read, without the bad cells of this run or of an earlier one."""
-        self.take_in(run)
+        self._take_in(run)
         batch, get = self._batch, self._batch.given if self._is_hooked else self._batch.value
         values: list[object] = [None] * len(batch.names)
         for index in self._used:
@@ -126,7 +126,7 @@ class Sieve:
         kept = Batch(batch.names, values, batch.stored_index)
         return Columns(with_blanks(kept, self.blanks), self.blanks)
 
-    def take_in(self, run: Run) -> None:
+    def _take_in(self, run: Run) -> None:
         issues = run.issues
         if self._policy.errors == "skip":
             for error in issues.values():

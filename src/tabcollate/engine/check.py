@@ -24,10 +24,10 @@ _LONGEST_CELL = 1000  # characters
 
 def check_batch(data: Any, engine: Engine, hook: Hook | None) -> pa.Table:
     batch = engine.batch_of(data, is_hooked := hook is not None)
-    _, sieve = engine.checking.run(
+    _, bad_cells = engine.checking.run(
         batch, lambda run: run.collate(hook, collate_column, None), is_hooked
     )
-    errors = [] if sieve is None else sieve.bad_cells()
+    errors = [] if bad_cells is None else bad_cells.errors()
     rows = np.array([error.row for error in errors], np.int64)
     table = {
         "row": rows,

@@ -132,25 +132,18 @@ class Compiler:
         """The keys of a column that goes by its own name: its own, or those of its fields."""
         name, routes, wrapper = field.name, self._routes, None
         if field.kind is ColumnKind.WRAPPED:
-            if not field.group:
-                self.program.used.append(field.index)
-            if (group := self._answer(Request("unwrap", field))) is None:
+            if (unwrapped := self._unwrapped(field, scope)) is None:
                 return
-            (field,), wrapper = (
-                self._columns.fields_in(group),
-                self._columns.answers["unwrap", name][1],
-            )
-            assert wrapper is not None
-            routed = wrapper = routes.with_companions(name, wrapper, scope)
-            refuse_references(wrapper)
-            opaque = opaque or (name,)
+            field, wrapper = unwrapped
+            routed, opaque = wrapper, opaque or (name,)
         recipe = routes.default(name) if routed is None else routes.with_sizes(routed)
         is_hooked = self._is_hooked and routed is None
         has_values = not is_hooked and recipe.reads in ("values", "shapes")
+        is_joined = wrapper is not None and bool(wrapper.sources())  # it finds its own fields
         if is_hooked:  # a hook sees a column with fields first, and may pass it on to the default
             is_nested = ("nested", name) in self._columns.answers
         else:
-            is_nested = has_values and not recipe.sources() and self._is_nested(field)
+            is_nested = has_values and not is_joined and self._is_nested(field)
         if is_nested and routes.had_values(name, name):
             self.program.unexpected.append(field)
             self.program.had_values.add(field)
@@ -165,7 +158,7 @@ class Compiler:
                 return
         if is_hooked:
             self._add(Key(name, recipe, (), "hook", field, opaque or (name,)))
-        elif wrapper is not None and wrapper.sources():
+        elif is_joined:
             self._add(Key(name, recipe, (), "wrapper", field, opaque))
         elif recipe.reads == "cells":
             self._add(Key(name, recipe, (), "cells", field, opaque))
@@ -174,6 +167,18 @@ class Compiler:
         elif has_values:
             source = self._source(name, field, recipe.reading(self._options))
             self._add(Key(name, recipe, (source,), opaque=opaque))
+
+    def _unwrapped(self, field: Field, scope: Scope) -> tuple[Field, Recipe] | None:
+        """The column inside a wrapper, and its recipe. None until the batch has told."""
+        if not field.group:
+            self.program.used.append(field.index)
+        if (group := self._answer(Request("unwrap", field))) is None:
+            return None
+        _, given = self._columns.answers["unwrap", field.name]
+        assert given is not None
+        recipe = self._routes.with_companions(field.name, given, scope)
+        refuse_references(recipe)
+        return self._columns.fields_in(group)[0], recipe
 
     def _fields(
         self,

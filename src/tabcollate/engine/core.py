@@ -14,7 +14,7 @@ from tabcollate.config.recipes import recipe_from_text
 from tabcollate.core.faults import HasFields
 from tabcollate.core.policy import Options
 from tabcollate.engine import alignment
-from tabcollate.engine.bad_rows import RAISE, BadRows, Sieve, identify, note_lacking_keys
+from tabcollate.engine.bad_rows import RAISE, BadCells, BadRows, identify, note_lacking_keys
 from tabcollate.engine.compiler import Compiler, refuse_references
 from tabcollate.engine.delivery import WorkerOutputs
 from tabcollate.engine.fields import check_padding
@@ -85,29 +85,29 @@ class Engine:
         return batch.with_columns(wrapped)
 
     def collate(self, data: Any, hook: Hook | None = None) -> dict[Any, Any]:
-        outputs, sieve = self.run(
+        outputs, bad_cells = self.run(
             self.batch_of(data, hook is not None),
             lambda run: run.collate(hook, collate_column, self.device),
             hook is not None,
         )
-        if sieve is not None:
-            self.bad_rows.report(sieve.bad_cells(), self.options)
+        if bad_cells is not None:
+            self.bad_rows.report(bad_cells.errors(), self.options)
         return outputs if get_worker_info() is None else WorkerOutputs(outputs)
 
     def program_for(self, data: Any) -> Program:
         """To be printed."""
 
-        def surveyed(run: Run) -> Program:
-            run.survey()  # which finds the fields that only the cells show
+        def final(run: Run) -> Program:
+            run.find_bad_cells()  # which finds the fields that only the cells show
             return run.program
 
-        return self.run(self.batch_of(data), surveyed, False)[0]
+        return self.run(self.batch_of(data), final, False)[0]
 
     def run(
         self, batch: Batch, work: Callable[[Run], T], is_hooked: bool
-    ) -> tuple[T, Sieve | None]:
-        """Does some work as `errors` says. The sieve has the bad cells that it went past."""
-        columns, issues, sieve = Columns(batch), Issues(self._is_tolerant), None
+    ) -> tuple[T, BadCells | None]:
+        """Does some work as `errors` says. Also gives the bad cells that it went past, if any."""
+        columns, issues, bad_cells = Columns(batch), Issues(self._is_tolerant), None
         try:
             while True:
                 run = self._start(columns, issues, is_hooked)
@@ -116,13 +116,13 @@ class Engine:
                     for field in dict.fromkeys(run.nested):
                         columns.answer(Request("nested", field, run.program.plan.wanted), issues)
                 elif issues:
-                    sieve = sieve or Sieve(batch, run.program, self.bad_rows, is_hooked)
-                    columns, issues = sieve.without(run), Issues(True)
+                    bad_cells = bad_cells or BadCells(batch, run.program, self.bad_rows, is_hooked)
+                    columns, issues = bad_cells.without(run), Issues(True)
                 else:
-                    return result, sieve
+                    return result, bad_cells
         except CollateError as error:
-            if sieve is not None:
-                sieve.place(error)
+            if bad_cells is not None:
+                bad_cells.place(error)
             identify([error], batch, self.bad_rows.identify)
             raise
 
@@ -153,16 +153,16 @@ class Engine:
     def _compiled(self, columns: Columns, is_hooked: bool) -> _Compiled:
         """Made once for a schema, unless `recipe_for` has come to answer otherwise."""
         known, ask = self._programs.get(key := (columns.schema, is_hooked)), self.routes.override
-        if known and (
-            ask is None or all(ask(name) == known.answers[name] for name in known.answers)
-        ):
+        if known and (ask is None or known.answers == {name: ask(name) for name in known.answers}):
             return known
-        routes, answers = self.routes, dict[Hashable, Recipe | None]()
-        if ask is not None:
-            routes = replace(
-                routes,
-                override=lambda n: answers[n] if n in answers else answers.setdefault(n, ask(n)),
-            )
+        answers: dict[Hashable, Recipe | None] = {}
+
+        def remembered(name: Hashable) -> Recipe | None:
+            if name not in answers:
+                answers[name] = ask and ask(name)
+            return answers[name]
+
+        routes = self.routes if ask is None else replace(self.routes, override=remembered)
         compiler = Compiler(columns, routes, self.options, is_hooked, self._is_tolerant)
         program, requests = compiler.compile(), tuple(compiler.requests.values())
         machine = None if requests else Machine(program, columns, self.options)

@@ -53,7 +53,8 @@ _Place: TypeAlias = tuple[int, tuple[int, ...], torch.dtype, bool | str | None]
 def _send(outputs: WorkerOutputs) -> tuple[Any, ...]:
     plain = {key: value for key, value in outputs.items() if _is_plain(value)}
     starts = _starts([tensor.nbytes for tensor in plain.values()], _ALIGNMENT)
-    storage = torch.UntypedStorage._new_shared(starts[-1] or 1)  # as torch's own collate does
+    # As torch's own collate does, to write straight into shared memory.
+    storage = torch.UntypedStorage._new_shared(starts[-1] or 1)  # type: ignore[no-untyped-call]
     memory = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage)
     array, places = memory.numpy(), {}
     for start, (key, tensor) in zip(starts, plain.items(), strict=False):
@@ -101,12 +102,14 @@ def copy_together(tensors: list[torch.Tensor], device: torch.device) -> list[tor
     dtype, is_gpu = tensors[0].dtype, device.type == "cuda"
     starts = _starts([tensor.numel() for tensor in tensors], _ALIGNMENT // dtype.itemsize)
     joined = torch.empty(starts[-1], dtype=dtype, device="cpu", pin_memory=is_gpu)
-    for start, tensor in zip(starts, tensors, strict=False):
+    places = [
         joined[start : start + tensor.numel()].view(tensor.shape).copy_(tensor)
+        for start, tensor in zip(starts, tensors, strict=False)
+    ]
     joined = joined.to(device)
     storage = joined.untyped_storage()
     # Unlike views, these have a version counter each.
     return [
-        keep_mark(tensor, joined.new_empty(0).set_(storage, start, tensor.shape))
-        for start, tensor in zip(starts, tensors, strict=False)
+        keep_mark(tensor, joined.new_empty(0).set_(storage, start, place.shape, place.stride()))
+        for start, tensor, place in zip(starts, tensors, places, strict=False)
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import accumulate, pairwise, takewhile
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tabcollate import kernels
 from tabcollate.core import policy
@@ -158,14 +158,13 @@ def heed(report: Report, name: Hashable, reading: Reading, options: Options) -> 
 
 def prepare(name: Hashable, column: Column, reading: Reading, options: Options) -> Ragged | None:
     """One column outside any batch, ready for its layout. None if it has fields."""
-    compiled: Compiled
     if options.lossy not in reading.programs:
         compiled = Compiled.of(reading, ops_of(reading), options)
         place = compiled.decoder and (0, 0, (), *_window(reading), compiled.decoder)
         source, key = (0, False, compiled.instructions), ((0,), None)
         code = kernels.compile_program((place,), (source,), (), (key,))
         reading.programs[options.lossy] = compiled, code
-    compiled, code = reading.programs[options.lossy]
+    compiled, code = cast("tuple[Compiled, object]", reading.programs[options.lossy])
     outcome = kernels.run_program(code, ([for_kernels(column)],))
     for report in outcome.reports:
         heed(report, name, reading, options)

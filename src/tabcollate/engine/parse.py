@@ -55,11 +55,13 @@ def _without_bad_cells(
     batch: Batch, engine: Engine, unrouted: bool
 ) -> tuple[Batch, list[CollateError]]:
     """What only a layout can find is left for collating, as is a field to read as missing."""
-    if (sieve := engine.run(batch, Run.survey, not unrouted)[1]) is None:
+    if (bad_cells := engine.run(batch, Run.find_bad_cells, not unrouted)[1]) is None:
         return batch, []
-    errors, rows = sieve.bad_cells(), sieve.rows
+    errors, rows = bad_cells.errors(), bad_cells.rows
     if engine.bad_rows.errors == "missing":
-        return with_blanks(batch, sieve.blanks), [e for e in errors if e.column in batch.indices]
+        return with_blanks(batch, bad_cells.blanks), [
+            e for e in errors if e.column in batch.indices
+        ]
     batch.excuse(range(len(batch.names)))
     return Batch(
         batch.names, [take_rows(batch.value(i), rows) for i in range(len(batch.names))]

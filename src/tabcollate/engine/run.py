@@ -67,13 +67,12 @@ class Run:
             tensors = to_device(tensors, device)
             for number, outputs in made.items():
                 if program.keys[number].call != "hook":
-                    made[number] = dict(
-                        zip(outputs, to_device(list(outputs.values()), device), strict=True)
-                    )
+                    moved = to_device(list(outputs.values()), device)
+                    outputs.update(zip(list(outputs), moved, strict=True))
         return {} if self.issues else self._as_dict(tensors, made)
 
-    def survey(self) -> None:
-        """Finds the bad cells that are not left for a layout or a hook to see."""
+    def find_bad_cells(self) -> None:
+        """Those that are not left for a layout or a hook to see."""
         outcome = self.machine.run(self.columns)
         self._prepare_left(outcome)
 

@@ -69,9 +69,9 @@ class Observer:
         batch = engine.batch_of(self.prepare(data) if self.prepare else data, self.is_hooked)
         lacking = {batch.names[index] for index in batch.lacking}
         work = partial(self.findings, is_delimited=is_delimited)
-        findings, sieve = engine.run(batch, work, self.is_hooked)
+        findings, bad_cells = engine.run(batch, work, self.is_hooked)
         findings.lacking |= lacking
-        return findings, [] if sieve is None else sieve.bad_cells()
+        return findings, [] if bad_cells is None else bad_cells.errors()
 
     def findings(self, run: Run, is_delimited: bool) -> Findings:
         return _Observation(run, self, is_delimited).findings()

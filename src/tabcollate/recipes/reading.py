@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.step import NativeStep
@@ -41,7 +41,7 @@ class Reading:
     # The limits and `keep_last` of a cut that may come before decoding, and so before `take`.
     early_cut: tuple[PerAxis, bool] = field(init=False)
     # The engine's programs for one column that is read in this way.
-    programs: dict[str, Any] = field(init=False, default_factory=dict)
+    programs: dict[str, object] = field(init=False, default_factory=dict)
 
     @property
     def dtype(self) -> DType:
