@@ -1,12 +1,22 @@
 """`fit` and `TableDataset` read a file alike, and refuse one whose reading is in doubt."""
 
 import gzip
+import json
 
 import pytest
 from helpers import same
 from torch.utils.data import DataLoader
 
-from tabcollate import CollateError, Scalar, TableDataset, Vocabulary, describe
+from tabcollate import (
+    CollateError,
+    Drop,
+    Scalar,
+    Stack,
+    Standardize,
+    TableDataset,
+    Vocabulary,
+    describe,
+)
 from tabcollate import LiteralEvalFloat32Collate as Collate
 from tabcollate.files.text import MOST_CHARACTERS, MOST_LINES
 
@@ -99,3 +109,14 @@ def test_an_endless_row_is_refused_before_its_end_is_read(save, name, start, uni
     content = gzip.compress(start.encode()) + gzip.compress(unit.encode() * count, 1) * 10
     with pytest.raises(CollateError, match="line 2 is longer than"):
         TableDataset(save(content + b"damaged", name))
+
+
+def test_lines_that_each_have_a_key_of_their_own(tmp_path):
+    (folder := tmp_path / "shop=7").mkdir()
+    rows = [{"a": row % 2, f"own{row}": 1} for row in range(6000)]
+    (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    columns = {"x": Stack(["a", "shop", "own5"], transform=Standardize(), fill=9)}
+    collate = Collate(columns=columns, rest=Drop()).fit(tmp_path)
+    assert collate([{"a": 1, "shop": 9}])["x"].tolist() == [[1, 2, 9]]
+    with pytest.raises(CollateError, match="6,001 keys"):
+        TableDataset(tmp_path)

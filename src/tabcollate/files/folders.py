@@ -109,6 +109,8 @@ def _with_keys(batch: Any, keys: dict[str, pa.Scalar]) -> Any:
     for key, value in keys.items():
         if isinstance(batch, dict):
             batch.setdefault(key, [value.as_py()] * max(map(len, batch.values()), default=0))
+        elif isinstance(batch, list):
+            batch = [{key: value.as_py()} | row for row in batch]
         elif key not in batch.column_names:
             batch = batch.append_column(key, pa.repeat(value, len(batch)))
     return batch

@@ -32,6 +32,7 @@ class Request:
     options: TextOptions = field(default_factory=TextOptions)
     # Receives the options that would confirm doubtful guesses. Without it, a doubt is an error.
     doubts: list[dict[str, Any]] | None = None
+    takes_rows: bool = False  # whether a piece may be a list of dicts, if those share few keys
     progress: bool = False
     discreet: bool = False  # whether the bar is only for a long read on a terminal
     notes: list[str] = field(default_factory=list)  # what a reader guessed or left out

@@ -89,7 +89,8 @@ def one_pass(data: Any, observer: Observer, engine: Engine | None, request: Requ
     seen = (
         _on_ray(data, observer, request.progress)
         if is_ray_dataset(data)
-        else _here(data, observer, replace(request))  # it counts down the rows that it reads
+        # A copy, since it counts down the rows that it reads. A subclass expects columns.
+        else _here(data, observer, replace(request, takes_rows=observer.prepare is None))
     )
     with contextlib.closing(seen):
         for findings, bad_cells in seen:
