@@ -119,3 +119,11 @@ def test_lists_that_differ_in_length_are_a_bad_row_even_if_the_cut_hides_it():
 def test_bad_options_fail_when_the_recipe_is_made(make):
     with pytest.raises(CollateError):
         make()
+
+
+def test_a_key_may_be_like_a_pad_of_several_sources():
+    leader = Pad(source=["p", "q"], max_length=1, keep="last", absent="missing")
+    collate = Collate(columns={"x": leader, "r": Pad(like="x")})
+    same(collate({"q": [[1, 2]], "r": [[3, 4]]})["r"], [[4]])
+    with pytest.raises(CollateError, match="same length"):
+        collate({"p": [[1, 2]], "q": [[1, 2]], "r": [[3]]})

@@ -130,7 +130,7 @@ class Routes:
                 )
             seen.append(key)
             recipe = as_recipe(self.recipe(key, self.rest), key) or self.default(key)
-        if recipe.moves == "dense" or len(recipe.sources()) > 1:
+        if recipe.moves == "dense" or (len(recipe.sources()) > 1 and not recipe.zips()):
             raise CollateError(
                 f"like= needs a key of sequences, which {seen[-1]!r} is not. Name another."
             )
