@@ -90,3 +90,28 @@ def test_a_key_that_fit_did_not_see_is_an_error():
     collate = Collate(rest=Scalar(transform=Log1p())).fit({"x": [1]})
     with pytest.raises(KeyError):
         collate.inverse("y", [1.0])
+
+
+def test_the_codes_that_a_recipe_adds_to_a_closed_vocabulary_have_no_label():
+    recipe = tc.Pad(vocabulary=Vocabulary(closed=True), value=-100, fill=-1, unknown=2)
+    collate = Collate(columns={"y": recipe})
+    with pytest.raises(CollateError, match="fit"):
+        collate.inverse("y", [0])
+    codes = collate.fit({"y": [["p", "q"]]})({"y": [["q", None, "z"], ["p"]]})["y"]
+    assert collate.inverse("y", codes) == [["q", None, None], ["p", None, None]]
+
+
+@pytest.mark.parametrize("steps", [[MinMax(), tc.Cyclic(1)], {"a": tc.Cyclic(1)}])
+def test_a_step_that_widens_a_stack_is_named_and_not_the_shape(steps):
+    collate = fitted(Stack(["a", "v"], transform=steps))
+    with pytest.raises(CollateError, match="Cyclic has no inverse"):
+        collate.inverse("y", collate(DATA)["y"])
+
+
+@pytest.mark.parametrize("step", [MinMax(), tc.Quantile(), tc.Bucketize(buckets=2)])
+def test_a_range_beyond_float64_is_refused(step):
+    data = {"x": [-1.7e308, 1.7e308]}
+    with pytest.raises(CollateError, match="further apart"):
+        Collate(rest=Scalar(transform=step)).fit(data)
+    low, high = Collate(rest=Scalar(transform=[Clip(-9, 9), step])).fit(data)(data)["x"]
+    assert high == low + 1

@@ -28,7 +28,8 @@ STEPS: dict[str, type[NativeStep]] = {}  # by the name that they are saved under
 class NativeStep(ABC):
     """Changes each float64 value by itself. NaN is missing, and stays so.
 
-    Its fields are its saved form. Columns run along the last axis of the values.
+    Its fields are its saved form. Columns run along the last axis of the values. A step that can be
+    undone also has `inverse`, from a tensor to a tensor.
     """
 
     # The width of each source that `fit` learnt its columns from, in their order.
@@ -80,10 +81,6 @@ class NativeStep(ABC):
     @abstractmethod
     def instruction(self) -> Instruction:
         """For `make_step` in kernels/cpp/steps.h."""
-
-    def inverse(self, values: torch.Tensor) -> torch.Tensor | None:
-        """None if it has none."""
-        return None
 
     def categories(self) -> int | None:
         """The size of an embedding table, if it gives codes."""

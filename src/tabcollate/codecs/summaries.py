@@ -8,8 +8,10 @@ from fractions import Fraction
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tabcollate import kernels
+from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array
 
 _MOST_BINS = 1 << 15
@@ -142,8 +144,19 @@ class Histogram:
         least, most = self.extremes.least, self.extremes.most
         values[ranks == 0], values[ranks == last] = least, most
         (below, above), share = values.clip(least, most), places - ranks[0]
-        gap = above - below
+        gap = span(below, above)
         return np.asarray(np.where(share < 0.5, below + gap * share, above - gap * (1 - share)))
+
+
+def span(least: ArrayLike, most: ArrayLike) -> Array:
+    with np.errstate(over="ignore"):
+        gap = np.subtract(most, least)
+    if np.isinf(gap).any():
+        raise CollateError(
+            "its values lie further apart than float64 can hold. List such marks in missing=, or "
+            "put a Clip with bounds first."
+        )
+    return np.asarray(gap)
 
 
 def _rounded(keys: Array, bits: int) -> Array:

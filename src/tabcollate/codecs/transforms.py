@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from tabcollate.codecs.step import STEPS, NativeStep
-from tabcollate.codecs.summaries import Extremes, Moments
+from tabcollate.codecs.summaries import Extremes, Moments, span
 from tabcollate.core.ragged import Ragged, rows_of
 from tabcollate.errors import CollateError, CollateRuntimeError, first_of, quote
 from tabcollate.kernels.contract import Array, Instruction
@@ -114,6 +114,8 @@ class MinMax(_Scale):
     def __post_init__(self) -> None:
         self._take_statistics()
         check_bounds(self.min, self.max)
+        if not self.needs_fit():
+            span(self._each("min"), self._each("max"))
 
     def _origin_and_unit(self) -> tuple[Array, Array]:
         return np.array(self._each("min")), np.subtract(self._each("max"), self._each("min"))

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from tabcollate.codecs.transforms import Step, as_steps, is_native, needs_statistics, width_of
-from tabcollate.codecs.vocabulary import Hash, Vocabulary
+from tabcollate.codecs.vocabulary import Hash, Vocabulary, needs_labels
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.engine.ops import not_fitted
 from tabcollate.engine.routes import Routes
@@ -64,6 +64,8 @@ def _inverse(recipe: Recipe, values: torch.Tensor) -> Any:
         raise CollateError("its sources each have their own way back. Give each its own key.")
     if (total := sum(widths.values())) == 1:
         return _of_source(recipe, next(filter(widths.get, widths)), values)
+    for source in widths:  # before the shape is judged, which such a step may have changed
+        _check_steps(as_steps(recipe.option("transform", source)))
     _check_shape(values, total)
     pairs = zip(widths, torch.split(values, list(widths.values()), -1), strict=True)
     parts = [_of_source(recipe, *pair) for pair in pairs]
@@ -78,7 +80,9 @@ def _of_source(recipe: Recipe, source: Hashable, values: torch.Tensor) -> Any:
     if (vocabulary := recipe.option("vocabulary", source)) is None:
         return values
     if isinstance(vocabulary, Vocabulary):
-        return vocabulary.decode(values)
+        if not vocabulary.closed or needs_labels(vocabulary):
+            return vocabulary.decode(values)
+        vocabulary = vocabulary.labels  # whose recipe has codes of its own, as a list's does
     if isinstance(vocabulary, Hash):
         raise CollateError("a Hash keeps no labels. Use a Vocabulary.")
     codes = vocabulary.values() if isinstance(vocabulary, Mapping) else range(len(vocabulary))
@@ -93,17 +97,22 @@ def _of_source(recipe: Recipe, source: Hashable, values: torch.Tensor) -> Any:
 def _undone(steps: Sequence[Step], values: torch.Tensor) -> torch.Tensor:
     if not steps:
         return values
-    if any(map(needs_statistics, steps)):
-        raise not_fitted()
+    _check_steps(steps)
     if (width := width_of(steps) or 1) > 1:
         _check_shape(values, width)
     result = values.float() if values.is_mps else values.double()  # Apple's GPUs lack float64
     for step in reversed(steps):
-        if not is_native(step) or (earlier := step.inverse(result)) is None:
+        result = step.inverse(result)  # type: ignore[attr-defined]
+    return result.to(torch.promote_types(values.dtype, torch.float32))
+
+
+def _check_steps(steps: Sequence[Step]) -> None:
+    if any(map(needs_statistics, steps)):
+        raise not_fitted()
+    for step in reversed(steps):
+        if not is_native(step) or not hasattr(step, "inverse"):
             name = getattr(step, "__name__", type(step).__name__)
             raise CollateError(f"its step {name} has no inverse. Predict a key without that step.")
-        result = earlier
-    return result.to(torch.promote_types(values.dtype, torch.float32))
 
 
 def _check_shape(values: torch.Tensor, width: int) -> None:
