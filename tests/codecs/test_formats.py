@@ -156,3 +156,11 @@ def test_fitted_from_a_file_parsed_saved_and_pickled(tmp_path):
 def test_bad_options_fail_when_the_recipe_is_made(options):
     with pytest.raises(CollateError):
         Pad(**options)
+
+
+@pytest.mark.parametrize(
+    "column", [[130, 5, 1300], ["130", "5", "1300"], pa.array(["130", "5", "1300"])]
+)
+def test_digits_alone_get_their_zeros_back_from_any_reader(column):
+    minutes = one(column, Scalar(time_format="%H%M", dtype=torch.int64)) % 86400 // 60
+    assert minutes.tolist() == [90, 5, 780]

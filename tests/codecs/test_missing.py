@@ -83,3 +83,32 @@ def test_fit_learns_nothing_from_them_and_they_are_saved():
 def test_nonsense_is_refused(missing):
     with pytest.raises(CollateError, match="missing"):
         Scalar(missing=missing)
+
+
+@pytest.mark.parametrize("column", [[20240105, 0, 99999999], ["20240105", "0", "99999999"]])
+def test_numbers_that_stand_in_for_dates(column):
+    recipe = Scalar(time_format="%Y%m%d", time_unit="D", missing=[0, 99999999])
+    same(one(column, recipe), [19727, nan, nan])
+
+
+def test_words_may_be_in_the_stated_format():
+    same(
+        one(["-9,9", "-9,90", -9.9, "9,9"], Scalar(decimal=",", missing=["-9,9"])),
+        [nan] * 3 + [9.9],
+    )
+    recipe = Scalar(decimal=",", thousands=".", missing=["9.125"])
+    same(one(["9.125", 9125, "9,125"], recipe), [nan, nan, 9.125])
+    recipe = Scalar(time_format="%d/%m/%Y", time_unit="D", missing=["01/01/1900"])
+    same(one(["1/1/1900", datetime.date(1900, 1, 1), "2/1/1970"], recipe), [nan, nan, 1])
+
+
+@pytest.mark.parametrize("day", ["1967-04-08", datetime.date(1967, 4, 8)])
+def test_a_listed_number_is_no_date(day):
+    collate = Collate(rest=Scalar(time_unit="D", missing=[-999]))
+    same(collate({"x": [day, -999]})["x"], [-999, nan])
+    same(collate(collate.parse({"x": [day]}))["x"], [-999])
+
+
+@pytest.mark.parametrize("column", [["99999999", "1e8"], [99999999, 1e8], ["100000000"]])
+def test_a_listed_integer_is_told_from_the_float32_that_it_rounds_to(column):
+    same(one(column, Scalar(missing=[99999999])), [nan, 1e8][-len(column) :])

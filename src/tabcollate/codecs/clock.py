@@ -130,7 +130,7 @@ class ClockCodec(TimeCodec):
         return super().objects(items)
 
     def _written(self, times: Times, text: Text) -> Ragged:
-        rows = replace(self, zone=None).times(times)
+        rows = replace(self, zone=None)._unlisted_times(times)
         if self.zone is not None:
             is_date = matches(text, _DATE_ALONE)
             return replace(

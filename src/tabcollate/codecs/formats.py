@@ -93,13 +93,15 @@ class TimeFormat(NamedTuple):
 
     def rewrite(self, text: Text, most_faults: int) -> Text:
         has_clock = self.has_clock
+        # As in a number, 130 under %H%M has lost its zero. strptime would make it 13:00.
+        width = 0 if self.unit == "us" else len(_SAMPLE.strftime(self.format))
 
         def iso(cell: str) -> str | None:
             if not (cell := cell.strip()) or classify(cell) is Word.MISSING:
                 return None
             if is_dict_text(cell):
                 return cell
-            time = datetime.strptime(cell, self.format)
+            time = datetime.strptime(cell.zfill(width) if cell.isdigit() else cell, self.format)
             return (time if has_clock else time.date()).isoformat()
 
         return Text(_each(text, list(range(len(text))), iso, self, most_faults))

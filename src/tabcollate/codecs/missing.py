@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabcollate.codecs.formats import Format, TimeFormat
 from tabcollate.codecs.label_table import LabelTable, cells_at
 from tabcollate.codecs.label_text import LABELS, text_of
-from tabcollate.core.dtypes import as_number
+from tabcollate.core.dtypes import DType, as_number
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import UNDECIDED, Array, Instruction
@@ -44,6 +46,12 @@ class Missing:
     values: tuple[str | int | float, ...]
     are_labels: bool  # then no parser finds the numbers in text
 
+    @staticmethod
+    def of(values: Iterable[str | int | float], are_labels: bool, stated: Format | None) -> Missing:
+        """Words that are in the stated format stand for the numbers or times that they spell."""
+        plain = (_plain(v, stated) if stated and isinstance(v, str) else v for v in values)
+        return Missing(tuple(plain), are_labels or isinstance(stated, TimeFormat))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Missing, (self.values, self.are_labels)
 
@@ -51,6 +59,13 @@ class Missing:
         integers, singles, doubles = self._numbers
         table = self._table and self._table.for_kernels
         return table, tuple(integers.tolist()), singles.tobytes(), doubles.tobytes()
+
+    def is_rounded_in(self, dtype: DType) -> bool:
+        """Whether text that is parsed for it can't tell a listed integer from its neighbours."""
+        integers = self._numbers[0]
+        return dtype.parse_dtype == np.float32 and bool(
+            (integers.astype(np.float32) != integers).any()
+        )
 
     def among_numbers(self, values: Array, missing: Array | None = None) -> Array | None:
         """Adds to `missing`."""
@@ -132,6 +147,16 @@ class Missing:
         # A float32 such as -9999.9 is often widened on its way.
         is_widened = is_held & ~np.isin(doubles, whole)
         return np.array(whole, np.int64), singles[is_held], np.append(doubles, singles[is_widened])
+
+
+def _plain(word: str, stated: Format) -> str | int | float:
+    with contextlib.suppress(CollateError, ValueError):
+        plain = stated.rewrite(Text([word]), 1).at(0)
+        if isinstance(stated, TimeFormat):
+            return plain or word
+        if plain != word:
+            return int(plain) if _INTEGER.fullmatch(as_bytes(plain)) else float(plain)
+    return word
 
 
 def with_nulls(text: Text, where: Array) -> Text:

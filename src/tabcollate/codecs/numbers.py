@@ -64,7 +64,8 @@ class Codec(Decoding):
 
     def instruction(self) -> Instruction | None:
         """Its decoder in the machine. A subclass reads in another way, so it inherits none."""
-        return self._instruction("numbers") if type(self) is Codec else None
+        is_rounded = self.missing is not None and self.missing.is_rounded_in(self.dtype)
+        return self._instruction("numbers") if type(self) is Codec and not is_rounded else None
 
     def _instruction(self, name: str, *own: object) -> Instruction:
         separator = None if self.separator is None else as_bytes(self.separator)
@@ -103,7 +104,10 @@ class Codec(Decoding):
         return self.objects(leaves.items)
 
     def _unlisted_times(self, times: Times) -> Ragged:
-        return self.times(times if self.missing is None else self.missing.without_times(times))
+        """A listed number is no time, although some day is 999 days before 1970."""
+        if self.missing is None:
+            return self.times(times)
+        return replace(self, missing=None).times(self.missing.without_times(times))
 
     def _without_missing(self, text: Text, depth: int) -> Text:
         if self.missing is None:

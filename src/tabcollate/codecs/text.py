@@ -15,6 +15,7 @@ from tabcollate.codecs.base import Decoding
 from tabcollate.codecs.sparse import scatter
 from tabcollate.codecs.spellings import Vector, as_vector, implied_size, respell
 from tabcollate.codecs.text_errors import explain
+from tabcollate.core.dtypes import FLOAT64
 from tabcollate.core.faults import HasFields, too_sparse
 from tabcollate.core.ragged import Ragged, flagged_rows, moved, refused, row_ranks
 from tabcollate.core.reshape import replace_rows
@@ -68,7 +69,10 @@ def read_text(text: Text, decoding: Decoding, depth: int = 0, marks: Array | Non
     for more in (parsed.flags, marks):
         if more is not None:
             flags = more if flags is None else flags | more
-    if decoding.missing and (listed := decoding.missing.among_numbers(parsed.values)) is not None:
+    exact = parsed
+    if decoding.missing and decoding.missing.is_rounded_in(dtype):
+        exact = kernels.parse_text(text.for_kernels(), FLOAT64.parse_dtype, FLOAT64.precision)
+    if decoding.missing and (listed := decoding.missing.among_numbers(exact.values)) is not None:
         for more in (parsed.flags, marks):  # then the text has another value
             listed = (
                 listed if more is None else listed & (more & (FRACTION | RANGE | OVERFLOW) == 0)

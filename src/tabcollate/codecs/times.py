@@ -141,7 +141,7 @@ class TimeCodec(Codec):
 
     def _written(self, times: Times, text: Text) -> Ragged:
         """The times that were parsed from this text."""
-        return self.times(times)
+        return self._unlisted_times(times)
 
     def _lists(self, text: Text, rows: list[int]) -> dict[int, list[Any]]:
         lists = {}

@@ -64,8 +64,9 @@ def parse_column(
         lists=frozenset.intersection(*(each.lists for each in readings)),
     )
     codec = reading.codec
-    # A count would be read as a date again under a time_format, and refused under a learnt unit.
-    is_refused = isinstance(codec, TimeCodec) and codec.refused & TimeKind.NUMBER
+    # A count would be read as a date under a time_format, be refused under a learnt unit, and
+    # might be one that `missing` lists.
+    is_refused = isinstance(codec, TimeCodec) and (codec.refused & TimeKind.NUMBER or codec.missing)
     is_kept = not codec.parses_ahead or isinstance(codec.format, TimeFormat) or is_refused
     if is_kept or not _needs_parsing(arrow, reading):
         return None

@@ -323,7 +323,8 @@ class TensorRecipe(Recipe):
             dtype.scalar(self.value, "value")
         vocabulary = self.option("vocabulary", source)
         if (missing := self.option("missing", source)) is not None:
-            codec = replace(codec, missing=Missing(tuple(missing), vocabulary is not None))
+            listed = Missing.of(missing, vocabulary is not None, self._format(source))
+            codec = replace(codec, missing=listed)
         own, fill = self._steps(source), self._fill(source)
         ready = tuple(takewhile(lambda step: not needs_statistics(step), own or ()))
         filled = None if fill is None else dtype.scalar(fill, "fill")

@@ -53,6 +53,7 @@ class TextFormat {
   char* time(const char* p, const char* end, char* out) const {
     std::copy_n("1900-01-01T00:00:00.000000", 26, out);
     int length = 10;
+    const char* const first = p;
     for (const char* f = format_.c_str(); f < format_.c_str() + format_.size(); ++f) {
       if (*f != '%') {
         if (p == end || *p++ != *f) return nullptr;
@@ -66,6 +67,10 @@ class TextFormat {
       int count = 0;
       while (count < width && p + count < end && is_digit(p[count])) ++count;
       if (count < (index < 2 ? width : 1)) return nullptr;
+      // Digits alone may have lost their leading zeros.
+      if (count < width && count < end - first && part != 'f' &&
+          std::all_of(first, end, [](char c) { return is_digit(c); }))
+        return nullptr;
       std::copy_n(p, count, out + kEnds[index] - (part == 'f' ? width : count));
       if (part == 'y') std::copy_n((p[0] - '0') * 10 + p[1] - '0' < 69 ? "20" : "19", 2, out);
       if (index > 3) length = std::max({length, 19, kEnds[index]});
