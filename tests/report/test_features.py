@@ -443,6 +443,7 @@ def test_it_says_which_values_of_a_file_mean_missing(tmp_path, classes, codes):
     report, pasted = for_a_model(path, target="harm", categorical="harm"), {}
     exec(report.code, pasted)
     assert "errors=" not in report.code
+    assert "region: ['NA'] is taken to mean missing" in str(report)
     out = pasted["collate"].from_config(pasted["collate"].to_config())(report.data)
     assert (out["dense"][0].tolist(), out["region"][0], out["harm"][1:3].tolist()) == (
         [0, 0],

@@ -174,7 +174,7 @@ def _screened(column: Inferred, is_target: bool, is_categorical: bool, is_sample
     if values.bad_rows:
         note = f'errors="missing" reads its {count_of_bad_cells(values)} as missing.'
         column = column.noting(note)
-    return column.noting(*_cautions(column, is_target))
+    return column.noting(*_cautions(column, is_target, is_sample))
 
 
 def _with_missing(column: Inferred) -> Inferred:
@@ -199,11 +199,14 @@ def _as_labels(column: Inferred) -> Inferred:
     return labels.reporting(name=found.name, type=found.type, loss=found.loss)
 
 
-def _cautions(column: Inferred, is_target: bool) -> Iterator[str]:
+def _cautions(column: Inferred, is_target: bool, is_sample: bool) -> Iterator[str]:
     values, texts = column.values, column.profile.texts
     are_digits = 2 * sum(map(str.isdigit, texts)) > len(texts)
     if column.kind is Kind.LABELS and are_digits and kinds.has_leading_zeros(texts):
         yield "Leading zeros are part of a label. Have your reader keep it text."
+    is_coded = column.kind is Kind.LABELS and not is_target
+    if is_coded and (words := _input_options(column, is_sample).get("missing")):
+        yield f"{quote(words)} is taken to mean missing. For a label, write missing=[]."
     is_clipped = not is_target and len(values.counts) >= _LEAST_DISTINCT
     if np.isinf(values.present).any() and not is_clipped:
         yield "It has infinities, which stay. Replace them before training."
