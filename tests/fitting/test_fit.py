@@ -417,3 +417,13 @@ def test_a_row_of_totals_is_not_fitted_on(tmp_path):
         collate.fit(path)
     path.write_text("name,x\na,1\nb,3\n")
     assert collate.fit(path).columns["x"].transform == Standardize(2, 1)
+
+
+def test_the_fields_of_a_routed_struct_each_learn_their_own():
+    data = {"x": [{"a": 1, "b": 10}, {"a": 3, "b": 30}]}
+    expected = dict.fromkeys(["x.a", "x.b"], torch.tensor([-1.0, 1.0]))
+    collate = Collate(columns={"x": Scalar(transform=Standardize())})
+    for _ in range(2):
+        same(collate.fit(iter([data]))(data), expected)
+    chained = Collate(columns={"x": Scalar(transform=[Standardize(), Standardize()])})
+    same(chained.fit(data)(data), expected)

@@ -6,7 +6,7 @@ import contextlib
 import os
 import pickle
 import warnings
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping
+from collections.abc import Callable, Container, Generator, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -63,7 +63,7 @@ def fit(
         raise _read_once(_CHAINED)
     found = one_pass(data, observer, engine, request)
     fitted = learn(found, routes, engine.options, closes=prepare is None)
-    while _has_more(fitted.recipes(), engine.options):
+    while _has_more(fitted.recipes(), engine.options, {*found.parents.values()}):
         reason = _TOO_CLOSE if found.too_coarse else _CHAINED
         if isinstance(data, _ONE_SHOT):
             raise _read_once(reason)
@@ -110,9 +110,12 @@ def _learns_twice(recipe: Recipe | None) -> bool:
     return any(sum(map(needs_statistics, as_steps(each))) > 1 for each in transforms)
 
 
-def _has_more(recipes: Mapping[Hashable, Recipe | None], options: Options) -> bool:
+def _has_more(
+    recipes: Mapping[Hashable, Recipe | None], options: Options, structs: Container[Hashable] = ()
+) -> bool:
+    """The recipe of a struct learns nothing itself. Its fields get their own."""
     return any(
-        recipe.reading(options, name).needs_fit
+        name not in structs and recipe.reading(options, name).needs_fit
         for key, recipe in recipes.items()
         if recipe is not None
         for name in recipe.inputs(key) or [key]
