@@ -1,8 +1,11 @@
 """Plain lists and mappings as `vocabulary=`."""
 
+import dataclasses
 import datetime
+import enum
 import json
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -14,7 +17,7 @@ from helpers import naive_pad, objects, one, refusal, same
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabcollate import Chain, LiteralEvalFloat32Collate, Pad, Scalar
+from tabcollate import Chain, CollateError, LiteralEvalFloat32Collate, Pad, Scalar, Stack
 
 int64 = torch.int64
 CITIES = ["Oslo", "New York", "NA", "a,b"]
@@ -147,3 +150,82 @@ def test_copies_of_a_recipe_share_one_table():
     recipe = Scalar(vocabulary=CITIES)
     others = [Pad(vocabulary=tuple(CITIES)), pickle.loads(pickle.dumps(recipe))]
     assert all(other._labels[0] is recipe._labels[0] for other in others)
+
+
+class Colour(enum.Enum):
+    RED = 1
+
+
+Point = dataclasses.make_dataclass("Point", ["x"], frozen=True)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [7, "7"],
+        ["7", 7],
+        [7.5, "7.5"],
+        [True, "true"],
+        [True, 1],
+        [1, "true"],
+        [Colour.RED, "Colour.RED"],
+        [datetime.date(2024, 1, 5), "2024-01-05"],
+        [datetime.timedelta(1), datetime.timedelta(2)],
+        [frozenset("ab"), frozenset()],
+        [Point(1), Point(2)],
+        [Fraction(1, 3), b"a"],
+    ],
+    ids=str,
+)
+def test_any_hashable_labels_have_their_own_codes(labels):
+    for code, label in enumerate(labels):
+        same(one([label], Scalar(vocabulary=labels)), [code])
+
+
+def test_a_number_and_its_text_in_any_container_and_after_saving():
+    recipe = Pad(vocabulary={7: 5, "7": 6, 8: 1}, dtype=int64, unknown=9, fill=-1)
+    config = json.loads(json.dumps(LiteralEvalFloat32Collate(rest=recipe).to_config()))
+    collate = LiteralEvalFloat32Collate.from_config(config)
+    for column, codes in [
+        ([[7, "7", None, "8", 3]], [5, 6, -1, 1, 9]),
+        (np.array([[7, 8, 3]]), [5, 1, 9]),
+        (pa.array([[7.0, None, 0.5]]), [5, -1, 9]),
+        (["7|8"], [6, 1]),
+    ]:
+        same(collate({"x": column})["x"], [codes], int64)
+        if not isinstance(column[0], list):  # Arrow can't hold both in one list
+            same(collate(collate.parse({"x": column}))["x"], [codes], int64)
+    same(one([True], Scalar(vocabulary=[1, "true"])), [0])
+
+
+def test_labels_that_no_cell_finds_keep_their_places():
+    same(one(["a", "b"], Scalar(vocabulary=[(1, 2), pd.NA, "a", b"a", "b"])), [2, 4])
+
+
+@pytest.mark.parametrize("holder", [list, pa.array, pd.Series])
+def test_durations_as_labels(holder):
+    days = [datetime.timedelta(2), None, datetime.timedelta(3)]
+    recipe = Scalar(vocabulary=np.array([24, 48], "m8[h]"), unknown=9, fill=-1)
+    same(one(holder(days), recipe), [1, -1, 9])
+
+
+@pytest.mark.parametrize("labels", [[7, "7", 7], ["a", 1, "a"], [(1,), (1,)], [7, 7.0]], ids=str)
+def test_a_repeated_label_is_refused(labels):
+    with pytest.raises(CollateError, match="repeated"):
+        Scalar(vocabulary=labels)
+
+
+@pytest.mark.parametrize("holder", [list, pa.array])
+@pytest.mark.parametrize("text", ["[a, b]", "(a, b)", "('a', 'b')", "'a','b'", "array(['a', 'b'])"])
+def test_known_items_show_a_list_where_one_label_is_expected(holder, text):
+    options = {"vocabulary": ["a", "b", "(c)"], "unknown": 9}
+    assert refusal(holder(["a", text]), Scalar(**options)).row == 1
+    stack = LiteralEvalFloat32Collate(columns={"both": Stack(["x"], **options)})
+    same(stack({"x": holder([text])})["both"], [[0, 1]])
+    same(one(holder(["[UNK]", "(c)", "(d)", "a (1995)"]), Scalar(**options)), [9, 2, 9, 9])
+
+
+@pytest.mark.parametrize("holder", [list, pa.array])
+def test_a_known_item_with_spaces_stays_whole(holder):
+    recipe = Pad(vocabulary=["36", "36 38", "40"], value=-1)
+    same(one(holder(["[36 38, 40]", "[36 40]"]), recipe), [[1, 2], [0, 2]])

@@ -16,7 +16,7 @@ from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.missing import with_nulls
 from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.separators import LearntSeparator, rows_in_brackets, split_lists, split_text
-from tabcollate.codecs.text import has_dicts
+from tabcollate.codecs.text import has_dicts, matches
 from tabcollate.codecs.text_errors import explain
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged, refused
@@ -42,12 +42,16 @@ from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.kinds import scalars_in
 from tabcollate.sources.levels import Leaves, Level, Lists, Parts, Records, Text, Times, in_parts
 
+_OPENS_BRACKET = r"^\s*[\[{]"
+_OPENS_ANY_LIST = r"""^\s*(?:[\[{'"]|[\w.]*\()"""
+
 
 @dataclass(frozen=True)
 class LabelCodec(Codec):
     """A subclass gives the labels codes, through methods like those of `LabelTable`."""
 
     reads_labels: ClassVar[bool] = True
+    keeps_known: ClassVar[bool] = False  # a cell or an item that is a known label is not split
 
     def quick_codes(self, text: Text, role: Role) -> Array:
         raise NotImplementedError
@@ -106,7 +110,7 @@ class LabelCodec(Codec):
             items if isinstance(items, list) else buffers.validated(items).to_pylist()
         ):
             try:
-                texts.append(text_of(item, row))
+                texts.append(self._label(item, row))
             except CollateError as error:
                 faults.append(error.with_traceback(None))
         if faults:
@@ -116,11 +120,10 @@ class LabelCodec(Codec):
 
     def text(self, text: Text, depth: int) -> Decoded:
         codes = self.quick_codes(text, Role.ITEMS if depth else Role.CELLS)
+        if not depth and self.parse_lists and (inner := self._opened(text, codes)) is not None:
+            return inner
         if rows := np.flatnonzero(codes == UNDECIDED).tolist():
-            cells = cells_at(text, rows)
-            if not depth and self.parse_lists and (inner := _opened(text, rows, cells)) is not None:
-                return inner
-            codes[rows] = self.find(cells, False)
+            codes[rows] = self.find(cells_at(text, rows), False)
         return self._coded(codes)
 
     def labels_of(self, text: Text) -> Column | Level:
@@ -141,7 +144,7 @@ class LabelCodec(Codec):
         known = functools.cache(self.knows)
         for row, cell in cells.items():
             try:
-                labels = split_labels(cell)
+                labels = split_labels(cell, True, known if self.keeps_known else None)
             except Refused as refusal:
                 faults.append(explain(text.at(row), refusal.fault(row)))
                 faults[-1].args = (
@@ -166,7 +169,32 @@ class LabelCodec(Codec):
         )
 
     def label_text(self, value: Any) -> str | None:
-        return text_of(value).decode("utf-8", "surrogateescape")
+        return self._label(value).decode("utf-8", "surrogateescape")
+
+    def _label(self, value: Any, row: int = 0) -> bytes:
+        return text_of(value, row)
+
+    def _opened(self, text: Text, codes: Array) -> Decoded | None:
+        """Where one label is expected, "[UNK]" and "[0, 10]" are labels, but "['a']" is a list."""
+        is_open = codes == UNDECIDED
+        if self.keeps_known:
+            is_open |= codes == FIRST_BUCKET
+        if not is_open.any():
+            return None
+        is_open &= matches(text, _OPENS_ANY_LIST if self.keeps_known else _OPENS_BRACKET)
+        cells = {row: text.at(row, "surrogateescape") for row in np.flatnonzero(is_open).tolist()}
+        if any(map(is_dict_text, cells.values())) and has_dicts(text):
+            return Records()
+        known = functools.cache(self.knows) if self.keeps_known else None
+        split = {
+            cell: split_labels(cell, False, known)
+            for cell in set(cells.values())
+            if (not known(cell) if known else {"'", '"'} & {*cell})
+        }
+        inner = {row: _as_bytes(split[c]) for row, c in cells.items() if split.get(c) is not None}
+        if not inner:
+            return None
+        return [inner.get(row, text.at(row, "surrogateescape")) for row in range(len(text))]
 
     def _at_separator(self, text: Text, separator: str) -> Level:
         lists, split = split_text(text, separator), {}
@@ -193,7 +221,7 @@ class LabelCodec(Codec):
 
     def _each_distinct(self, values: Array, missing: Array | None) -> Ragged:
         distinct, places = np.unique(values.reshape(-1), return_inverse=True)
-        codes = self.find(list(map(text_of, distinct)), True)
+        codes = self.find(list(map(self._label, distinct)), True)
         return self._coded(codes[places].reshape(values.shape), missing)
 
     def _coded(self, codes: Array, missing: Array | None = None) -> Ragged:
@@ -220,22 +248,6 @@ def _items_of(level: Column | Level) -> Iterator[Any]:
     if isinstance(level, Text):
         return map(level.at, range(len(level)))
     return (item and str(item, "utf-8", "replace") for item in scalars_in([level]))
-
-
-def _opened(text: Text, rows: list[int], cells: list[bytes]) -> Decoded | None:
-    """Where one label is expected, "[UNK]" and "[0, 10]" are labels, but "['a']" is a list."""
-    opened = {
-        row: cell.decode("utf-8", "surrogateescape")
-        for row, cell in zip(rows, cells, strict=True)
-        if cell.lstrip()[:1] in b"[{"
-    }
-    if any(map(is_dict_text, opened.values())) and has_dicts(text):
-        return Records()
-    split = {r: split_labels(cell, False) for r, cell in opened.items() if {"'", '"'} & {*cell}}
-    lists = {row: _as_bytes(labels) for row, labels in split.items() if isinstance(labels, list)}
-    if not lists:
-        return None
-    return [lists.get(row, text.at(row, "surrogateescape")) for row in range(len(text))]
 
 
 def _as_bytes(labels: Any) -> Any:

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
 from tabcollate import kernels
 from tabcollate.codecs.label_codec import LabelCodec
 from tabcollate.codecs.label_table import LabelTable, cells_at
+from tabcollate.codecs.label_text import text_of
+from tabcollate.codecs.listed_labels import NO_TEXT, Listed, key_of
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.separators import LearntSeparator
 from tabcollate.codecs.text import matches
 from tabcollate.codecs.vocabulary import Coding, is_closed, table_for
-from tabcollate.core.ragged import rows_of
+from tabcollate.core.ragged import Ragged, rows_of
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import (
     FIRST_BUCKET,
@@ -29,11 +33,13 @@ from tabcollate.kernels.contract import (
     Role,
     add_flag,
 )
-from tabcollate.sources.levels import Lists, Text
+from tabcollate.sources.column import Column
+from tabcollate.sources.levels import Lists, Text, Times
 
 _BARE = r"^\s*[^\s\[{]"
 _BARE_WORDS = _BARE + r".*\s"
 _MARKS = r"[,|;\t]"
+_PARTED = r"^[-+.0-9eE]+(?:[ |;]+[-+.0-9eE]+)+$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +70,7 @@ class TableCodec(LabelCodec):
     labels: LabelTable | Coding
     recode: Recode | None = None
 
-    keeps_known: ClassVar[bool] = True  # a cell that is a known label is not split
+    keeps_known: ClassVar[bool] = True
 
     @cached_property
     def table(self) -> LabelTable:
@@ -74,7 +80,9 @@ class TableCodec(LabelCodec):
     def __str__(self) -> str:
         return f"codes of {len(self.table.texts):,} labels"
 
-    def instruction(self) -> Instruction:
+    def instruction(self) -> Instruction | None:
+        if self._has_parted_labels:
+            return None
         is_learnt = isinstance(self.separator, LearntSeparator)
         rules = self._has_missing_words, self.keeps_known, self._doubts_splits, is_learnt
         recode = self.recode and self.recode.instruction()
@@ -123,8 +131,15 @@ class TableCodec(LabelCodec):
         """As the vocabulary of tokenised text does, in which a comma is a word."""
         return any(map(self.knows, ",|;"))
 
+    @cached_property
+    def _has_parted_labels(self) -> bool:
+        """Such as "36 38", which the kernel would take for two items of a list."""
+        is_split = self.keeps_known and self.expects_lists and self.separator is None
+        return is_split and bool(matches(Text(self.table.texts), _PARTED).any())
+
     def _may_split_otherwise(self, text: Text, lists: Lists) -> list[int]:
-        if self.table.has_empty:  # among the items, a null could not be told from it
+        # Among the items, a null could not be told from an empty label.
+        if self.table.has_empty or self._has_parted_labels:
             return list(np.flatnonzero(matches(text, r"\S")).tolist())
         if not self._doubts_splits or not isinstance(items := lists.items, Text) or not len(items):
             return []
@@ -135,6 +150,38 @@ class TableCodec(LabelCodec):
         is_suspect = (self.table.of_texts(items) < self.table.first) | self._knows_marks
         is_suspect &= np.repeat(may_differ, np.diff(lists.offsets))
         return rows_of([lists.offsets], np.flatnonzero(is_suspect))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ValueCodec(TableCodec):
+    """That of a plain list whose labels text can't tell apart. An equal value comes first."""
+
+    by_value: Mapping[Hashable, bytes]
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def instruction(self) -> None:
+        return None
+
+    def of_integers(self, labels: Array) -> Array:
+        distinct, places = np.unique(labels, return_inverse=True)
+        return self.find(list(map(self._label, distinct.tolist())), True)[places]
+
+    def unwrap(self, array: pa.ExtensionArray) -> Column:
+        return list(array.to_pandas())
+
+    def times(self, times: Times) -> Ragged:
+        return self._each_distinct(times.counts.astype(np.int64).view(times.dtype), times.missing)
+
+    def _label(self, value: Any, row: int = 0) -> bytes:
+        with contextlib.suppress(KeyError, TypeError):  # the latter if it is not hashable
+            return self.by_value[key_of(value)]
+        try:
+            return text_of(value, row)
+        except CollateError:
+            if isinstance(value, set | frozenset):  # which may be meant as a list
+                raise
+            return NO_TEXT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,12 +204,13 @@ def code_codec(numbers: Codec, coding: Coding, unknown: float | None) -> CodeCod
     return CodeCodec(**vars(numbers), labels=coding, recode=recode)
 
 
-def listed_codec(
-    numbers: Codec, table: LabelTable, codes: list[int | float] | None, unknown: float | None
-) -> TableCodec:
+def listed_codec(numbers: Codec, given: Listed, unknown: float | None) -> TableCodec:
     """The same for a plain list, or for a mapping with its codes."""
+    table, codes, by_value = given
     recode = _recode(numbers, len(table.texts), codes, unknown)
-    return TableCodec(**vars(numbers), labels=table, recode=recode)
+    if by_value is None:
+        return TableCodec(**vars(numbers), labels=table, recode=recode)
+    return ValueCodec(**vars(numbers), labels=table, recode=recode, by_value=by_value)
 
 
 def _recode(

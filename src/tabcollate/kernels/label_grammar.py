@@ -6,12 +6,13 @@ import codecs
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from tabcollate.kernels.contract import MAX_NESTING, Problem
 from tabcollate.kernels.grammar import CLOSERS, WORD, Parser, Refused
 from tabcollate.kernels.words import NUMBER, Word, classify
 
+Known: TypeAlias = Callable[[str], bool]
 # A pattern takes memory for each repeat of a group, so these are bounded, and `_end_of` goes on.
 _IN_QUOTES = {mark: re.compile(rf"(?:[^{mark}\\]+|\\.){{1,500}}", re.DOTALL) for mark in "'\""}
 _UNQUOTED = re.compile(r"(?:\s*(?:[^,\[\]{}()\s]+|\([^\[\]{}()]*\))){1,500}")
@@ -53,11 +54,11 @@ class _Tree:
 
 
 class _LabelParser(Parser):
-    def __init__(self, nulls: frozenset[str] = _NULLS) -> None:
+    def __init__(self, known: Known | None, nulls: frozenset[str] = _NULLS) -> None:
         self.tree = _Tree()
         super().__init__(self.tree)
-        self.nulls = nulls
-        self.has_quotes = self.has_bare_text = False
+        self.known, self.nulls = known or (lambda label: False), nulls
+        self.has_quotes = self.has_bare_text = self.has_known = False
 
     def take_quoted(self) -> str:
         start = self.at
@@ -88,6 +89,11 @@ class _LabelParser(Parser):
         if not before or not all(map(_is_item, before.split())):
             self.at = _end_of(_UNQUOTED, self.text, start)
         label = self.text[start : self.at]
+        if label and self.known(label):
+            self.has_known = True
+            self.has_bare_text |= not _is_item(label)
+            self.tree.put(level, None if label in self.nulls else label)
+            return
         if not label or label[0] in "'\"" or "..." in label.split():
             self.at = start + max(label.find("..."), 0)
             raise self.fail(Problem.NO_VALUE, closer)
@@ -96,6 +102,7 @@ class _LabelParser(Parser):
         if not all(map(_is_item, set(words))):
             words, self.has_bare_text = [label], True
         for word in words:
+            self.has_known |= self.known(word)
             self.tree.put(level, None if word in self.nulls else word)
 
 
@@ -138,9 +145,10 @@ def _quoted_rows(text: str) -> list[Any] | None:
     return rows if are_flat else None
 
 
-def split_labels(text: str, expects_lists: bool = True) -> Any:
+def split_labels(text: str, expects_lists: bool = True, known: Known | None = None) -> Any:
     """The labels in a cell, as nested lists. None if it is no list.
 
+    A `known` item in brackets stays whole, and shows that they are a list.
     Raises Refused for a broken list, where lists are expected.
     """
     text = text.removeprefix("\ufeff")
@@ -149,19 +157,20 @@ def split_labels(text: str, expects_lists: bool = True) -> Any:
     if expects_lists and text.startswith("[[") and (rows := _quoted_rows(text)) is not None:
         return rows
     if opens := _opening(text):
-        parser = _LabelParser()
+        parser = _LabelParser(known)
         try:
             if not opens["quote"] and text.rstrip()[-1] not in "])}":
                 raise Refused(len(text), Problem.NO_CLOSER, ord(CLOSERS[opens[0][-1]]))
             parser.cell(text)
             if parser.has_bare_text and not parser.has_quotes and "None" in text:
-                (parser := _LabelParser(_NULLS - {"None"})).cell(text)  # as Spark prints
+                (parser := _LabelParser(known, _NULLS - {"None"})).cell(text)  # as Spark prints
         except Refused:
             if expects_lists and not opens["quote"]:
                 raise
         else:
             # Where one label is expected, "[UNK]" and "(none)" are labels.
-            return parser.tree.open[0][0] if expects_lists or parser.has_quotes else None
+            is_list = expects_lists or parser.has_quotes or parser.has_known
+            return parser.tree.open[0][0] if is_list else None
     if not expects_lists:
         return None
     for separator in ",|;\t":
@@ -171,7 +180,7 @@ def split_labels(text: str, expects_lists: bool = True) -> Any:
     return words if len(words) > 1 and all(map(NUMBER.fullmatch, set(words))) else None
 
 
-def is_in_doubt(text: str, labels: Any, known: Callable[[str], bool]) -> bool:
+def is_in_doubt(text: str, labels: Any, known: Known) -> bool:
     """Whether another separator is as likely as the guess that gave `labels`."""
     if _opening(text.removeprefix("\ufeff")) or _SET.fullmatch(text):
         return False

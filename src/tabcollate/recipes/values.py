@@ -18,8 +18,7 @@ from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
 from tabcollate.codecs.calendar import TimePart
 from tabcollate.codecs.clock import ClockCodec
 from tabcollate.codecs.formats import Format, TimeFormat, number_format, time_format
-from tabcollate.codecs.label_table import LabelTable
-from tabcollate.codecs.listed_labels import Labels, copy_vocabulary, table_and_codes
+from tabcollate.codecs.listed_labels import Labels, Listed, copy_vocabulary, listed
 from tabcollate.codecs.missing import Missing, as_missing
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.step import NativeStep
@@ -216,8 +215,8 @@ class TensorRecipe(Recipe):
         return self.vocabulary is not None and not is_coded
 
     @cached_property
-    def _labels(self) -> tuple[LabelTable, list[int | float] | None]:
-        return table_and_codes(cast(Labels, self.vocabulary))
+    def _labels(self) -> Listed:
+        return listed(cast(Labels, self.vocabulary))
 
     @cached_property
     def _readings(self) -> dict[Hashable, Reading]:
@@ -233,7 +232,7 @@ class TensorRecipe(Recipe):
     def categories(self, source: Hashable = None) -> int | None:
         """The size of an embedding table for its codes, or None if it gives none."""
         if self._has_own_codes:
-            table, own = self._labels
+            table, own, _ = self._labels
             codes = own or [len(table.texts) - 1]
         elif (coding := self.option("vocabulary", source)) is not None:
             codes = [len(coding) - 1]
@@ -350,7 +349,7 @@ class TensorRecipe(Recipe):
         if isinstance(coding := self.option("vocabulary", source), Coding):
             return code_codec(numbers, _STAND_IN if needs_labels(coding) else coding, self.unknown)
         if self._has_own_codes:
-            return listed_codec(numbers, *self._labels, self.unknown)
+            return listed_codec(numbers, self._labels, self.unknown)
         unit, steps = self.option("time_unit", source), as_steps(self.option("transform", source))
         stated = self._format(source)
         times = stated if isinstance(stated, TimeFormat) else None

@@ -3,6 +3,7 @@
 
 #include "decoder.h"
 #include "grammar.h"
+#include "label_cells.h"
 #include "time_parser.h"
 
 namespace tabcollate {
@@ -268,6 +269,11 @@ class LeafDecoder {
         decoder_.table->code_texts(CellsFrom{array, first, is_sound}, count,
                                    are_cells_ ? kCells : kItems, decoder_.has_missing_words, codes);
     if (!is_sound || seen.undecided) return false;
+    for (int64_t i = 0; are_cells_ && decoder_.keeps_known && i < count; ++i) {
+      Cell cell;
+      if (codes[i] == kFirstBucket && array.cell(first + i, cell) && may_open_list(cell))
+        return false;
+    }
     for (int64_t i = 0; decoder_.missing && i < count; ++i) {
       Cell cell;
       if (!decoder_.cell(array, first + i, cell)) return false;

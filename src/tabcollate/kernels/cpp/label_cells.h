@@ -79,4 +79,15 @@ inline bool may_be_in_brackets(const Cell& cell) {
   return opens != text.npos && text.find_first_of("[('\"", opens + 1) != text.npos;
 }
 
+// Whether a cell starts as lists do: with a bracket or a quote, or with a name and a parenthesis.
+inline bool may_open_list(const Cell& cell) {
+  const Cell inner = trimmed(cell);
+  const auto is_in_name = [](char c) {
+    return c & 0x80 || is_digit(c) || c == '_' || c == '.' ||
+           static_cast<unsigned char>((c | 32) - 'a') < 26;
+  };
+  const char* p = std::find_if_not(inner.begin, inner.end, is_in_name);
+  return p != inner.end && (*p == '(' || (p == inner.begin && (*p == '\'' || *p == '"')));
+}
+
 }  // namespace tabcollate
