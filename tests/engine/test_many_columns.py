@@ -106,9 +106,9 @@ def test_recipes_that_are_equal_but_not_alike_stay_apart():
 
 
 @kinds
-def test_a_bool_is_not_the_label_one(kind):
-    result = Collate(rest=Scalar(vocabulary=["1"], unknown=5))(kind({"a": [True], "b": [True]}))
-    same(result, {"a": torch.tensor([5.0]), "b": torch.tensor([5.0])})
+def test_a_bool_finds_its_own_label_before_the_label_one(kind):
+    result = Collate(rest=Scalar(vocabulary=["1", "true"]))(kind({"a": [True], "b": [1]}))
+    same(result, {"a": torch.tensor([1.0]), "b": torch.tensor([0.0])})
 
 
 def test_a_column_with_two_uses_is_not_changed_by_either():

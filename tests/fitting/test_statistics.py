@@ -121,3 +121,18 @@ def test_data_that_can_be_read_only_once_is_refused_if_that_is_not_enough():
 def test_a_column_without_a_finite_value_teaches_nothing(step):
     with pytest.raises(CollateError, match=r"'b'.* no value"):
         Collate(columns={"x": Stack(["a", "b"], transform=step)}).fit({"a": [1], "b": [np.inf]})
+
+
+def test_a_column_that_is_nearly_all_zero_keeps_two_buckets():
+    batch = {"x": [0] * 19 + [3]}
+    collate = Collate(rest=Scalar(transform=Bucketize(buckets=4))).fit(batch)
+    assert collate(batch)["x"].tolist() == [2] * 19 + [3]
+
+
+def test_each_field_of_a_routed_column_learns_its_own_statistics():
+    batch = {"x": [{"a": 1, "b": 10}, {"a": 3, "b": 30}]}
+    collate = Collate(columns={"x": Scalar(transform=[Standardize(), MinMax()])}).fit(batch)
+    assert {key: each.tolist() for key, each in collate(batch).items()} == {
+        "x.a": [0, 1],
+        "x.b": [0, 1],
+    }

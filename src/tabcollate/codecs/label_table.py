@@ -21,7 +21,7 @@ from tabcollate.kernels.words import Word, classify
 from tabcollate.sources import buffers
 from tabcollate.sources.levels import Text
 
-NO_LABELS = pa.array([], LABELS)
+NO_LABELS = pa.nulls(0, LABELS)  # `pa.array` would import pandas
 _PRINTED_INTEGER = r"^(?:0|-?[1-9][0-9]*)$"
 _MAY_BE_NUMBER = r"[0-9](?:\.|[^a-zA-Z0-9]*)$|(?i:true|false)"
 

@@ -224,8 +224,12 @@ class Bucketize(NativeStep):
 
     def learn(self, column: Histogram, rows: int) -> dict[str, Any] | None:
         assert self.buckets is not None
-        found = column.quantiles(np.arange(1, self.buckets) / self.buckets)
-        return None if found is None else {"edges": np.unique(found), "buckets": None}
+        if (found := column.quantiles(np.arange(self.buckets + 1) / self.buckets)) is None:
+            return None
+        least, edges, greatest = found[0], np.unique(found[1:-1]), found[-1]
+        if edges[-1] == least < greatest:  # it is mostly 0, say, and all would share one bucket
+            edges = np.nextafter(edges, np.inf)
+        return {"edges": edges, "buckets": None}
 
 
 def _by_column(

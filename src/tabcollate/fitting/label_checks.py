@@ -16,7 +16,6 @@ from tabcollate.sources.select import text_cells
 
 # What the readers of CSV files take for missing unless they are told otherwise.
 _WORDS = "NA N/A n/a #N/A #NA <NA> NULL null None NaN nan -NaN -nan"
-_READ_AS_MISSING = pa.array(_WORDS.split(), pa.large_binary())
 _TOKEN = re.compile(r"\[\w+\]|<[\w/|]+>|__\w+__|_*(?:PAD|UNK|MASK|CLS|SEP|BOS|EOS|OOV)_*", re.I)
 _MOST_TOKENS = 1000
 
@@ -25,7 +24,7 @@ def refuse_missing_words(column: Column) -> None:
     """For a column of a delimited file."""
     if (cells := text_cells(column)) is None:
         return
-    if len(found := cells.filter(pc.is_in(cells, _READ_AS_MISSING))):
+    if len(found := cells.filter(pc.is_in(cells, pa.array(_WORDS.split(), pa.large_binary())))):
         words = sorted(word.decode() for word in found.unique().to_pylist())
         raise CollateError(
             f"it holds {quote(words[0])}, which may be a label, though pandas and other readers "

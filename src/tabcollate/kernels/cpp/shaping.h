@@ -42,7 +42,7 @@ class Shaper {
     for (const Span& chunk : column) {
       const Array* leaves = chunk.array;
       while (leaves->kind == Array::kLists) leaves = leaves->items;
-      if (leaves->kind != Array::kTexts) return true;
+      if (leaves->kind != Array::kTexts && decoder.kind != Decoder::kClock) return true;
       const Span all{leaves, leaves->first, leaves->length - leaves->first, 0};
       if (!decode_each(all, [](const Caster&, int64_t) {})) return false;
     }
