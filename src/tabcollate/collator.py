@@ -279,6 +279,10 @@ class LiteralEvalFloat32Collate(_Base):
         It makes one pass, and another for each step that learns from an earlier one. It changes
         this collator only if it succeeds.
 
+        It runs a subclass's `__call__` and `collate_batch`, and learns from the batch that they
+        first pass to `super().collate_batch`. That call gives stand-ins for what is not yet learnt.
+        Where any hook is overridden, unrouted columns are left to it.
+
         Args:
             data: A batch, an iterable of batches, a path, or a dataset of Ray, pyarrow or
                 Hugging Face.
@@ -311,6 +315,9 @@ class LiteralEvalFloat32Collate(_Base):
     def for_serving(self, *targets: Hashable) -> Self:
         """A copy without these keys, in which a `take` that held them back gives the whole row.
 
+        So do the columns that run beside such a row: those that `like` links to it, and those whose
+        lengths `fit` saw to be the same.
+
         Examples:
             >>> columns = {"x": Pad(take=slice(-1)), "next": Scalar(source="x", take=-1)}
             >>> LiteralEvalFloat32Collate(columns=columns).for_serving("next")({"x": [[7, 8]]})
@@ -341,6 +348,10 @@ class LiteralEvalFloat32Collate(_Base):
         The table has `key`, `column`, the shares `missing_at_fit`, `missing_now` and `unknown`,
         and `distance`, which is Jensen-Shannon's in base 2, from 0 to 1.
 
+        The shares are of the whole column's values, where an empty list is one missing value. The
+        distance is over the missing and unknown values, ten bins of equal mass, and values that
+        `fit` did not see. After `fit(extend=True)` it compares with that call's data.
+
         Examples:
             >>> collate = LiteralEvalFloat32Collate().fit({"age": [20, 30], "kg": [60, 80]})
             >>> collate.compare({"age": [30, 20], "kg": [132, 176]})["distance"].to_pylist()
@@ -365,6 +376,9 @@ class LiteralEvalFloat32Collate(_Base):
 
         A tensor gives a tensor on its device, other numbers a NumPy array, and codes nested lists.
         `Clip` is passed over. Any other step that has no inverse is an error.
+
+        The result has the dtype of `values`, but at least float32. Padding and `fill` are taken for
+        values, so keep the mask.
 
         Examples:
             >>> collate = LiteralEvalFloat32Collate(rest=Scalar(transform=Standardize()))
@@ -408,6 +422,9 @@ class LiteralEvalFloat32Collate(_Base):
         device: str | torch.device | None = None,
     ) -> Self:
         """The collator of `to_config`.
+
+        A subclass's constructor is first called without arguments. If the subclass that saved the
+        config overrides a hook or `recipe_for`, other classes refuse it.
 
         Args:
             config: The data.

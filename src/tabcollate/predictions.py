@@ -25,6 +25,8 @@ def uncollate(
 ) -> pa.Table:
     """Gives an Arrow table with a row for each row. `(N,)` gives scalars, and more axes lists.
 
+    A mask can't tell an empty inner row at the end of a row from padding, so that one is left out.
+
     Args:
         outputs: Tensors, which may be jagged, on any device and with gradients. Other columns,
             such as ids, pass through. A mapping of them gives a struct.

@@ -41,6 +41,11 @@ def collate_dataset(
     Read it with `iter_torch_batches(batch_size=1, collate_fn=Unpack())`. Ray's equal split of rows
     then gives every worker the same number of steps.
 
+    Rows are grouped within each block, so a block should hold many batches. The same block always
+    gives the same batches, which Ray needs to repeat a lost task. No batch is empty: under
+    `errors="skip"`, batches that lose rows are cut and collated again. A kept object that only
+    pickle could store is an error.
+
     Args:
         ds: The rows.
         collate: A collator on the CPU, or any function from an Arrow table to a batch.

@@ -1,4 +1,9 @@
-"""ByteFormer's collate functions, with the names and options that cvnets gives them."""
+"""ByteFormer's collate functions, with the names and options that cvnets gives them.
+
+An option that is absent or None takes its default. Samples of uint16, uint32 or uint64 are read as
+int64. Noise and random shuffles use torch's global generator. The fixed permutations are
+`torch.randperm` on a generator of their own, seeded with 2**31 - 1.
+"""
 
 from tabcollate.byteformer._audio import apply_torchaudio_save
 from tabcollate.byteformer._general import (

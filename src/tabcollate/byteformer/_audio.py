@@ -35,6 +35,11 @@ _MAX_RATE = 2**29 - 1  # a WAV header holds the bytes per second in 32 bits
 def apply_torchaudio_save(batch: Batch, opts: Namespace) -> Rows:
     """Replaces each clip with the int32 bytes of its mono WAV or MP3 file. Needs soundfile.
 
+    A sample `x` is scaled in float32 and truncated: to `x * (2**31 - 1)` for int32, `x * 32767` for
+    int16, and `(x + 1) * 255 / 2` for uint8. Only a float32 WAV keeps values outside [-1, 1]. The
+    others clip them with a warning, and refuse any beyond [-2, 2]. MP3 takes only its nine standard
+    rates.
+
     Args:
         batch: A dict per row. `["samples"]["audio"]` holds floats of shape `[1, n]` or `[2, n]`,
             and `["metadata"]["audio_fps"]` is the sample rate.

@@ -20,6 +20,9 @@ _JPEG_MAX_SIDE = 65500
 def apply_pil_save(batch: Batch, opts: Namespace) -> Rows:
     """Replaces each image with the int32 bytes of its file.
 
+    Pixels are multiplied by 255 and truncated. TIFF and PNG are not compressed, and take 1 to 4
+    channels. JPEG takes 1 or 3.
+
     Args:
         batch: A dict per row, whose `"samples"` is a `[C, H, W]` image in [0, 1].
         opts: Has these options under `image_augmentation.pil_save`. `enable` turns the step on.

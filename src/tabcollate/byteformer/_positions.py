@@ -23,6 +23,9 @@ _LARGEST_UNUSED_WINDOW = 2**24  # a larger one's order is costly, so is drawn on
 def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
     """Reorders each sample.
 
+    "cyclic_half_length" turns `0 1 2 3 4 5 6` into `4 5 6 0 1 2 3`, and a "stride" of 3 into `0 3 6
+    1 4 2 5`. "window_shuffle" gives every whole window of the batch one random order.
+
     Args:
         batch: A dict per row, whose `"samples"` is 1-D.
         opts: Has these options under `image_augmentation.shuffle_bytes`. `enable` turns the step
@@ -49,6 +52,9 @@ def apply_shuffle_bytes(batch: Batch, opts: Namespace) -> Rows:
 
 def apply_mask_positions(batch: Batch, opts: Namespace) -> Rows:
     """Keeps a fraction of each sample's first axis, at positions that depend only on its length.
+
+    Of `n` positions it keeps, in order, the first `int(keep_frac * n)` entries of a fixed
+    permutation.
 
     Args:
         batch: A dict per row, with a tensor or array under `"samples"`.

@@ -15,6 +15,8 @@ from tabcollate.errors import CollateError
 def apply_random_uniform_noise(batch: Batch, opts: Namespace) -> Rows:
     """Adds a random integer to each byte, modulo 256.
 
+    The dtype is kept, except that int8 and bool become int32.
+
     Args:
         batch: A dict per row, whose `"samples"` holds whole numbers from 0 to 255.
         opts: Has these options under `image_augmentation.random_uniform`. `enable` turns the step

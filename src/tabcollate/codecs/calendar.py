@@ -32,6 +32,9 @@ _UNITS = {
 class TimePart(NativeStep):
     """Gives a part of a time, as a clock on the wall shows it. It is the first step.
 
+    It takes dates, timestamps and their text, and numbers if `time_unit` says what they count.
+    Dates stay as they are under any `tz`.
+
     Args:
         part: "year", "month", "day", "weekday" (Monday is 0), "hour", "minute", "second" or
             "dayofyear".

@@ -88,6 +88,9 @@ class Clip(NativeStep):
 class Quantile(NativeStep):
     """Gives the value's rank among those that `fit` saw, as scikit-learn's `QuantileTransformer`.
 
+    Quantiles, also those of `Clip` and `Bucketize`, are exact for up to 32,768 distinct values, and
+    otherwise within 0.001 in rank. They take up to 512 KiB a column while fitting.
+
     Args:
         output: "uniform" gives ranks from 0 to 1, and "normal" their places in a standard normal
             distribution, within ±5.19933758. Tied values get the middle of their ranks.
@@ -171,6 +174,9 @@ class Bucketize(NativeStep):
     """Gives int64 codes: 0 is padding, 1 is missing, and each edge starts the next bucket after 2.
 
     It is the last step. `output_spec` has the number of codes.
+
+    If the only edge would be the least value, as in a column that is nearly all 0, `fit` puts it
+    just above, so that the zeros are told from the rest.
 
     Args:
         edges: Rising numbers, or a list of them for each column.

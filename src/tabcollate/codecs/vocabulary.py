@@ -102,6 +102,8 @@ class Hash(Coding):
 
     `len()` is the size of the embedding table. 0 is padding and 1 is missing.
 
+    `h` is the absolute value of the signed MurmurHash3 x86_32 of the label's UTF-8 text.
+
     Args:
         buckets: The number of codes that labels share.
         seed: That of MurmurHash3.
@@ -138,6 +140,10 @@ class Vocabulary(Coding):
     """Gives each label a code of its own, after 0 for padding, 1 for missing, and the buckets.
 
     `len()` is the size of the embedding table.
+
+    Unknown labels get `2 + h % unknown_buckets`, where `h` is the hash of `Hash`. `fit` orders the
+    labels by falling count, and equally frequent ones by their UTF-8 text. The object is immutable,
+    so the fitted one is in the collator's `columns`.
 
     Args:
         labels: In the order of their codes. Without them, the collator's `fit` learns them.

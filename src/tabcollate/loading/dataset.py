@@ -30,6 +30,12 @@ class TableDataset(Dataset[dict[str, Any]]):
     A batch is fetched as one Arrow table, so the collator keeps its fast path. If Arrow can't
     hold some column or name, it is a dict of columns instead.
 
+    A Hugging Face dataset is read where it lies, and keeps its choice of rows and columns. Its
+    output format is ignored, images and audio are not decoded, and one with a transform is refused.
+    Workers that are spawned are each sent a copy of a table, but only the paths of a Hugging Face
+    dataset on disk. A `ConcatDataset` fetches one row at a time, so one `TableDataset` over
+    `pa.concat_tables` is far quicker.
+
     Args:
         data: The rows, or the path of a file or folder, which is read into memory as `fit` reads
             it. The chunks of a memory-mapped table are read where they lie.

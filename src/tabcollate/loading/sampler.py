@@ -25,6 +25,10 @@ class LengthBatchSampler(Sampler[list[int]]):
     Each row comes once per epoch, and every rank takes the same number of steps in every epoch.
     A finished pass moves on to the next epoch.
 
+    To give the ranks equal steps it halves the batches with the most rows, and repeats no row. A
+    pass that is left early does not move on, so a loop that cuts its epochs short calls
+    `set_epoch`.
+
     Args:
         dataset: A `TableDataset`, or a `Subset` or `ConcatDataset` of such.
         column: Has lists, their text, or integers that are the lengths.
@@ -121,7 +125,10 @@ class LengthBatchSampler(Sampler[list[int]]):
         return self._state(self._epoch, None if is_unsure else self._step)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next pass gives the rest of the state's epoch, or after its end the next epoch."""
+        """The next pass gives the rest of the state's epoch, or after its end the next epoch.
+
+        A state from other lengths, options or another number of ranks is refused.
+        """
         if not isinstance(state, Mapping) or state.get("format") != _STATE_FORMAT:
             raise CollateError(
                 f"expected a state of format {_STATE_FORMAT} but found {quote(state)}. "

@@ -32,6 +32,8 @@ def windows(
     A row's last window is the first that reaches its end, and may be short. An empty or missing
     row stays one row.
 
+    Lists that are written as text go through the collator's `parse` first.
+
     Args:
         batch: Any batch.
         columns: The lists to cut, which have the same length in each row.

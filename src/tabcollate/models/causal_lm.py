@@ -36,6 +36,20 @@ class CausalLM(extend.SequenceRecipe):
     It uses the data's own `labels`, `attention_mask`, `completion_mask` and `assistant_masks`,
     unless they are routed to `Drop()` by name. A row whose cut leaves no label is a bad row.
 
+    Labels are not shifted. A token is learnt only if all masks allow it. Where `attention_mask` is
+    0 the token is padding: neither it nor the next token is learnt, it counts towards `max_length`,
+    and packing takes it out. If the tokens are a field such as `chat.input_ids`, `chat.labels` and
+    the like are used too. The data's `labels` are refused beside `vocabulary` or `transform`.
+    Labels or a mask of another length than the tokens make a bad row, as does a mask with any value
+    but 0 and 1.
+
+    Packed, T tokens in S rows that are not empty give int64 `input_ids`, `labels` and
+    `position_ids` of `(1, T)`, int32 `seq_idx` of `(1, T)`, and int32 `cu_seq_lens_q` and `_k` of
+    `(S + 1,)`. `max_length_q`, `max_length_k` and `use_cache` are 0-D tensors, since an int stops
+    Ray moving the batch. `use_cache` is false, since with its cache on a model takes the batch for
+    one sequence. Empty rows are left out, though not from other columns. With packing or left
+    padding, each row's first label is -100.
+
     Args:
         packed: Joins the rows into one. In place of the mask it gives `position_ids`, `seq_idx`,
             `cu_seq_lens_q` and `_k`, `max_length_q` and `_k`, and `use_cache`, which keep the rows

@@ -22,6 +22,9 @@ class KeyedJagged(extend.SequenceRecipe):
 
     `lengths[k * N + n]` is that of feature `k` in row `n`. A missing cell has length 0.
 
+    It gives the parts, since a `KeyedJaggedTensor` itself stops Ray moving a batch. Features that a
+    mapping of vocabularies leaves out hold ids already. `dtype` may be int32.
+
     Args:
         names: The columns or fields, of ids or lists of ids. `vocabulary` may map each to its own.
 

@@ -23,6 +23,9 @@ class MultiHot(extend.SequenceRecipe):
 
     An empty or missing row is all 0.
 
+    A code outside `size` is an error. A `Vocabulary` or `Hash` has columns for its reserved codes
+    too.
+
     Args:
         size: The number of codes. A vocabulary gives it, and so does `Bucketize`.
 

@@ -2,6 +2,29 @@
 
 `*_along_batch` works on axis 0 and `*_along_seq` on axis 1. The structure is kept, and the
 input is never changed.
+
+- When rows are picked, split, joined or padded, NumPy arrays and jagged tensors follow them. So
+  does a list or tuple that is as long as the batch and holds no tensor; it is padded with None.
+- Along the sequence, a 1-D tensor is an error, a 1-D array passes through, and a jagged tensor can
+  only be sliced. Jagged tensors can't be stacked.
+- Arithmetic applies to tensors only. A 0-D tensor passes through what needs an axis.
+- Any other leaf passes through, and must be equal in all the batches that are joined.
+- Joining never rounds an integer: that is an error. A leaf without elements has no say in the
+  dtype.
+- A dataclass is rebuilt without calling `__init__`. A mapping that can't be copied, or built from a
+  dict, comes back as a dict.
+- A pad value that the dtype can't hold is an error. A bool tensor is padded with False, so that
+  masks stay right, unless the value is True or is given for that very key.
+- Under a `mask`, a row without data gives 0 for `sum`, 1 for `prod`, NaN for `mean`, and the
+  dtype's lowest and highest value for `amax` and `amin`. None in a mapping of masks means no
+  padding.
+
+Chained values are recognised by a key such as `<key>_offsets` that fits them, by another row count
+than the other tensors have, or by their attribute `is_chained`. That attribute survives these
+functions, `collate_dataset` and a `DataLoader`'s workers, but not torch's own operations. It is
+`"whole batch"` on outputs that can't be joined either: those of `CausalLM(packed=True)` and
+`KeyedJagged`, and offsets or batch indices under keys of your own. Once it is lost, a lone
+`KeyedJagged` is taken for `Chain(lengths=True)`, and such offsets are joined without renumbering.
 """
 
 from tabcollate.nested._conversion import (

@@ -28,6 +28,8 @@ _row_count: Callable[[Any], int] = getattr(Tensor.__base__, "__len__", len)
 def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
     """Join the rows of batches. The offsets and batch indices of chained values are renumbered.
 
+    A batch index needs lengths or offsets beside it, since it does not show empty rows at the end.
+
     Args:
         data: The batches, which have one structure.
         pad_value: Pads the other axes on the right: one value, or one per key. Without it, their

@@ -26,6 +26,11 @@ from tabcollate.sources.fields import parents_of
 class SequenceRecipe(RowsRecipe):
     """The base of a recipe of your own: a frozen, keyword-only dataclass that defines `layout`.
 
+    If you add `__post_init__`, call the base's. `output_spec` calls `layout` on a few rows of
+    zeros, some of them empty, with masks of ones. `tabcollate.collate` refuses such a recipe if it
+    has aligned columns, or if the samples need gradients or lie on a device, since a layout works
+    in NumPy.
+
     Args:
 
     Examples:

@@ -84,6 +84,11 @@ class Scalar(TensorRecipe):
 class Stack(TensorRecipe):
     """Makes one `(N, total width)` matrix from columns of scalars and of equal-length lists.
 
+    A row with more axes is flattened. A missing or empty row among lists needs `fill`. A batch
+    whose rows are all missing does not show a source's width, and dicts may differ in their keys,
+    so give `widths` and name each field, or `fit` the collator. Otherwise fields, widths or shapes
+    that differ from the first batch's are an error.
+
     Args:
         names: The columns or fields, in order. A struct gives all its fields, sorted by name.
         widths: A mapping from source to its width, for batches in which no row shows it.

@@ -27,6 +27,9 @@ class Pad(RowsRecipe):
 
     With a list as `source`, those columns' lists lie side by side, as `(N, L, F)`.
 
+    A size is an int for the first axis, or a tuple with an int or None per axis. On one axis,
+    `length` goes with neither `max_length` nor a `multiple` that does not divide it.
+
     Args:
         value: What is padded with.
         length: The exact size, to which longer rows are cut.

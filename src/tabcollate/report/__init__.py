@@ -1,4 +1,53 @@
-"""Looks at data before it is collated, and suggests a routing."""
+"""Looks at data before it is collated, and suggests a routing.
+
+The suggestions are guesses from English column names and from at most 10,000 cells of text per
+column. A column with bad cells is measured on its other rows, up to the 1,000th bad cell.
+
+**By default** the routing keeps values as they are:
+
+- Numbers are `Scalar()` in float32, or in float64 if they would overflow or are large fractional
+  times.
+- Integers are int64 or uint64, and so are whole floats from 2^24 to 2^53. Missing ones get
+  `fill=-1`, or another value that does not occur. Small integers and bools with missing values
+  become float32, unless the name says that they are ids.
+- Times get `time_unit` and perhaps `time_format`, and numbers such as `1.234,50` get `decimal` and
+  `thousands`.
+- Lists get `Pad`, or `Chain` if their padding would pass 2 GiB. If their inner lists differ too,
+  they get a `max_length`, which cuts.
+- Up to 100 short labels that recur get a `vocabulary`, with one more code for unknown and missing
+  labels.
+- Structs, dicts and maps get a recipe for each field.
+- Anything else is dropped, with a note that says how to read it: free text, dicts as text, bytes,
+  dates that don't tell the day from the month, and numbers with a bad cell.
+
+**With `features=True`** the routing is for a model:
+
+- Numbers, bools, times and vectors of one length go into one standardized `Stack` named `dense`.
+  `Log1p` comes first if a third of them have long tails, and `Clip` or `Quantile` for far outliers.
+  Times that span two days, weeks or years also get `Cyclic` keys.
+- Text that recurs or has no spaces gets a `Vocabulary`. So do integers that are named like ids or
+  categories, have leading zeros or have a categorical type. Over 100,000 labels get a `Hash`.
+- Sets of at most 100 labels get `MultiHot`, and other lists `Pad`. Lists whose lengths agree in
+  every row are linked by `like`.
+- Tokens beside `labels` or a loss mask get `CausalLM`, which needs no target. A tokenizer's other
+  output, and masks, are not scaled.
+- Markers such as `?`, `NA` or a recurring -999 go into `missing`. For a few other bad cells the
+  code has `errors="missing"`, which a collator made from `Report.columns` needs too.
+- Ids that differ in every row, constants, the index and free text are dropped.
+
+A target has a key of its own, is not scaled, and may be absent from a request. Numbers are float32,
+or float64 beyond 2^24. Up to 1,000 classes get `Vocabulary(closed=True)`, with -100 where one is
+missing, and sets of classes get `MultiHot`.
+
+Without `target`, one column must be named like a target, or `describe` asks. It takes a `label` or
+`target` with two values. If no other column holds only 0 and 1, it also takes `label`, `target`,
+`y`, `outcome`, `clicked`, `churned`, `survived`, a last column `class`, or a `rating` beside two
+ids.
+
+The unnamed index of `DataFrame.to_csv()` is `Unnamed: 0` to pandas and `''` to Arrow. `Report.code`
+routes it with `rest`, which suits both. `Report.columns` has it under `''`, unless float32 holds
+it.
+"""
 
 from __future__ import annotations
 
@@ -43,6 +92,9 @@ def describe(
     progress: bool = False,
 ) -> Report:
     """Reports what each column holds, and how to collate it. A bad cell is reported, not raised.
+
+    It holds the rows that it looks at in memory. A Ray dataset is counted and then sampled, so its
+    steps may run twice; pass `ds.limit(n)` to read only its start.
 
     Args:
         data: A batch, an iterable of batches, a Ray, pyarrow or Hugging Face dataset, or the

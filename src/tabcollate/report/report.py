@@ -82,11 +82,18 @@ class Report(Mapping[Any, ColumnReport]):
         return routing_code(routing, list(self.values()), self._has_unnamed)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data, as `tabcollate describe --json` prints it."""
+        """Plain data, as `tabcollate describe --json` prints it.
+
+        It has `rows`, `sampled`, `code`, and in `columns` each `ColumnReport`'s attributes, with
+        `recipe` as Python code. The wording of `type`, `problem` and `notes` may change.
+        """
         return render.as_dict(self._contents())
 
     def plot(self) -> Figure:
-        """Draws a histogram of lengths for each axis of each list column. Needs matplotlib."""
+        """Draws a histogram of lengths for each axis of each list column. Needs matplotlib.
+
+        It draws at most 48. In a notebook write `report.plot();`, or the figure shows twice.
+        """
         from tabcollate.report.plot import plot_lengths
 
         return plot_lengths(list(self.values()))

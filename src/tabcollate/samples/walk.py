@@ -42,6 +42,16 @@ def collate(batch: Sequence[Any]) -> Any:
 
     Each field keeps its dtype, unless its recipe names one.
 
+    - A wrapped mapping, or a wrapped list of arrays, passes its recipe to its members. A list of
+      numbers is data. Members that are scalars or text stay so, unless the recipe says how to read
+      values.
+    - As in torch_brain, `pad`, `pad8`, `pad2d`, `pad2d8`, `chain` and any recipe equal to them
+      leave scalars as `(N,)` and text as text. With any other option, a scalar is a list of one and
+      text is parsed.
+    - Options that add a key, such as `mask`, need a dict around the field.
+    - `chain(mapping, allow_missing_keys=True)` takes a sample that lacks a key for an empty row.
+    - An error has the key path as its `column` and the sample's index as its `row`.
+
     Args:
         batch: The samples, which may nest in any way.
 
