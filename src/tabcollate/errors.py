@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import numbers
 import re
 import reprlib
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -160,6 +161,12 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
         listed = ", ".join(repr(choice) for choice in choices if choice is not None)
         raise CollateError(f"{name} must be one of {listed}, not {quote(value)}.")
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
+        raise CollateError(f"{name} must be an integer from {least} up, not {quote(value)}.")
+    return int(value)
 
 
 def quote(value: Any, limit: int = _QUOTE_LIMIT) -> str:

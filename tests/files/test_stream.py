@@ -16,7 +16,7 @@ import pytest
 
 from tabcollate import CollateError, LiteralEvalFloat32Collate, TableDataset, describe
 from tabcollate.files.request import Request
-from tabcollate.files.stream import batch_length, read_pieces
+from tabcollate.files.stream import read_pieces
 
 IDS = [2**53 + 1 + n for n in range(10)]
 TABLE = pa.table({"id": IDS, "x": [str([0.5] * (n % 3)) for n in range(10)]})
@@ -84,7 +84,7 @@ def test_each_row_comes_once_and_knows_its_place(tmp_path, kind):
     for piece in pieces:
         before = 6 if (piece.file or "").startswith(str(tmp_path / "1.")) else 0
         assert ids_of(piece.data)[0] == IDS[before + piece.first_row]
-        assert batch_length(piece.data) <= 4 or kind not in STORED
+        assert len(ids_of(piece.data)) <= 4 or kind not in STORED
 
 
 @pytest.mark.parametrize("kind", ALL)
@@ -245,9 +245,9 @@ def test_progress_shows_on_request(tmp_path, capsys, kind):
 PEAK = """
 import re, sys
 from tabcollate.files.request import Request
-from tabcollate.files.stream import read_pieces, batch_length
+from tabcollate.files.stream import read_pieces
 for path in sys.argv[1:]:
-    rows = sum(batch_length(piece.data) for piece in read_pieces(path, Request(rows=500)))
+    rows = sum(len(piece.data["x"]) for piece in read_pieces(path, Request(rows=500)))
     print(rows, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.files.escapes import naming
+from tabcollate.files.messages import in_file
 from tabcollate.files.pickles import (
     pickled_among,
     pickled_columns,
@@ -16,11 +16,11 @@ from tabcollate.files.pickles import (
     safe_metadata,
     safe_schema,
 )
-from tabcollate.files.request import Request, rows_and_bytes
+from tabcollate.files.request import Piece, Request, rows_and_bytes
 from tabcollate.sources.extensions import PICKLED
 
 
-def read_arrow_dataset(dataset: Any, request: Request) -> Iterator[tuple[pa.Table, str | None]]:
+def read_arrow_dataset(dataset: Any, request: Request) -> Iterator[Piece]:
     """Pickled columns are null."""
     schema, pickled = dataset.schema, pickled_columns(dataset.schema)
     request.pickled.update(pickled)
@@ -38,13 +38,13 @@ def read_arrow_dataset(dataset: Any, request: Request) -> Iterator[tuple[pa.Tabl
         parts = []
     for part, more in parts or [(dataset, {})]:
         file = getattr(part, "path", None)
-        with naming(file or "the dataset"):
+        with in_file(file or "the dataset"):
             scanner = part.scanner(**options, **more)
             for group in request.groups(scanner.to_batches(), rows_and_bytes):
                 table = pa.Table.from_batches(group, scanner.projected_schema)
                 for name in pickled:
                     table = table.add_column(schema.names.index(name), name, pa.nulls(len(table)))
-                yield table.replace_schema_metadata(schema.metadata), file
+                yield Piece(table.replace_schema_metadata(schema.metadata), file)
 
 
 def _refuse_pickled_types(dataset: Any) -> None:
@@ -53,7 +53,7 @@ def _refuse_pickled_types(dataset: Any) -> None:
         _refuse_pickled_types(child)
     kind = getattr(getattr(dataset, "format", None), "default_extname", "")
     for fragment in _fragments(dataset) if kind in ("parquet", "arrow", "feather") else ():
-        with naming(fragment.path), fragment.open() as file:
+        with in_file(fragment.path), fragment.open() as file:
             if kind == "parquet":
                 found = safe_schema(safe_metadata(file))[1]
             else:
@@ -73,17 +73,17 @@ def _fragments(dataset: Any) -> list[Any]:
     return list(dataset._get_fragments(dataset._scan_options.get("filter")))
 
 
-def read_hugging_face(dataset: Any, request: Request) -> Iterator[tuple[Any, None]]:
+def read_hugging_face(dataset: Any, request: Request) -> Iterator[Piece]:
     """Its own `iter` follows the indices that `select`, `filter` and `shuffle` leave."""
     if not hasattr(dataset, "__len__"):  # as Arrow, a stream gives each row a type of its own
-        yield from ((dict(batch), None) for batch in dataset.with_format(None).iter(request.step()))
+        yield from (Piece(dict(batch)) for batch in dataset.with_format(None).iter(request.step()))
         return
     step, shown = request.step(dataset.data.nbytes, len(dataset.data)), dataset.format
     if shown["type"] == "custom":  # only Python knows the values
-        yield from ((dict(batch), None) for batch in dataset.iter(step))
+        yield from (Piece(dict(batch)) for batch in dataset.iter(step))
         return
     chosen = {} if shown["output_all_columns"] else {"columns": shown["columns"]}
     # Shuffled rows come as a chunk each.
     tables = (each.combine_chunks() for each in dataset.with_format("arrow", **chosen).iter(step))
     for group in request.groups(tables, rows_and_bytes):
-        yield pa.concat_tables(group or [dataset.features.arrow_schema.empty_table()]), None
+        yield Piece(pa.concat_tables(group or [dataset.features.arrow_schema.empty_table()]))

@@ -13,19 +13,18 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.files.escapes import naming
 from tabcollate.files.formats import DELIMITERS, JSON, PARQUET, read_file, suffix_of
+from tabcollate.files.messages import in_file
 from tabcollate.files.parquet import read_parquet, with_schema
 from tabcollate.files.pickles import safe_metadata, safe_schema
-from tabcollate.files.request import Request
+from tabcollate.files.request import Piece, Request
 from tabcollate.sources.metadata import index_columns
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def read_folder(folder: Path, request: Request) -> Iterator[tuple[Any, str]]:
-    """Batches, each with its file."""
-    with naming(str(folder)):
+def read_folder(folder: Path, request: Request) -> Iterator[Piece]:
+    with in_file(str(folder)):
         files, is_text = _tables_in(folder, request)
     keys = _partition_keys([file.removeprefix(f"{folder}/") for file in files])
     notes, noted = request.notes, dict[str, list[str]]()
@@ -33,17 +32,18 @@ def read_folder(folder: Path, request: Request) -> Iterator[tuple[Any, str]]:
     with request.bar(sum(map(os.path.getsize, files)), "B") as bar:
         for number, file in enumerate(files):
             before = len(notes)
-            with naming(file):
+            with in_file(file):
                 for batch in (read_file if is_text else read_parquet)(file, request, bar):
                     batch = batch if schema is None else with_schema(batch, schema)
-                    yield _with_keys(batch, {key: keys[key][number] for key in keys}), file
+                    yield Piece(_with_keys(batch, {key: keys[key][number] for key in keys}), file)
             for note in dict.fromkeys(notes[before:]):
                 noted.setdefault(note, []).append(file)
             del notes[before:]
             if request.rows_left <= 0:
                 break
     for note, (first, *more) in noted.items():  # files that were saved alike share a note
-        notes.append(f"{first}{f' and {len(more):,} more' if more else ''}: {note}")
+        others = f" and {len(more):,} more" if more else ""
+        notes.append(f"{first}{others}: {note}")
 
 
 def _tables_in(folder: Path, request: Request) -> tuple[list[str], bool]:
@@ -66,7 +66,7 @@ def _tables_in(folder: Path, request: Request) -> tuple[list[str], bool]:
             f"Files of other kinds left out: {len(others):,}, such as {others[0]}."
         )
     if beside := [file for file in others if suffix_of(file) in DELIMITERS]:
-        request.doubt(f"{beside[0]} lies beside Parquet files. Move it out of the folder.")
+        request.ambiguous(f"{beside[0]} lies beside Parquet files. Move it out of the folder.")
     # Spark writes an empty text file for a partition without rows.
     return list(filter(os.path.getsize, texts)) or tables, bool(texts)
 
@@ -80,7 +80,7 @@ def _union(files: list[str]) -> pa.Schema:
     """Every file's columns and fields, in types that hold the values of all."""
     fields, first = dict[str, pa.Field](), None
     for file in files:
-        with naming(file), pa.OSFile(file) as stream:
+        with in_file(file), pa.OSFile(file) as stream:
             schema = safe_schema(safe_metadata(stream))[0]
             for field in schema:
                 known = fields.setdefault(field.name, field.with_nullable(True))
@@ -116,7 +116,7 @@ def _with_keys(batch: Any, keys: dict[str, pa.Scalar]) -> Any:
     return batch
 
 
-def _partition_keys(paths: list[str]) -> dict[str, Any]:
+def _partition_keys(paths: list[str]) -> dict[str, pa.Array]:
     """A value for each file, from folders named `key=value`."""
     rows = [dict(re.findall(r"([^/=]+)=([^/]*)/", path)) for path in paths]
     keys = {}

@@ -13,8 +13,8 @@ from tabcollate.errors import CollateError
 from tabcollate.files.delimited import read_delimited
 from tabcollate.files.json_lines import read_json_lines
 from tabcollate.files.parquet import read_parquet
-from tabcollate.files.request import Request
-from tabcollate.files.text import detect, lines_of
+from tabcollate.files.request import Bar, Request
+from tabcollate.files.text import guess_encoding, lines_of
 
 PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
 DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
@@ -35,28 +35,24 @@ def suffix_of(file: str) -> str:
     return Path(path.stem).suffix if path.suffix in _CODECS else path.suffix
 
 
-def read_file(file: str, request: Request, bar: Any) -> Iterator[Any]:
+def read_file(file: str, request: Request, bar: Bar) -> Iterator[Any]:
     """Batches. `bar` counts the file's bytes."""
-    suffix, codec, options = (
-        suffix_of(file),
-        _CODECS.get(Path(file).suffix.lower()),
-        request.options,
-    )
+    suffix, options = suffix_of(file), request.options
+    codec = _CODECS.get(Path(file).suffix.lower())
     if suffix in PARQUET or (start := _start(file, codec, 1 << 16)).startswith(b"PAR1"):
         yield from read_parquet(file, request, bar)
         return
     for magic, kind in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise CollateError(f"this is {kind}. Give a Parquet, CSV, TSV or JSON Lines file.")
-    encoding = options.encoding or detect(_start(file, codec, _BYTES_DETECTED), request)
+    encoding = options.encoding or guess_encoding(_start(file, codec, _BYTES_DETECTED), request)
     is_object = start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{")
     with contextlib.closing(lines_of(file, codec, encoding, bar)) as lines:
         if suffix in JSON or (suffix not in DELIMITERS and is_object):
             options.refuse_layout("JSON Lines")
             yield from read_json_lines(lines, request)
         else:
-            request.delimited.add(file)
-            yield from read_delimited(lines, DELIMITERS.get(suffix, ","), request)
+            yield from read_delimited(file, lines, DELIMITERS.get(suffix, ","), request)
 
 
 def _start(file: str, codec: str | None, count: int) -> bytes:

@@ -60,7 +60,7 @@ def find_header(lines: list[str], usual: str, options: TextOptions) -> Header:
     hint = _SEP.match(lines[0]) if lines else None
     given = options.delimiter or (hint and hint[1])
     first = options.header_line - 1 if options.header_line else int(bool(hint))
-    found = []
+    found = []  # with scores: several columns beat one, then more rows that fit, then higher up
     for delimiter in given or dict.fromkeys(usual + _DELIMITERS):
         starts = list(islice(_starts(lines, first, delimiter, options), _MOST_TITLES))
         if header := _choose(starts, lines, delimiter == (given or usual), options):
@@ -110,6 +110,7 @@ def _is_table(rows: list[list[str]]) -> bool:
 def _choose(
     starts: list[Header], lines: list[str], is_usual: bool, options: TextOptions
 ) -> Header | None:
+    """The first that is a table of several columns. `is_usual` is about the delimiter."""
     for above, start in zip([None, *starts], starts, strict=False):
         if len(start.names) < 2 or 2 * start.fits < len(start.rows):
             continue
@@ -118,12 +119,12 @@ def _choose(
         # Below a title, a line with a number is more likely a row, or a title such as "Rows:,3".
         if is_data(start.names) or any(is_value(n) and not _YEAR.fullmatch(n) for n in start.names):
             if len(start.names) > 2 or is_value(start.names[0]):
-                break
+                return None
+            continue
         # And lines of words may be the cells of one column.
-        elif start.fits and (
-            (is_usual and len(above.names) == 1)
-            or not lines[start.line - 1].strip(start.delimiter + " \t\r\n")
-            or any(is_value(cell) for row in start.rows for cell in row)
-        ):
+        is_below_title = is_usual and len(above.names) == 1
+        is_below_blank = not lines[start.line - 1].strip(start.delimiter + " \t\r\n")
+        has_values = any(is_value(cell) for row in start.rows for cell in row)
+        if start.fits and (is_below_title or is_below_blank or has_values):
             return start
     return None

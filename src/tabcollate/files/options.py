@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import numbers
 import re
 from typing import NamedTuple
 
-from tabcollate.errors import CollateError, quote
+from tabcollate.errors import CollateError, check_count, quote
 
 _DELIMITER = re.compile(r'(?![\r\n"])[\x01-\x7f]')
 
@@ -18,7 +17,8 @@ class TextOptions(NamedTuple):
     no_header: bool = False
 
     def check(self, is_path: bool) -> None:
-        check_count("header_line", self.header_line)
+        if self.header_line is not None:
+            check_count("header_line", self.header_line)
         mark = self.delimiter
         if mark is not None and not (isinstance(mark, str) and _DELIMITER.fullmatch(mark)):
             raise CollateError(
@@ -31,10 +31,3 @@ class TextOptions(NamedTuple):
     def refuse_layout(self, kind: str) -> None:
         if self != TextOptions(self.encoding):
             raise CollateError(f"{kind} has no delimiter or header line. Leave those options out.")
-
-
-def check_count(name: str, value: object) -> None:
-    if value is not None and (
-        isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < 1
-    ):
-        raise CollateError(f"{name} must be an integer from 1 up, or None, not {quote(value)}.")

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
 from tabcollate.errors import CollateError
 from tabcollate.files.pickles import safe_metadata, safe_schema
-from tabcollate.files.request import Request, rows_and_bytes
+from tabcollate.files.request import Bar, Request, rows_and_bytes
 
 _STREAMING = {"buffer_size": 1 << 16, "pre_buffer": False}  # or Arrow holds whole row groups
 
 
-def read_parquet(path: str, request: Request, bar: Any) -> Iterator[pa.Table]:
+def read_parquet(path: str, request: Request, bar: Bar) -> Iterator[pa.Table]:
     """Pickled columns are null."""
     request.options.refuse_layout("Parquet")
     with pa.OSFile(path) as file:

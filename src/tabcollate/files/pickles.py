@@ -11,10 +11,9 @@ import base64
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet
+from pyarrow.parquet import FileMetaData, read_metadata
 
 from tabcollate.errors import CollateError
 
@@ -25,7 +24,7 @@ _JSON_SHAPE = re.compile(rb"([][\d, ]|null)+")
 _DAMAGED = "this is not a Parquet file, or its end is damaged or encrypted. Write it again."
 
 
-def safe_metadata(file: pa.NativeFile) -> Any:
+def safe_metadata(file: pa.NativeFile) -> FileMetaData:
     """The file's metadata, in which each extension type is only its storage."""
     end = file.seek(max(0, file.size() - 8))
     size = int.from_bytes(file.read(4), "little")
@@ -47,8 +46,8 @@ def safe_ipc_schema(file: pa.NativeFile) -> pa.Schema:
     return pa.ipc.open_file(b"ARROW1\0\0" + file.read().replace(_NAME, _HIDDEN)).schema
 
 
-def _parse(footer: bytes) -> Any:
-    return pyarrow.parquet.read_metadata(pa.BufferReader(b"PAR1" + footer))
+def _parse(footer: bytes) -> FileMetaData:
+    return read_metadata(pa.BufferReader(b"PAR1" + footer))
 
 
 def _schemas(footer: bytes) -> list[bytes]:
@@ -66,7 +65,7 @@ def _hide(schema: bytes) -> bytes:
         raise CollateError(_DAMAGED) from None
 
 
-def _extensions(field: Any) -> Iterator[tuple[bytes, bytes]]:
+def _extensions(field: pa.Field) -> Iterator[tuple[bytes, bytes]]:
     """The name and metadata of each hidden type, at any depth."""
     if _HIDDEN in (metadata := field.metadata or {}):
         yield metadata[_HIDDEN], metadata.get(b"ARROW:extension:metadata", b"")
@@ -74,16 +73,16 @@ def _extensions(field: Any) -> Iterator[tuple[bytes, bytes]]:
         yield from _extensions(field.type.field(index))
 
 
-def safe_schema(metadata: Any) -> tuple[Any, dict[str, str]]:
+def safe_schema(metadata: FileMetaData) -> tuple[pa.Schema, dict[str, str]]:
     """The schema with harmless types put back, and the types of pickled columns, now null."""
     stored = written = metadata.schema.to_arrow_schema()
     if encoded := (metadata.metadata or {}).get(b"ARROW:schema"):
         # Old versions of Arrow lose the names of types inside maps.
         written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(encoded)))
+    if len(written) != len(stored):
+        written = stored
     fields, pickled = [], {}
-    for field, origin in zip(
-        stored, written if len(written) == len(stored) else stored, strict=True
-    ):
+    for field, origin in zip(stored, written, strict=True):
         types = [*_extensions(field), *_extensions(origin)]
         if unsafe := [name for name, detail in types if _is_pickled(name, detail)]:
             field, pickled[field.name] = pa.field(field.name, pa.null()), unsafe[0].decode()

@@ -5,24 +5,26 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+import pyarrow as pa
 from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
 from tabcollate.errors import CollateError
 from tabcollate.files.options import TextOptions
 
 T = TypeVar("T")
+Bar: TypeAlias = Any  # of tqdm, which has no types
 
 ROWS, PIECE_BYTES = 131_072, 1 << 26
-DELAY = 1.0  # seconds; in a shorter read, a discreet bar shows nothing
+DELAY = 1.0  # seconds; in a shorter read, a delayed bar shows nothing
 _STEP_ROWS = 4096
 
 
 class Piece(NamedTuple):
     data: Any  # a batch
-    file: str | None
-    first_row: int  # within that file, or else within all the data
+    file: str | None = None
+    first_row: int = 0  # within that file, or else within all the data
 
 
 @dataclass(kw_only=True)
@@ -30,26 +32,27 @@ class Request:
     rows: int = ROWS  # per piece of a file or dataset. Batches come as they are.
     rows_left: int = sys.maxsize  # reading stops once so many have been given
     options: TextOptions = field(default_factory=TextOptions)
-    # Receives the options that would confirm doubtful guesses. Without it, a doubt is an error.
-    doubts: list[dict[str, Any]] | None = None
+    may_guess: bool = False  # otherwise a file that can be read in two ways is an error
     takes_rows: bool = False  # whether a piece may be a list of dicts, if those share few keys
     progress: bool = False
-    discreet: bool = False  # whether the bar is only for a long read on a terminal
-    notes: list[str] = field(default_factory=list)  # what a reader guessed or left out
+    delays_bar: bool = False  # whether the bar is only for a long read on a terminal
+
+    # What the readers give back, beside the pieces.
+    notes: list[str] = field(default_factory=list)  # what was guessed or left out
+    guessed: dict[str, Any] = field(default_factory=dict)  # the options that confirm the guesses
     lacking: set[str] = field(default_factory=set)  # the keys that some lines of JSON don't have
-    delimiters: set[str] = field(default_factory=set)  # of the files that were read
     pickled: dict[str, str] = field(default_factory=dict)  # unread columns, and their types
-    delimited: set[str] = field(default_factory=set)  # the files that were read as such
+    delimited: dict[str, str] = field(default_factory=dict)  # CSV files, and their delimiters
 
-    def doubt(self, text: str, **confirming: Any) -> None:
-        """A guess that may be wrong. `describe` shows what it gives, but nothing trains on it."""
-        if self.doubts is None:
-            raise CollateError(text)
-        self.notes.append(text)
-        self.doubts.append(confirming)
+    def ambiguous(self, problem: str, **guess: object) -> None:
+        """`describe` shows what the guess gives, but nothing may train on it."""
+        if not self.may_guess:
+            raise CollateError(problem)
+        self.notes.append(problem)
+        self.guessed = guess | self.guessed
 
-    def bar(self, total: int | None, unit: str = " rows") -> Any:
-        style = {"delay": DELAY, "leave": False, "disable": None} if self.discreet else {}
+    def bar(self, total: int | None, unit: str = " rows") -> Bar:
+        style = {"delay": DELAY, "leave": False, "disable": None} if self.delays_bar else {}
         style = style if self.progress else {"disable": True}
         return tqdm(desc="Reading", total=total, unit=unit, unit_scale=True, **style)
 
@@ -77,5 +80,5 @@ class Request:
             yield group
 
 
-def rows_and_bytes(table: Any) -> tuple[int, int]:
+def rows_and_bytes(table: pa.Table | pa.RecordBatch) -> tuple[int, int]:
     return len(table), table.nbytes

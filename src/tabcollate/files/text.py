@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from tabcollate.errors import CollateError, quote
-from tabcollate.files.request import Request
+from tabcollate.files.request import Bar, Request
 
 COMMENT_MARKS = ("#", "//", "```")
 # Each further code page takes some Western files for its own; cp1250 takes about one in five.
@@ -18,7 +18,7 @@ _ENCODINGS = (
     *("utf-32-be", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
     *("cp932", "euc_jis_2004", "gb18030", "cp949"),
 )
-# So these are never chosen, but raise a doubt where they fit better.
+# So these are never chosen. A file that one of them fits better is ambiguous.
 _RIVALS = ("cp1250", "cp1257", "cp850", "big5hkscs")
 _WESTERN_LEAD = 1.75  # how many times better, beside cp1252
 MOST_CHARACTERS, MOST_LINES = 1 << 25, 1 << 20  # of one row
@@ -26,14 +26,14 @@ _BLOCK = 1 << 16
 _GIVE = "Give the right one with --encoding, or encoding= in Python."
 
 
-def detect(data: bytes, request: Request) -> str:
+def guess_encoding(data: bytes, request: Request) -> str:
     name, confidence = _likeliest(data, _ENCODINGS)
     if name in ("ascii", "utf-8", "utf-8-sig"):
         return "utf-8"
     rival, its_confidence = _likeliest(data, _ENCODINGS + _RIVALS)
     is_beaten = its_confidence > confidence * (_WESTERN_LEAD if name == "cp1252" else 1)
     if is_beaten and data.decode(rival, "replace") != data.decode(name, "replace"):
-        request.doubt(f"It is not UTF-8, and may be {name} or {rival}. {_GIVE}", encoding=name)
+        request.ambiguous(f"It is not UTF-8, and may be {name} or {rival}. {_GIVE}", encoding=name)
     else:
         request.notes.append(f"Decoded as {name}, which is a guess. Do letters look wrong? {_GIVE}")
     return name
@@ -54,7 +54,7 @@ def too_long(row: str, remedy: str) -> CollateError:
     )
 
 
-def lines_of(path: str, codec: str | None, encoding: str, bar: Any) -> Generator[str, None, None]:
+def lines_of(path: str, codec: str | None, encoding: str, bar: Bar) -> Generator[str, None, None]:
     """With their ends. `bar` counts the file's bytes."""
     done, count = bar.n, 0
     try:

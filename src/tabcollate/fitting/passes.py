@@ -20,9 +20,10 @@ from tabcollate.engine.bad_rows import no_good_row
 from tabcollate.engine.core import Engine
 from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, CollateWarning
+from tabcollate.files.libraries import is_ray_dataset
 from tabcollate.files.options import TextOptions
 from tabcollate.files.request import Piece, Request
-from tabcollate.files.stream import is_ray_dataset, read_pieces
+from tabcollate.files.stream import read_pieces
 from tabcollate.fitting.findings import Findings
 from tabcollate.fitting.learn import learn
 from tabcollate.fitting.observe import Observer

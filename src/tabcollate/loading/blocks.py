@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +17,15 @@ from tabcollate.loading.lengths import check_readable, lengths_of
 from tabcollate.loading.planning import Budget, banded, random_state
 from tabcollate.loading.store import Store
 
+Collate: TypeAlias = Callable[[pa.Table], Any]
+
 
 def skips_rows(collate: object) -> bool:
     return _errors(collate) == "skip"
 
 
 def collate_block(
-    table: pa.Table, collate: Callable[[Any], Any], budget: Budget, length_column: str | None
+    table: pa.Table, collate: Collate, budget: Budget, length_column: str | None
 ) -> Iterator[Any]:
     """No batch is empty, and at most one is short. The same table gives the same batches."""
     if not len(table):
@@ -54,8 +56,8 @@ def collate_block(
 
 
 def _without_gaps(
-    collate: Callable[[Any], Any],
-    take: Callable[[Array], Any],
+    collate: Collate,
+    take: Callable[[Array], pa.Table],
     cut: Callable[[Array], list[Array]],
     batches: list[Array],
     last: Array,
@@ -78,9 +80,8 @@ def _without_gaps(
     # The bad rows go along, so that the collator itself reports each, once.
     if any(map(len, good)):
         again = cut(np.concatenate(good))
-        for rows, skipped in zip(
-            again, np.array_split(np.concatenate(bad), len(again)), strict=True
-        ):
+        shares = np.array_split(np.concatenate(bad), len(again))
+        for rows, skipped in zip(again, shares, strict=True):
             yield collate(take(np.sort(np.concatenate([rows, skipped]))))
     else:
         for rows in bad:

@@ -20,9 +20,6 @@ from tabcollate.kernels.contract import Array
 from tabcollate.loading.store import Store
 from tabcollate.sources.table_rows import unread_rows
 
-# torch's own way to extend default_collate, which would refuse a table without a remedy.
-default_collate_fn_map.setdefault(pa.ChunkedArray, refuse_columns)
-
 
 class TableDataset(Dataset[dict[str, Any]]):
     """The rows of a file, a frame, a Hugging Face dataset or any other batch, for a `DataLoader`.
@@ -71,7 +68,11 @@ class TableDataset(Dataset[dict[str, Any]]):
 
     def __getitems__(self, indices: Sequence[int]) -> Any:
         rows = self._places(indices)
-        return unread_rows(self._store, rows) if self._gives_rows else self._store.take(rows)
+        if self._gives_rows:
+            return unread_rows(self._store, rows)
+        # default_collate refuses a table's columns. By torch's own hook, it then names the remedy.
+        default_collate_fn_map.setdefault(pa.ChunkedArray, refuse_columns)
+        return self._store.take(rows)
 
     def _places(self, indices: Sequence[int]) -> Array:
         rows, count = np.array(indices, np.int64), self._store.count
@@ -99,10 +100,10 @@ def _read(path: str | os.PathLike[str], options: TextOptions) -> Any:
 
     request = Request(options=options)
     pieces = [piece.data for piece in read_pieces(path, request)]
-    for name in request.pickled:
+    if request.pickled:
         raise CollateError(
             "it holds pickles, which no file is trusted with. Load it with Ray, or read the other "
             "columns yourself and pass the table.",
-            column=name,
+            column=next(iter(request.pickled)),
         )
     return join(pieces)

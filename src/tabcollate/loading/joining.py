@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError
-from tabcollate.files.stream import batch_length
 from tabcollate.sources.buffers import chunks_of
 from tabcollate.sources.column import ARROW, Column, SingleValue, as_column
 from tabcollate.sources.containers import as_batch
 from tabcollate.sources.export import to_list
 from tabcollate.sources.levels import TEXT_WIDTHS
+from tabcollate.sources.select import rows_in
 from tabcollate.wrapped import Wrapped, unwrap
 
 
@@ -34,7 +34,7 @@ def join(batches: list[Any]) -> Any:
         {name: each.value(i) for name, i in each.indices.items() if name not in each.stored_index}
         for each in opened
     ]
-    return _join_columns(named, list(map(batch_length, batches)))
+    return _join_columns(named, [rows_in(batch) or 0 for batch in batches])
 
 
 def cells_of(column: Column) -> list[Any]:

@@ -21,7 +21,7 @@ from tabcollate.engine.read import read_column
 from tabcollate.errors import CollateError, CollateTypeError, in_column
 from tabcollate.kernels.contract import LEFT, Array
 from tabcollate.sources.buffers import chunks_of, decoded
-from tabcollate.sources.column import ARROW, as_column
+from tabcollate.sources.column import ARROW, Series, as_column
 from tabcollate.sources.containers import as_batch
 from tabcollate.sources.export import to_list
 from tabcollate.sources.levels import Text
@@ -70,12 +70,12 @@ def check_readable(lengths: Array, name: Hashable, allows_bad_cells: bool = Fals
     )
 
 
-def _measured(chunk: Any) -> Iterator[Array]:
-    kind = getattr(chunk, "type", None)
-    if isinstance(kind, pa.DictionaryType) and pa.types.is_integer(kind.value_type):
-        chunk, kind = decoded(chunk), kind.value_type
-    if kind is None or pa.types.is_null(kind):
+def _measured(chunk: Series) -> Iterator[Array]:
+    """From Arrow's type where that tells, and otherwise by reading the cells."""
+    if not isinstance(chunk, pa.Array) or pa.types.is_null(kind := chunk.type):
         yield from _in_pieces(chunk)
+    elif pa.types.is_dictionary(kind) and pa.types.is_integer(kind.value_type):
+        yield from _measured(decoded(chunk))
     elif type(kind) in (pa.ListType, pa.LargeListType, pa.FixedSizeListType):
         yield np.asarray(pc.list_value_length(chunk).fill_null(0), np.int64)
     elif pa.types.is_integer(kind) or pa.types.is_floating(kind):
@@ -93,16 +93,16 @@ def _as_lengths(values: Array) -> Array:
     return np.where(is_length, values, UNREADABLE).astype(np.int64)
 
 
-def _in_pieces(chunk: Any) -> Iterator[Array]:
+def _in_pieces(chunk: Series) -> Iterator[Array]:
     row_bytes = 1
-    with contextlib.suppress(AttributeError, pa.ArrowTypeError):  # older Arrow can't size views
-        row_bytes += chunk.nbytes // max(len(chunk), 1)
+    if not isinstance(chunk, list):
+        with contextlib.suppress(pa.ArrowTypeError):  # older Arrow can't size views
+            row_bytes += chunk.nbytes // max(len(chunk), 1)
     step = min(_PIECE_ROWS, _PIECE_BYTES // row_bytes + 1)
     for start in range(0, len(chunk), step):
         piece = chunk[start : start + step]
         text = open_level(piece, 0, _CODEC.max_bytes) if _has_labels(piece) else None
-        parts = _split(piece, text) if isinstance(text, Text) else _read(piece)
-        lengths = np.concatenate(list(parts))
+        lengths = _split(piece, text) if isinstance(text, Text) else _read(piece)
         if len(ones := np.flatnonzero(lengths == 1)):
             lengths[ones] = list(map(_length_of_one_item, to_list(take_rows(piece, ones))))
         yield lengths
@@ -116,28 +116,28 @@ def _length_of_one_item(cell: object) -> int:
     return _WORDS if len(cell.split(maxsplit=1)) > 1 else _LONE
 
 
-def _has_labels(piece: Any) -> bool:
+def _has_labels(piece: Series) -> bool:
     """Whether some of a few cells are no numbers, which are quicker to parse than to split."""
     rows = read_column(take_rows(piece, np.arange(0, len(piece), _PROBE_STEP)), _NUMBERS)
     return rows is not None and bool(rows.faults)
 
 
-def _split(piece: Any, text: Text) -> Iterator[Array]:
+def _split(piece: Series, text: Text) -> Array:
     found = kernels.split_lists(text.for_kernels(), 1)
     lengths = np.diff(found.offsets[0])
     if len(left := np.flatnonzero(found.states == LEFT)):
-        lengths[left] = np.concatenate(list(_read(take_rows(piece, left))))
-    yield lengths
+        lengths[left] = _read(take_rows(piece, left))
+    return lengths
 
 
-def _read(piece: Any) -> Iterator[Array]:
+def _read(piece: Series) -> Array:
     rows = read_column(piece, _CODEC)
     if rows is None:
         raise CollateTypeError("it has fields. Name one, as in 'parent.child'.")
     if not rows.faults:
-        yield rows.lengths() if rows.rank else (~rows.missing()).astype(np.int64)
-    elif len(piece) == 1:
-        yield np.array([UNREADABLE])
-    else:  # the faults may also blame good lists of labels, which are no numbers
-        yield from _read(piece[: len(piece) // 2])
-        yield from _read(piece[len(piece) // 2 :])
+        return rows.lengths() if rows.rank else (~rows.missing()).astype(np.int64)
+    if len(piece) == 1:
+        return np.array([UNREADABLE])
+    # The faults may also blame good lists of labels, which are no numbers.
+    half = len(piece) // 2
+    return np.concatenate([_read(piece[:half]), _read(piece[half:])])

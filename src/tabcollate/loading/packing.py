@@ -37,7 +37,7 @@ _STORAGE |= {name: np.dtype(f"i{dtype.itemsize}") for name, dtype in _TORCH_ONLY
 
 def pack(batch: Any) -> bytes:
     writer = _Writer()
-    layout = json.dumps(writer.node(batch, True), separators=(",", ":")).encode()
+    layout = json.dumps(writer.node(batch, is_batch=True), separators=(",", ":")).encode()
     layout += b" " * (-(_HEADER.size + len(layout)) % _ALIGNMENT)
     # A checksum of the data too would cost the reader as much as collating the batch.
     header = _HEADER.pack(_MAGIC, _FORMAT, len(layout), zlib.crc32(layout))
@@ -67,7 +67,7 @@ def unpack(packed: memoryview) -> Any:
 
 class _Writer:
     def __init__(self) -> None:
-        self.parts: list[Any] = []
+        self.parts: list[bytes | memoryview] = []
         self._size = 0
         self._groups: dict[str, int] = {}  # of jagged tensors that share offsets
 
@@ -128,7 +128,9 @@ class _Writer:
         gap = -self._size % _ALIGNMENT
         start = self._size + gap
         self.parts.append(bytes(gap))
-        self.parts += [np.ascontiguousarray(each).reshape(-1).view(np.uint8) for each in arrays]
+        self.parts += [
+            np.ascontiguousarray(each).reshape(-1).view(np.uint8).data for each in arrays
+        ]
         self._size = start + sum(each.nbytes for each in arrays)
         return [name, shape, start]
 
@@ -204,9 +206,9 @@ class _Reader:
         if 0 in shape:
             raise ValueError("a stack of tensors is empty")
         tensors = list(map(torch.from_numpy, self._array(name, shape, start)))
-        return (
-            [each.view(_TORCH_ONLY[name]) for each in tensors] if name in _TORCH_ONLY else tensors
-        )
+        if name in _TORCH_ONLY:
+            return [each.view(_TORCH_ONLY[name]) for each in tensors]
+        return tensors
 
     def _array(self, name: str, shape: list[int], start: int) -> Array:
         dtype = _STORAGE[name]

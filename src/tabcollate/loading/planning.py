@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-import numbers
 from dataclasses import dataclass
 
 import numpy as np
 
-from tabcollate.errors import CollateError, quote
+from tabcollate.errors import CollateError, check_count
 from tabcollate.kernels.contract import Array
 
 # Each band of lengths is wider than the last by one part in this many. A shuffled epoch mixes the
 # rows of a band, which costs about half that share in padding.
 _BAND_PARTS = 12
-
-
-def check_count(name: str, value: object, least: int = 1) -> int:
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
-        raise CollateError(f"{name} must be an integer from {least} up, not {quote(value)}.")
-    return int(value)
 
 
 @dataclass(frozen=True)

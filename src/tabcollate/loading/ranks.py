@@ -7,8 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import torch.distributed as dist
 
-from tabcollate.errors import CollateError
-from tabcollate.loading.planning import check_count
+from tabcollate.errors import CollateError, check_count
 
 Rank: TypeAlias = int | Literal["all"]
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from torch.utils.data import ConcatDataset, Dataset, Sampler, Subset
 
-from tabcollate.errors import CollateError, CollateTypeError, quote
+from tabcollate.errors import CollateError, CollateTypeError, check_count, quote
 from tabcollate.kernels.contract import Array
 from tabcollate.loading import planning, ranks
 from tabcollate.loading.dataset import TableDataset
 from tabcollate.loading.lengths import check_readable, lengths_of
-from tabcollate.loading.planning import Budget, check_count
+from tabcollate.loading.planning import Budget
 
 _STATE_FORMAT = 1
 
@@ -47,7 +47,8 @@ class LengthBatchSampler(Sampler[list[int]]):
         [[1, 3], [0, 2]]
     """
 
-    _plan: int | None = None
+    # Defaults on the class, so that a pickle may lack any of them.
+    _plan: int | None = None  # a checksum of all that decides the batches
     # Where the sampler stands.
     _epoch = 0
     _step = 0  # steps handed out
@@ -255,7 +256,8 @@ class _Pass(Iterator[list[int]]):
         return next(self._batches)
 
     def state_dict(self) -> dict[str, Any]:
-        return self._sampler._state(*self._place or self._sampler._upcoming())
+        epoch, step = self._place or self._sampler._upcoming()
+        return self._sampler._state(epoch, step)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._sampler.load_state_dict(state)

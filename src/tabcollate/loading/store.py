@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Hashable
 from typing import Any
@@ -12,12 +11,13 @@ import pyarrow as pa
 
 from tabcollate.engine.names import check_lengths
 from tabcollate.errors import CollateError, in_column
+from tabcollate.files.libraries import is_hugging_face, refuse_splits
 from tabcollate.kernels.contract import Array
-from tabcollate.loading.chunks import Chunks, is_mapped, joined
-from tabcollate.loading.long_lists import LongLists
-from tabcollate.sources.column import as_column, package_of
+from tabcollate.loading.taking import is_mapped, one_array, row_taker
+from tabcollate.sources.column import Column, as_column, package_of
 from tabcollate.sources.containers import FrameBatch, as_batch
 from tabcollate.sources.export import object_array, to_list, to_numpy
+from tabcollate.sources.table_batch import TableBatch
 from tabcollate.sources.table_rows import Columns, columns_like
 from tabcollate.sources.to_arrow import to_arrow
 
@@ -30,27 +30,25 @@ class Store:
 
     def __init__(self, data: Any) -> None:
         self.indices: Array | None = None
-        if _is_hugging_face(data):
+        refuse_splits(data)
+        if is_hugging_face(data):
             table, self.indices = _open_hugging_face(data)
-            self.columns = arranged(table)
+            self.columns = takeable_columns(table)
             self.data = data.with_format(None, columns=table.column_names)  # pickles as its paths
         else:
-            self.data = self.columns = arranged(data)
+            self.data = self.columns = takeable_columns(data)
         batch = as_batch(self.columns)
         self.stored_index: tuple[Hashable, ...] = batch.stored_index
         self.names = tuple(name for name in batch.names if name not in batch.stored_index)
         self.count = batch.length(0) if batch.names else 0
         self.count = self.count if self.indices is None else len(self.indices)
-        table = self.columns if isinstance(self.columns, pa.Table) else None
-        self._rows: Chunks | LongLists | None = None
-        if table is not None:
-            self._rows = Chunks(table) if is_mapped(table) else LongLists(table)
+        self._take = row_taker(self.columns) if isinstance(self.columns, pa.Table) else None
 
     def take(self, rows: Array) -> Columns:
         """A table, unless Arrow can't hold some column or name."""
         rows = rows if self.indices is None else self.indices[rows]
-        if self._rows is not None:
-            return self._rows.take(rows)
+        if self._take is not None:
+            return self._take(rows)
         columns = {
             name: column[rows] if isinstance(column, np.ndarray) else column.take(rows)
             for name, column in self.columns.items()
@@ -62,14 +60,14 @@ class Store:
         return {name: batch.value(index) for index, name in enumerate(batch.names)}
 
 
-def arranged(data: Any) -> Columns:
-    """Any batch as columns whose rows can be taken."""
+def takeable_columns(data: Any) -> Columns:
+    """Any batch as columns whose rows are quick to take."""
     batch = as_batch(data)
     if isinstance(batch, FrameBatch):  # whose index a routing may name
         levels = Counter(data.index.names)
         batch = batch.with_index([name for name in levels if levels[name] == 1])
     check_lengths(batch)
-    table = getattr(batch, "table", None)
+    table = batch.table if isinstance(batch, TableBatch) else None
     # polars' memory is read-only too, but is quicker to read once it is joined.
     if table is not None and package_of(data) != "polars" and is_mapped(table):
         return table
@@ -80,23 +78,17 @@ def arranged(data: Any) -> Columns:
     return columns_like(None if table is None else table.schema, columns, batch.stored_index)
 
 
-def _takeable(column: Any) -> Any:
+def _takeable(column: Column) -> pa.Array | Array:
     """One array of a type that `take` supports. On chunks, it would join them for every batch."""
     arrow = to_arrow(column)
     if arrow is None:
         return column if isinstance(column, np.ndarray) else object_array(to_list(column))
     try:
-        array = joined(arrow)
+        array = one_array(arrow)
         array.take(np.arange(min(len(array), 1)))
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         return to_numpy(arrow)  # rare nested types, or over 2 GiB of them
     return array
-
-
-def _is_hugging_face(data: object) -> bool:
-    if isinstance(data, getattr(sys.modules.get("datasets.dataset_dict"), "DatasetDict", ())):
-        raise CollateError("this holds several splits. Pass one, such as data['train'].")
-    return isinstance(data, getattr(sys.modules.get("datasets.arrow_dataset"), "Dataset", ()))
 
 
 def _open_hugging_face(data: Any) -> tuple[pa.Table, Array | None]:

@@ -10,13 +10,12 @@ import pyarrow as pa
 
 from tabcollate.core.ragged import offsets_of
 from tabcollate.engine.names import no_such_column
-from tabcollate.errors import CollateError, CollateTypeError, in_column
-from tabcollate.files.options import check_count
+from tabcollate.errors import CollateError, CollateTypeError, check_count, in_column
 from tabcollate.kernels.contract import Array
-from tabcollate.loading.chunks import joined
-from tabcollate.loading.store import arranged
+from tabcollate.loading.store import takeable_columns
+from tabcollate.loading.taking import one_array
 from tabcollate.recipes.base import as_names
-from tabcollate.sources.buffers import LIST_TYPES, list_parts
+from tabcollate.sources.buffers import LIST_TYPES, list_parts, places_in
 from tabcollate.sources.export import to_list
 from tabcollate.sources.table_rows import table_like
 from tabcollate.sources.to_arrow import list_array, to_arrow
@@ -45,24 +44,27 @@ def windows(
         {'user': [7, 7], 'clicks': [[1, 2, 3], [3, 4]]}
     """
     names = as_names([columns] if isinstance(columns, str) else columns, "windows")
-    check_count("size", 0 if size is None else size)
-    check_count("stride", stride)
-    size, stride = min(int(size), _LONGEST), min(int(stride or size), _LONGEST)
-    if not isinstance(table := arranged(batch), pa.Table):
+    size = min(check_count("size", size), _LONGEST)
+    stride = size if stride is None else min(check_count("stride", stride), _LONGEST)
+    if not isinstance(table := takeable_columns(batch), pa.Table):
         raise CollateTypeError("Arrow can't hold this batch. Call the collator's parse() first.")
     lists = {}
     for name in names:
         if name not in table.column_names:
             raise no_such_column(name, table.column_names)
         with in_column(name):
-            lists[name] = _as_lists(joined(table[name]))
+            lists[name] = _as_lists(one_array(table[name]))
     lengths = _common_lengths(lists)
-    counts = np.minimum(-((size - lengths) // stride) + 1, -(-lengths // stride)).clip(min=1)
+    until_the_end = _divided_up(lengths - size, stride) + 1
+    starting_inside = _divided_up(lengths, stride)  # fewer, if windows leave gaps
+    counts = np.minimum(until_the_end, starting_inside).clip(min=1)
     rows = np.repeat(np.arange(len(table)), counts)
-    starts = _places_within(counts) * stride
+    starts = places_in(np.zeros_like(counts), counts) * stride
     sizes = np.minimum(lengths[rows] - starts, size)
     made = {
-        name: _cut(lists[name], rows, starts, sizes) if name in lists else joined(column).take(rows)
+        name: _cut(lists[name], rows, starts, sizes)
+        if name in lists
+        else one_array(column).take(rows)
         for name, column in zip(table.column_names, table.columns, strict=True)
     }
     return table_like(table.schema, made)
@@ -87,25 +89,24 @@ def _common_lengths(lists: dict[Any, pa.Array]) -> Array:
     each = {name: np.diff(list_parts(array)[0]) for name, array in lists.items()}
     lengths: Array = np.max(list(each.values()), axis=0).astype(np.int64)
     for name, own in each.items():
-        for row in np.flatnonzero((own != lengths) & np.asarray(lists[name].is_valid()))[:1]:
+        if (differs := (own != lengths) & np.asarray(lists[name].is_valid())).any():
+            row = int(differs.argmax())
             raise CollateError(
                 f"it has {own[row]} items, but another of the columns has {lengths[row]}. "
                 "Leave it out of columns, and it is repeated.",
                 column=name,
-                row=int(row),
+                row=row,
             )
     return lengths
 
 
-def _places_within(counts: Array) -> Array:
-    """0, 1, 2 and so on, for each count."""
-    offsets = offsets_of(counts)
-    return np.asarray(np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts))
+def _divided_up(numbers: Array, divisor: int) -> Array:
+    return -(-numbers // divisor)
 
 
 def _cut(lists: pa.Array, rows: Array, starts: Array, sizes: Array) -> pa.Array:
     bounds, items = list_parts(lists)
     null = lists.is_null().take(rows)
     sizes = np.where(np.asarray(null), 0, sizes)
-    places = np.repeat(bounds[rows] + starts, sizes) + _places_within(sizes)
+    places = places_in(bounds[rows] + starts, sizes)
     return list_array(offsets_of(sizes), items.take(places), null if lists.null_count else None)

@@ -58,7 +58,6 @@ from typing import Any
 from tabcollate.engine.names import no_such_column
 from tabcollate.errors import CollateError
 from tabcollate.files.options import TextOptions
-from tabcollate.files.stream import batch_length
 from tabcollate.report.code import data_code
 from tabcollate.report.columns import infer_columns
 from tabcollate.report.findings import BadCell, ColumnReport, Lengths
@@ -69,6 +68,7 @@ from tabcollate.report.routing import as_it_is
 from tabcollate.report.source import load
 from tabcollate.sources.containers import as_batch
 from tabcollate.sources.fields import parents_of
+from tabcollate.sources.select import rows_in
 
 __all__ = ["BadCell", "ColumnReport", "Lengths", "Report", "describe"]
 
@@ -139,7 +139,7 @@ def describe(
         found, routing = [as_it_is(column, names) for column in columns], None
     found = [replace(each, bad_cell=source.placed(each.bad_cell)) for each in found]
     # A column may also be one text that spells all its rows.
-    count = max([batch_length(source.data), *(len(column.values.rows) for column in columns)])
+    count = max([rows_in(source.data) or 0, *(len(column.values.rows) for column in columns)])
     report = Report(found, count, source.sampled, tuple(source.notes), source.data)
     report._is_random, report._routing = source.is_random, routing
     # The index that pandas writes has no name, and each reader gives it another.

@@ -14,7 +14,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from tabcollate.files.escapes import printable
+from tabcollate.files.messages import printable
 from tabcollate.files.options import TextOptions
 from tabcollate.recipes import Recipe, Stack, ready
 from tabcollate.report.findings import ColumnReport, place_of

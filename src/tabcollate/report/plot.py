@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tabcollate.files.escapes import printable
+from tabcollate.files.messages import printable
 from tabcollate.report.findings import ColumnReport, Lengths
 
 try:

@@ -8,7 +8,7 @@ import unicodedata
 from html import escape
 from typing import Any, NamedTuple
 
-from tabcollate.files.escapes import printable
+from tabcollate.files.messages import printable
 from tabcollate.report.code import recipe_code
 from tabcollate.report.findings import BadCell, ColumnReport, place_of
 

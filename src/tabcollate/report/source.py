@@ -6,7 +6,6 @@ import math
 import os
 import sys
 from bisect import bisect_right
-from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
@@ -17,14 +16,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabcollate.engine.names import check_lengths
-from tabcollate.files.options import TextOptions, check_count
+from tabcollate.errors import check_count
+from tabcollate.files.libraries import is_ray_dataset
+from tabcollate.files.options import TextOptions
 from tabcollate.files.request import Request
-from tabcollate.files.stream import batch_length, is_ray_dataset, read_pieces
+from tabcollate.files.stream import read_pieces
 from tabcollate.loading.joining import join
 from tabcollate.report.findings import BadCell
 from tabcollate.report.formats import DECIMAL_COMMA
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.containers import RowsBatch, as_batch
+from tabcollate.sources.select import rows_in
 from tabcollate.sources.table_batch import TableBatch
 from tabcollate.wrapped import Wrapped
 
@@ -52,29 +54,28 @@ class Source:
 
 
 def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> Source:
-    check_count("rows", rows)
-    rows = None if rows is None else min(int(rows), sys.maxsize - 1)
+    rows = None if rows is None else min(check_count("rows", rows), sys.maxsize - 1)
     if is_ray_dataset(data):
         options.check(is_path=False)
         return _sample(data, rows or _RAY_ROWS)
-    request = Request(options=options, doubts=[], progress=progress, discreet=True)
+    request = Request(options=options, may_guess=True, progress=progress, delays_bar=True)
     if rows:
         request.rows_left = rows + 1  # one more shows whether there are more
     pieces = list(read_pieces(data, request))
     source = Source(
         join([piece.data for piece in pieces]), notes=request.notes, pickled=request.pickled
     )
-    source.options = options._replace(**dict(ChainMap(*request.doubts or ())))
+    source.options = options._replace(**request.guessed)
     if rows:
         source.data, source.sampled = _head(source.data, rows)
-    if request.delimiters == {";"} and isinstance(source.data, pa.Table):
+    if set(request.delimited.values()) == {";"} and isinstance(source.data, pa.Table):
         # Spreadsheets write semicolons where the comma is the decimal mark.
         texts = (column[:1000] for column in source.data.columns if column.type == pa.string())
         found = (pc.match_substring_regex(column, DECIMAL_COMMA) for column in texts)
         source.has_decimal_commas = any(pc.any(each).as_py() for each in found)
     source.is_file = isinstance(data, str | os.PathLike)
     if not source.is_file or os.path.isdir(os.path.expanduser(data)):
-        starts = accumulate((batch_length(piece.data) for piece in pieces), initial=0)
+        starts = accumulate((rows_in(piece.data) or 0 for piece in pieces), initial=0)
         source.files = [
             (start, piece.file)
             for start, piece in zip(starts, pieces, strict=False)

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 
 from tabcollate.errors import CollateError
 
 
-def printable(value: Any, most: int | None = None) -> str:
+def printable(value: object, most: int | None = None) -> str:
     """One line with nothing that a terminal or an editor would act on."""
     text = "".join(mark if mark.isprintable() else repr(mark)[1:-1] for mark in str(value))
     return text if most is None or len(text) <= most else text[: most - 3] + "..."
 
 
 @contextlib.contextmanager
-def naming(file: str) -> Iterator[None]:
+def in_file(file: str) -> Iterator[None]:
     """Turns a failure to read into one line that starts with the file's name."""
     try:
         yield
