@@ -60,7 +60,10 @@ def with_accelerate(accelerator, batches, epochs, stop=None):
 
 
 def with_lightning(folder, batches, checkpoint=None, save_every=None, **options):
-    """It saves `step=N.ckpt` after every `save_every` steps, or else after each epoch."""
+    """It saves `step=N.ckpt` after every `save_every` steps, or else after each epoch.
+
+    `batches` is a loader, or a function that makes one from the trainer's epoch.
+    """
     import lightning
 
     class Module(lightning.LightningModule):
@@ -70,6 +73,9 @@ def with_lightning(folder, batches, checkpoint=None, save_every=None, **options)
 
         def training_step(self, batch):
             return self.model(**batch)["loss"]
+
+        def train_dataloader(self):
+            return batches(self.trainer.fit_loop.epoch_progress.current.processed)
 
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.01)
@@ -82,7 +88,7 @@ def with_lightning(folder, batches, checkpoint=None, save_every=None, **options)
         accelerator="cpu", max_epochs=EPOCHS, callbacks=[saving], **quiet, **options
     )
     module = Module()
-    trainer.fit(module, batches, ckpt_path=checkpoint)
+    trainer.fit(module, None if callable(batches) else batches, ckpt_path=checkpoint)
     return module.model.steps
 
 
@@ -108,6 +114,17 @@ def refusal(action):
     except ValueError as error:
         return f"{type(error).__name__}: {error}"
     return None
+
+
+def torch_job(folder, join):
+    """Unequal steps would leave one process waiting for the other's gradients."""
+    join()
+    model, batches = Model(), loader()
+    shared = torch.nn.parallel.DistributedDataParallel(model)
+    for _ in range(EPOCHS):
+        for batch in batches:
+            shared(**batch)["loss"].backward()
+    return {"runs": {"whole": model.steps}}
 
 
 def accelerate_job(folder, join):
@@ -178,7 +195,12 @@ def main(folder, rank, job):
         store, timeout = (folder / "store").as_uri(), datetime.timedelta(seconds=120)
         dist.init_process_group("gloo", store, timeout, world_size=2, rank=int(rank))
 
-    jobs = {"accelerate": accelerate_job, "lightning": lightning_job, "trainer": trainer_job}
+    jobs = {
+        "torch": torch_job,
+        "accelerate": accelerate_job,
+        "lightning": lightning_job,
+        "trainer": trainer_job,
+    }
     (folder / f"{rank}.json").write_text(json.dumps(jobs[job](folder, join)))
     dist.barrier()
     dist.destroy_process_group()

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
-from helpers import same
+from helpers import run_python, same
 from torch.utils.data import ConcatDataset, DataLoader, StackDataset, Subset, default_collate
 
 import tabcollate
@@ -140,6 +140,17 @@ def test_readers_that_need_rows_are_told_so(wrap):
     ):
         with pytest.raises(CollateError, match="rows=True"):
             list(loader)
+
+
+@pytest.mark.slow
+def test_importing_leaves_default_collate_alone():
+    result = run_python(
+        "from torch.utils.data._utils.collate import default_collate_fn_map as handlers\n"
+        "before = dict(handlers)\n"
+        "import tabcollate\n"
+        "assert handlers == before"
+    )
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_pickled_dataset_still_gives_rows():

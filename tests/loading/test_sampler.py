@@ -3,8 +3,6 @@
 import itertools
 import json
 import pickle
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -100,23 +98,6 @@ def test_too_few_rows_for_equal_steps():
     with pytest.raises(CollateError, match="Leave 2 of the rows out"):
         sampler(Subset(DATASET, range(8)), **options)
     assert len(sampler(Subset(DATASET, range(6)), **options)) == 2
-
-
-@pytest.mark.slow
-def test_two_processes_train_in_step(tmp_path):
-    program = Path(__file__).with_name("two_ranks.py")
-    ranks = [subprocess.Popen([sys.executable, program, tmp_path, rank]) for rank in "01"]
-    try:
-        assert [each.wait(120) for each in ranks] == [0, 0]
-    finally:
-        for each in ranks:
-            each.kill()
-            each.wait()
-    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in "01")
-    assert first["weight"] == second["weight"] != 0
-    for ours, theirs in zip(first["epochs"], second["epochs"], strict=True):
-        assert len(ours) == len(theirs) > 5
-        assert rows_of(ours + theirs) == list(range(201))
 
 
 @pytest.mark.parametrize("options", [{}, {"rank": 1, "world_size": 3}, {"shuffle": False}])
