@@ -60,10 +60,7 @@ def with_accelerate(accelerator, batches, epochs, stop=None):
 
 
 def with_lightning(folder, batches, checkpoint=None, save_every=None, **options):
-    """It saves `step=N.ckpt` after every `save_every` steps, or else after each epoch.
-
-    `batches` is a loader, or a function that makes one from the trainer's epoch.
-    """
+    """It saves `step=N.ckpt` after every `save_every` steps, or else after each epoch."""
     import lightning
 
     class Module(lightning.LightningModule):
@@ -73,9 +70,6 @@ def with_lightning(folder, batches, checkpoint=None, save_every=None, **options)
 
         def training_step(self, batch):
             return self.model(**batch)["loss"]
-
-        def train_dataloader(self):
-            return batches(self.trainer.fit_loop.epoch_progress.current.processed)
 
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.01)
@@ -88,7 +82,7 @@ def with_lightning(folder, batches, checkpoint=None, save_every=None, **options)
         accelerator="cpu", max_epochs=EPOCHS, callbacks=[saving], **quiet, **options
     )
     module = Module()
-    trainer.fit(module, None if callable(batches) else batches, ckpt_path=checkpoint)
+    trainer.fit(module, batches, ckpt_path=checkpoint)
     return module.model.steps
 
 

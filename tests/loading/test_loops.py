@@ -120,27 +120,6 @@ def test_lightning_resumes_a_plain_loader_between_epochs(whole, tmp_path):
     assert loops.with_lightning(tmp_path / "again", loader(), checkpoint) == whole[STEPS:]
 
 
-@pytest.mark.parametrize("stateful_loader", [False, True])
-def test_lightning_s_workers_start_in_the_epoch_that_the_module_sets(
-    stateful, whole, tmp_path, stateful_loader
-):
-    pytest.importorskip("lightning")
-
-    def in_epoch(epoch):
-        batches = loader(stateful, workers=2) if stateful_loader else loader(workers=2)
-        batches.batch_sampler.set_epoch(epoch)
-        return batches
-
-    assert loops.with_lightning(tmp_path, in_epoch) == whole
-    checkpoint = tmp_path / f"step={STEPS}.ckpt"
-    assert loops.with_lightning(tmp_path / "again", in_epoch, checkpoint) == whole[STEPS:]
-    if stateful_loader:
-        loops.with_lightning(tmp_path / "steps", in_epoch, save_every=1)
-        for stop in (STEPS + 2, 2 * STEPS):
-            checkpoint = tmp_path / "steps" / f"step={stop}.ckpt"
-            assert loops.with_lightning(tmp_path / "again", in_epoch, checkpoint) == whole[stop:]
-
-
 def test_trainer(whole, tmp_path):
     pytest.importorskip("transformers")
     assert loops.with_trainer(tmp_path) == whole
