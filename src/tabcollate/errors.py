@@ -7,7 +7,7 @@ import contextlib
 import numbers
 import re
 import reprlib
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 _QUOTE_LIMIT = 60
@@ -123,6 +123,14 @@ def first_of(errors: Iterable[CollateError]) -> CollateError:
     first = next(others)
     first._others = others
     return first
+
+
+def refuse_rows(
+    rows: Collection[int], problem: str, cls: type[CollateError] = CollateError
+) -> None:
+    """Raises for all these rows together, if there are any."""
+    if len(rows):
+        raise first_of(cls(problem, row=int(row)) for row in rows)
 
 
 def siblings_of(error: CollateError) -> Iterator[CollateError]:

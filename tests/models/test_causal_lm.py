@@ -178,9 +178,30 @@ def test_every_row_that_is_cut_to_no_label_is_listed():
     ]
 
 
-def test_a_row_that_was_not_cut_may_have_no_label():
-    data = {"x": [[5, 6], [7], []], "m": [[0, 0], [1], []]}
+def test_a_row_that_was_not_cut_may_have_no_label_beside_one_that_has():
+    data = {"x": [[5, 6], [7], [], [8, 9]], "m": [[0, 0], [1], [], [0, 1]]}
     same(masked(max_length=3)(data), expected(data["x"], data["m"]))
+
+
+@pytest.mark.parametrize("options", [{}, {"packed": True}, {"side": "left"}, {"multiple": 8}])
+@pytest.mark.parametrize(
+    ("tokens", "masks"),
+    [([[], [7], [8]], [[], [1], [1]]), ([[], [5, 6], [7, 8]], [[], [0, 0], [1, 0]])],
+    ids=["lone tokens", "masked"],
+)
+def test_a_batch_without_a_label_is_refused(tokens, masks, options):
+    data, seen = {"x": tokens, "m": masks}, []
+    with pytest.raises(CollateError, match=r"'x', row 1: no row .*NaN.*'skip'.*Pad\("):
+        masked(**options)(data)
+    assert not masked(errors="skip", on_error=seen.append, **options)(data)["labels"].numel()
+    assert [error.row for error in seen] == [1, 2]
+    prompts = tc.Pad(dtype=torch.int64, side="left", mask="attention_mask")
+    assert outputs(tokens, prompts)["attention_mask"].sum(1).tolist() == list(map(len, tokens))
+
+
+def test_many_bad_masks_do_not_make_harmless_rows_bad():
+    data = {"x": [[5, 6]] * 41, "m": [[2, 1], [0, 0]] * 20 + [[1, 1]]}
+    assert masked().check(data)["row"].to_pylist() == list(range(0, 40, 2))
 
 
 @both_layouts
@@ -224,14 +245,14 @@ def test_it_wraps_samples(packed):
     samples = [{"x": CausalLM(packed)(row)} for row in (torch.tensor([5, 6]).int(), [7])]
     same(tc.collate(samples), expected([[5, 6], [7]], None, packed))
     with pytest.raises(CollateError, match=r"input_ids.*Put the field in a dict"):
-        tc.collate([CausalLM(packed)([5])])
+        tc.collate([CausalLM(packed)([5, 6])])
     with pytest.raises(CollateError, match="Route it"):
         tc.collate([{"x": CausalLM(packed, loss_mask="m")([5]), "m": [1]}])
 
 
 def test_bad_routings():
     with pytest.raises(CollateError, match=r"'labels'.*Drop"):
-        Collate(columns={"x": CausalLM(), "labels": tc.Pad()})({"x": [[1]], "labels": [[1]]})
+        Collate(columns={"x": CausalLM(), "labels": tc.Pad()})({"x": ROWS, "labels": ROWS})
     with pytest.raises(CollateError, match="Put it in columns"):
         Collate(rest=CausalLM(loss_mask="m"))
     with pytest.raises(CollateError, match=r"'m'.*no such column"):

@@ -89,14 +89,14 @@ def _specs(
         return
     # The multiples of a Track are those of the recipe that it tracks.
     longer = 1 + max(
-        filter(None, per_axis(getattr(recipe, "of", recipe).option("multiple"))), default=1
+        filter(None, per_axis(getattr(recipe, "of", recipe).option("multiple"))), default=2
     )
     readings = {name: recipe.reading(options, name) for name in names}
     for name, reading in readings.items():
         readings[name] = (routes.seen(key, name) or Seen()).holding(reading)
     probes = [
         recipe.lay_out([_rows(*each, recipe, count, length) for each in readings.items()], options)
-        for count, length in [(2, 1), (3, longer), (1, 0)]
+        for count, length in [(2, 2), (3, longer), (1, 0)]
     ]
     for flag, tensor in probes[0].items():
         shapes = [probe[flag].shape for probe in probes]

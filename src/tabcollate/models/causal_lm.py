@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tabcollate import extend
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
-from tabcollate.errors import CollateError
+from tabcollate.errors import CollateError, first_of, refuse_rows
 from tabcollate.recipes.base import NativeLayout
 from tabcollate.recipes.custom import marked_unless_rows
 from tabcollate.recipes.layouts import padding_limit
@@ -34,7 +34,8 @@ class CausalLM(extend.SequenceRecipe):
     """Gives `input_ids`, `attention_mask` and `labels`, each int64 `(N, L)`, whatever its key.
 
     It uses the data's own `labels`, `attention_mask`, `completion_mask` and `assistant_masks`,
-    unless they are routed to `Drop()` by name. A row whose cut leaves no label is a bad row.
+    unless they are routed to `Drop()` by name. A batch without a label has a NaN loss, so a row
+    whose cut leaves no label is a bad row, and so are the rows of a batch in which none has one.
 
     Labels are not shifted. A token is learnt only if all masks allow it. Where `attention_mask` is
     0 the token is padding: neither it nor the next token is learnt, it counts towards `max_length`,
@@ -106,7 +107,7 @@ class CausalLM(extend.SequenceRecipe):
     def layout(self, *columns: extend.Ragged) -> dict[str | extend.Key, torch.Tensor]:
         tokens = columns[0]
         labels, is_real = self._labelled(*columns)
-        self._refuse_cut_rows(tokens, labels)
+        self._refuse_unlabelled(tokens, labels)
         if self.packed:
             outputs = _packed(*_without_padding(tokens, labels, is_real))
         else:
@@ -164,20 +165,23 @@ class CausalLM(extend.SequenceRecipe):
         )
         return labels.values
 
-    def _refuse_cut_rows(self, tokens: extend.Ragged, labels: Ids) -> None:
-        """A batch of rows without a label has a NaN loss. A row as long as the limit was cut."""
-        if not (size := self._cut_length()):
-            return
-        starts, other = tokens.offsets[0], "last" if self.keep == "first" else "first"
-        for row in np.flatnonzero(tokens.lengths() == size).tolist():
-            # The model shifts the labels, so a row's first never counts.
-            if labels[starts[row] + 1 : starts[row + 1]].max(initial=_IGNORED) == _IGNORED:
-                raise CollateError(
-                    f"the cut to {size} tokens leaves no label to learn. Keep more with "
-                    f"max_length= or take=, keep the other end with keep={other!r}, or use "
-                    "errors='skip'.",
-                    row=row,
-                )
+    def _refuse_unlabelled(self, tokens: extend.Ragged, labels: Ids) -> None:
+        """Rows without a label do no harm beside others, unless the cut took their answer."""
+        has_label, lengths = _has_label(tokens, labels), tokens.lengths()
+        is_unlabelled, size = (lengths > 0) & ~has_label, self._cut_length()
+        other = "last" if self.keep == "first" else "first"
+        refuse_rows(
+            np.flatnonzero(is_unlabelled & (lengths == size)),
+            f"the cut to {size} tokens leaves no label to learn. Keep more with max_length= or "
+            f"take=, keep the other end with keep={other!r}, or use errors='skip'.",
+        )
+        if not has_label.any():
+            refuse_rows(
+                np.flatnonzero(is_unlabelled),
+                "no row of this batch has a label after its first token, so its loss would be NaN. "
+                "Filter out such rows, or use errors='skip'. For prompts to generate from, use "
+                "Pad(dtype=torch.int64, side='left', mask='attention_mask').",
+            )
 
     def _side_by_side(
         self, tokens: extend.Ragged, labels: Ids, is_real: Flags | None
@@ -205,6 +209,15 @@ def _starts(rows: extend.Ragged) -> Ids:
     return np.asarray(rows.offsets[0][:-1][rows.lengths() > 0])
 
 
+def _has_label(rows: extend.Ragged, labels: Ids) -> Flags:
+    """For each row. The model shifts the labels, so a row's first never counts."""
+    counts, starts = labels != _IGNORED, _starts(rows)
+    counts[starts] = False
+    has_label = np.zeros(len(rows), bool)
+    has_label[rows.lengths() > 0] = np.logical_or.reduceat(counts, starts)
+    return has_label
+
+
 def _follows(flags: Flags, rows: extend.Ragged) -> Flags:
     """For each token, the flag of the one before it in its row."""
     before = np.roll(flags, 1)
@@ -225,11 +238,18 @@ def _zeros_of_mask(name: Hashable, mask: extend.Ragged) -> Flags:
 
 
 def _refuse_values(name: Hashable, column: extend.Ragged, is_bad: Flags, problem: str) -> None:
-    if is_bad.any():
-        value = column.values[place := int(is_bad.argmax())]
-        shown = "a missing value" if np.isnan(value) else str(value).removesuffix(".0")
-        row = int(extend.batch_index(column)[place])
-        raise CollateError(problem.format(shown), column=name, row=row)
+    if not is_bad.any():
+        return
+    places = np.flatnonzero(is_bad)
+    rows, firsts = np.unique(extend.batch_index(column).numpy()[places], return_index=True)
+    shown = (
+        "a missing value" if np.isnan(value) else str(value).removesuffix(".0")
+        for value in column.values[places[firsts]]
+    )
+    raise first_of(
+        CollateError(problem.format(value), column=name, row=row)
+        for row, value in zip(rows.tolist(), shown, strict=True)
+    )
 
 
 def _without_padding(

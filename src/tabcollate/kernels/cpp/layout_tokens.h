@@ -26,6 +26,7 @@ class TokensLayout final : public Layout {
       if (rows->rank != 1 || rows->size() != tokens.size() || rows->source->format().type != type)
         return false;
     }
+    if (tokens.levels[0].longest == 1) return false;  // no row has a label
     job.size = 3 * tokens.size();
     if (is_packed_) return allocate_packed(job, arena);
     const int64_t longest = tokens.levels[0].padded();
@@ -48,8 +49,8 @@ class TokensLayout final : public Layout {
       int64_t* ids = job.outputs[0]->values<int64_t>() + at;
       if (!read_values(tokens, level.start(row), length, reinterpret_cast<char*>(ids)))
         return false;
-      // A row that was cut must keep a label.
-      if (length && length == cut_length_ && (length < 2 || ids[1] <= kIgnored)) return false;
+      // Python judges the rows that may have no label.
+      if (length > 1 ? ids[1] == kIgnored : length && length == cut_length_) return false;
       int64_t* labels = job.outputs[is_packed_ ? 1 : 2]->values<int64_t>() + at;
       std::copy_n(ids, length, labels);
       if (is_packed_) {
