@@ -234,8 +234,9 @@ class LiteralEvalFloat32Collate(_Base):
 
         For `Dataset.map_batches(collate.parse, batch_format="pyarrow")`.
 
-        - Text becomes numbers or lists in the recipe's dtype, lists of labels, or structs. Nothing
-          is cut, transformed, filled or padded. Names, wrappers and metadata are kept.
+        - Text becomes numbers or lists in the recipe's dtype, lists of labels, or structs, and
+          timestamps under a `time_format` without `TimePart`. Nothing is cut, transformed, filled
+          or padded. Names, wrappers and metadata are kept.
         - It reports the loss and the bad cells of the text that it parses, and no others. Unless
           `errors` is "raise", it looks at every column that is read.
         - Dict text becomes a struct of the fields that are read, each parsed like a column.

@@ -105,3 +105,32 @@ def test_text_that_a_hook_may_read_is_left():
 
     parsed = Lengths(columns={"b": Pad()}).parse({"a": ["[1]"], "b": ["[1]"]})
     assert parsed.to_pylist() == [{"a": "[1]", "b": [1]}]
+
+
+@pytest.mark.parametrize("fits", [False, True])
+@pytest.mark.parametrize(
+    ("recipe", "cells", "kind"),
+    [
+        (Scalar(time_format="%d/%m/%Y"), ["05/01/2024", "", "NA"], pa.timestamp("us")),
+        (Scalar(time_format="%d%m%Y", time_unit="D"), [5012024, None], pa.timestamp("us")),
+        (Scalar(time_format="%Y%m%d", missing=[0]), ["20240105", "0"], pa.timestamp("us")),
+        (
+            Scalar(time_format="%d.%m.%Y %H:%M:%S.%f%z", dtype=int64),
+            ["05.01.2024 10:15:00.000001+0900"],
+            pa.timestamp("us", "UTC"),
+        ),
+        (
+            Pad(time_format="%d/%m/%Y", separator="|", time_unit="ms"),
+            ["05/01/2024|06/01/2024", ""],
+            pa.list_(pa.timestamp("us")),
+        ),
+    ],
+)
+def test_times_in_a_stated_format_become_timestamps(recipe, cells, kind, fits):
+    collate, batch = Collate(columns={"x": recipe}, dtype=torch.float64), pa.table({"x": cells})
+    parsed = (collate.fit(batch) if fits else collate).parse(batch)
+    assert parsed["x"].type == kind
+    same(collate(parsed), collate(batch))
+    assert collate.parse(parsed) == parsed
+    with pytest.raises(CollateError, match=r"row 0.*does not fit"):
+        collate.parse({"x": ["2024-01-05"]})

@@ -86,6 +86,10 @@ class TimeFormat(NamedTuple):
     def has_clock(self) -> bool:
         return not _CLOCK.isdisjoint(_DIRECTIVE.findall(self.format))
 
+    @property
+    def has_zone(self) -> bool:
+        return "z" in _DIRECTIVE.findall(self.format)
+
     def with_zeros(self, text: Text) -> Text:
         """A reader that took 05012024 for a number has dropped its zero."""
         width = len(_SAMPLE.strftime(self.format))

@@ -14,6 +14,7 @@ from tabcollate.codecs.formats import TimeFormat
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.time_kinds import TimeKind
 from tabcollate.codecs.times import TimeCodec
+from tabcollate.core.dtypes import INT64
 from tabcollate.core.ragged import Ragged
 from tabcollate.core.reshape import with_levels, with_rank
 from tabcollate.engine import ops
@@ -64,12 +65,15 @@ def parse_column(
         lists=frozenset.intersection(*(each.lists for each in readings)),
     )
     codec = reading.codec
-    # A count would be read as a date under a time_format, be refused under a learnt unit, and
-    # might be one that `missing` lists.
-    is_refused = isinstance(codec, TimeCodec) and (codec.refused & TimeKind.NUMBER or codec.missing)
-    is_kept = not codec.parses_ahead or isinstance(codec.format, TimeFormat) or is_refused
-    if is_kept or not _needs_parsing(arrow, reading):
+    if not codec.parses_ahead or not _needs_parsing(arrow, reading):
         return None
+    leaf = None
+    if isinstance(codec, TimeCodec) and isinstance(codec.format, TimeFormat):
+        # As timestamps, since a count would be read as a date.
+        leaf = pa.timestamp("us", "UTC" if codec.format.has_zone else None)
+        reading = replace(reading, codec=(codec := replace(codec, dtype=INT64, unit="us")))
+    elif isinstance(codec, TimeCodec) and (codec.refused & TimeKind.NUMBER or codec.missing):
+        return None  # a count would be refused under a learnt unit, or be one that `missing` lists
     if (rows := read_column(column, codec)) is None:
         return _structs(column, arrow)
     if (
@@ -92,17 +96,18 @@ def parse_column(
         for each in readings:  # what is cut off does not count
             prepare(name, column, replace(each, fill=np.zeros((), each.dtype.storage)), options)
         return None
-    return _labels(column, rows, reading) if codec.reads_labels else _numbers(rows)
+    return _labels(column, rows, reading) if codec.reads_labels else _numbers(rows, leaf)
 
 
 def _needs_parsing(arrow: pa.Array | None, reading: Reading) -> bool:
+    has_time_format = isinstance(reading.codec.format, TimeFormat)
     if arrow is None:  # mixed cells, which Arrow can hold only once they are read
-        return True
+        return not has_time_format  # some may be durations, or finer than timestamps
     # A CSV reader gives a block of blank cells no type, and one of single numbers a number type.
     if pa.types.is_null(arrow.type):
         return (reading.axes > 0 or reading.ndim is not None) and not hasattr(reading.codec, "unit")
     if arrow.type.id in NUMBER_DTYPES:
-        return reading.axes > 0 or bool(reading.ndim)
+        return reading.axes > 0 or bool(reading.ndim) or has_time_format
     is_other = getattr(arrow.type, "extension_name", "arrow.json") != "arrow.json"
     return holds_text(arrow.type) and not is_other
 
@@ -114,10 +119,10 @@ def _structs(column: Column, arrow: pa.Array | None) -> pa.Array | None:
     return None if read is column else to_arrow(read)
 
 
-def _numbers(rows: Ragged) -> pa.Array:
+def _numbers(rows: Ragged, leaf: pa.DataType | None) -> pa.Array:
     rows = with_levels(rows, rows.rank)
     missing = None if rows.values.dtype.kind == "f" else rows.missing()
-    array = pa.array(np.ascontiguousarray(rows.values), mask=missing)
+    array = pa.array(np.ascontiguousarray(rows.values), leaf, mask=missing)
     for offsets in reversed(rows.offsets):
         array = list_array(offsets, array)
     return array
