@@ -1,7 +1,9 @@
 """A label is found however a reader typed or spelled it."""
 
+import datetime
 import io
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -35,6 +37,7 @@ def copies(collate):
         (["1.50", "2.00"], np.float32([1.5, 2])),
         (["+7", "1e3"], [7, 1000]),
         ([True, False], [1, 0]),
+        (["2024-01-05", "2024-01-06"], [datetime.datetime(2024, 1, day) for day in (5, 6)]),
         ([" north", "south\u00a0"], ["north", " south "]),
         ([COMPOSED, "b"], [DECOMPOSED, "b"]),
     ],
@@ -48,6 +51,49 @@ def test_either_spelling_finds_the_other(learnt, later):
             for column in (second, pa.array(second), pd.Series(second)):
                 same(collate({"x": column})["x"], codes)
         same(one(second, Scalar(vocabulary=first)), [0, 1])
+
+
+DAYS = [datetime.date(2024, 1, day) for day in (5, 6)]
+
+
+@pytest.mark.parametrize("hold", [list, pa.array, pd.Series])
+@pytest.mark.parametrize(
+    ("learnt", "later", "message"),
+    [
+        (["red", "blue"], [0, 1], "a number"),  # such as a categorical's codes
+        (["yes", "no"], [True, False], "a bool"),
+        (["red", "blue"], [Decimal(1), Decimal(2)], "a number"),
+        (DAYS, [1704412800000, 1704499200000], "a number"),  # as pandas writes JSON
+        (DAYS, ["1704412800000", "1704499200000"], "no date"),
+        (DAYS, ["01/05/2024", "01/06/2024"], "no date"),
+        (["01/05/2024", "01/06/2024"], DAYS, "a date"),
+        ([20240105, 20240106], DAYS, "a date"),
+    ],
+    ids=str,
+)
+def test_after_fit_no_label_is_unknown_for_its_type_alone(learnt, later, message, hold):
+    for cls, nest in [(Scalar, list), (Pad, lambda cells: [[cell] for cell in cells])]:
+        collate = fitted(nest(learnt), cls(vocabulary=Vocabulary(special=["[MASK]"])))
+        for each in copies(collate):
+            with pytest.raises(CollateError, match=f"'x', row 0: this is [^,]*{message}"):
+                each({"x": hold(nest(later))})
+        assert collate.check({"x": hold(nest(later))})["row"].to_pylist() == [0, 1]
+        assert collate({"x": hold(nest([np.nan]))})["x"].item() == 1
+        assert collate.fit({"x": nest(later)}, extend=True)({"x": nest(later)})["x"].min() > 3
+
+
+@pytest.mark.parametrize(
+    ("learnt", "later"),
+    [
+        (["red", "blue"], ["7", "2024-01-05"]),
+        (["red", "1.5"], [7, 8]),
+        (["7", "8"], [9, "guest"]),
+        (DAYS, ["2024-01-07", datetime.datetime(2024, 1, 5, 10)]),
+    ],
+    ids=str,
+)
+def test_a_new_label_of_a_kind_that_fit_saw_is_unknown(learnt, later):
+    same(fitted(learnt)({"x": later})["x"], [2, 2], I64)
 
 
 def test_text_finds_no_other_text():

@@ -4,6 +4,7 @@ import math
 import warnings
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
@@ -101,6 +102,16 @@ def test_an_integer_is_reported_exactly_when_it_changes(number, shift, dtype):
             result = one(column, numpy_dtype=dtype, lossy="warn")
         assert float(expected) in result[0].tolist()
         assert len(caught) == (int(expected) != number)
+
+
+def test_ids_beside_a_blank_are_exact_from_every_reader_once_they_are_routed():
+    """pandas makes floats of them, which nothing tells from a quantity. Its own Int64 it keeps."""
+    table = pa.table({"x": [2**24 + 1, None]})
+    nullable = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    for column in (table["x"], nullable["x"]):
+        assert "dtype=torch.int64" in str(refusal(column))
+    for column in (table["x"], nullable["x"], table.to_pandas()["x"]):
+        same(one(column, Scalar(dtype=torch.int64, fill=-1)), [2**24 + 1, -1], torch.int64)
 
 
 def test_vast_integers():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from tabcollate.codecs.formats import Format
 from tabcollate.codecs.missing import Missing
@@ -21,6 +22,10 @@ class Decoding:
     format: Format | None = None  # in which text is written, if not as Python and ISO 8601 do
     is_fitted: bool = False  # so any times that were expected have a time_unit
     missing: Missing | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """To make another kind of codec with."""
+        return {each.name: getattr(self, each.name) for each in fields(Decoding)}
 
     @property
     def splits_numbers(self) -> bool:

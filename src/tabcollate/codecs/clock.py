@@ -18,7 +18,7 @@ from tabcollate.codecs.text import matches
 from tabcollate.codecs.time_kinds import TimeKind, refused_after
 from tabcollate.codecs.time_objects import SECONDS
 from tabcollate.codecs.times import TimeCodec
-from tabcollate.core.ragged import Ragged, refused, rows_of
+from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import Array, Instruction
 from tabcollate.sources.levels import Text, Times
@@ -159,7 +159,3 @@ class ClockCodec(TimeCodec):
         is_far = np.abs(rows.values) > _MOST_SECONDS
         local = _in_zone(rows.values, None if SECONDS[unit] >= SECONDS["D"] else zone)
         return self._unless(is_far, problem, replace(rows, values=local))
-
-    def _unless(self, is_bad: Array, problem: str, rows: Ragged) -> Ragged:
-        bad = rows_of(rows.offsets, np.nonzero(is_bad)[0])[: self.most_faults]
-        return refused([CollateError(problem, row=row) for row in bad]) if bad else rows

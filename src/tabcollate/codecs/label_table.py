@@ -77,17 +77,17 @@ class LabelTable:
         """The definition of a look-up. Typed labels are the text of numbers, bools or times."""
         distinct = list(dict.fromkeys(labels))
         codes = self._exact(list(map(as_label, distinct)) if self.is_hash else distinct)
-        missed = [] if self.is_hash else [i for i, c in enumerate(codes) if self.is_unknown(c)]
+        missed = [] if self.is_hash else np.flatnonzero(self.is_unknown(codes)).tolist()
         forms = [normal_form(distinct[place]) for place in missed]
-        for place, form, code in zip(missed, forms, self._exact(forms), strict=True):
-            if self.is_unknown(code):
-                code = self._otherwise(form, are_typed, has_missing_words) or code
-            codes[place] = code
-        found = dict(zip(distinct, codes, strict=True))
+        codes[missed] = self._exact(forms)
+        for place, form, is_left in zip(missed, forms, self.is_unknown(codes[missed]), strict=True):
+            if is_left and (code := self._otherwise(form, are_typed, has_missing_words)):
+                codes[place] = code
+        found = dict(zip(distinct, codes.tolist(), strict=True))
         return np.array([found[label] for label in labels], np.int64)
 
-    def is_unknown(self, code: int) -> bool:
-        return FIRST_BUCKET <= code < self.first
+    def is_unknown(self, codes: Array) -> Array:
+        return (codes >= FIRST_BUCKET) & (codes < self.first)
 
     def knows(self, label: str) -> bool:
         return bool(self.find([as_bytes(label)], False)[0] >= self.first)
@@ -109,20 +109,24 @@ class LabelTable:
                     codes[each].append(self.first + row)
         return dict(codes)
 
-    def _exact(self, labels: list[bytes]) -> list[int]:
-        return list(self.quick_codes(Text([each or None for each in labels]), Role.LABELS).tolist())
+    def _exact(self, labels: list[bytes]) -> Array:
+        return self.quick_codes(Text([each or None for each in labels]), Role.LABELS)
 
     def _otherwise(self, label: bytes, is_typed: bool, has_missing_words: bool) -> int | None:
+        """The code of one that equals no label in its normal form either. None if it is unknown."""
         if has_missing_words and classify(label.decode("latin-1")) is Word.MISSING:
             return MISSING_CODE
         number = spelled_number(label) if is_typed or self.from_numbers else None
         if number is None:
             return None
-        own = [number, *(word for word, value in BOOLS.items() if value == number and not is_typed)]
-        codes = [code for code in self._exact(own) if not self.is_unknown(code)][:1]
-        if is_typed and not codes:
-            codes = self.spellings.get(number, [])
-        return UNDECIDED if len(codes) > 1 else next(iter(codes), None)
+        own = [number]
+        if not is_typed:
+            own += (word for word, value in BOOLS.items() if value == number)
+        codes = self._exact(own)
+        if len(known := codes[~self.is_unknown(codes)]):
+            return int(known[0])
+        others = self.spellings.get(number, []) if is_typed else []
+        return UNDECIDED if len(others) > 1 else next(iter(others), None)
 
 
 def _as_float32(number: bytes) -> bytes:

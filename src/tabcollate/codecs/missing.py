@@ -162,4 +162,4 @@ def _plain(word: str, stated: Format) -> str | int | float:
 def with_nulls(text: Text, where: Array) -> Text:
     if not where.any():
         return text
-    return Text(pc.if_else(where, None, buffers.as_strings(text, LABELS)), doubt=text.doubt)
+    return Text(pc.if_else(where, None, buffers.as_strings(text, LABELS)), flag=text.flag)

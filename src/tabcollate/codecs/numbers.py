@@ -20,11 +20,11 @@ from tabcollate.codecs.formats import Format, TimeFormat
 from tabcollate.codecs.label_text import text_of
 from tabcollate.codecs.missing import with_nulls
 from tabcollate.codecs.separators import split_quoted, split_text
-from tabcollate.codecs.text import open_dicts, read_text, with_doubt
+from tabcollate.codecs.text import open_dicts, read_text
 from tabcollate.codecs.time_objects import join_times
 from tabcollate.core.faults import HasFields, not_a_number
-from tabcollate.core.ragged import Ragged, refused
-from tabcollate.errors import CollateTypeError
+from tabcollate.core.ragged import Ragged, refused, rows_of, with_flag
+from tabcollate.errors import CollateError, CollateTypeError
 from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import (
     FRACTION,
@@ -182,13 +182,18 @@ class Codec(Decoding):
                 return refused(faults)
             rows = self._unlisted_times(open_times(times))
             if coarser and not self.joins_units:
-                rows = with_doubt(rows, MIXED_UNITS, np.array(coarser))
+                rows = with_flag(rows, MIXED_UNITS, np.array(coarser))
             return rows
         if kind is not Kind.OTHER:
             return self._exact(items)
         return refused(
             [not_a_number(item, row) for row, item in enumerate(items[: self.most_faults])]
         )
+
+    def _unless(self, is_bad: Array, problem: str, rows: Ragged) -> Ragged:
+        """The rows, or a fault for each that has a bad value."""
+        bad = rows_of(rows.offsets, np.nonzero(is_bad)[0])[: self.most_faults]
+        return refused([CollateError(problem, row=row) for row in bad]) if bad else rows
 
     def _decimals(self, array: pa.Array) -> Ragged:
         """Arrow's own cast to a float does not round correctly, but its text is exact."""

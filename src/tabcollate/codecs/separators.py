@@ -105,7 +105,7 @@ def pick_separator(votes: Counter[str | None]) -> str | None:
     return None if 2 * votes[None] >= total else bare
 
 
-def is_doubtful(separator: str, votes: Counter[str | None]) -> bool:
+def is_uncertain(separator: str, votes: Counter[str | None]) -> bool:
     """Whether the cells also speak against the separator that was picked."""
     marks = [mark for mark in _SIGNS if mark]
     rarer, commoner = marks[: marks.index(separator)], marks[marks.index(separator) + 1 :]

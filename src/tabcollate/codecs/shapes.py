@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from tabcollate.codecs.label_codec import LabelCodec
 from tabcollate.codecs.label_table import NO_LABELS, LabelTable
 from tabcollate.codecs.numbers import Codec, Decoded
-from tabcollate.codecs.vocabulary_codec import TableCodec
 from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError
 from tabcollate.sources.kinds import is_missing
@@ -19,7 +19,9 @@ from tabcollate.sources.levels import Leaves
 _NO_TABLE = LabelTable(NO_LABELS)
 
 
-class _AnyLabels(TableCodec):
+class _AnyLabels(LabelCodec):
+    """Any object will do, since only whether it is missing counts."""
+
     def objects(self, items: pa.Array | list[Any]) -> Ragged:
         given = items if isinstance(items, list) else items.to_pylist()
         return self.numbers(np.zeros(len(given)), np.array(list(map(is_missing, given)), bool))
@@ -32,12 +34,19 @@ class ShapeCodec(Codec):
     parses_ahead: ClassVar[bool] = False
 
     def decode(self, leaves: Leaves, depth: int) -> Decoded:
-        labels = _AnyLabels(self.dtype, self.max_bytes, self.parse_lists, True, labels=_NO_TABLE)
         try:
             rows = super().decode(leaves, depth)
         except CollateError:
-            rows = labels.decode(leaves, depth)
-        if isinstance(rows, Ragged) and rows.faults:
-            as_labels = labels.decode(leaves, depth)
-            rows = rows if getattr(as_labels, "faults", None) else as_labels
+            rows = self._as_labels(leaves, depth)
+        if _has_faults(rows) and not _has_faults(labels := self._as_labels(leaves, depth)):
+            rows = labels
         return replace(rows, flags=None) if isinstance(rows, Ragged) else rows
+
+    def _as_labels(self, leaves: Leaves, depth: int) -> Decoded:
+        settings = self.dtype, self.max_bytes, self.parse_lists
+        codec = _AnyLabels(*settings, expects_lists=True, labels=_NO_TABLE, is_listed=True)
+        return codec.decode(leaves, depth)
+
+
+def _has_faults(decoded: Decoded) -> bool:
+    return isinstance(decoded, Ragged) and bool(decoded.faults)

@@ -17,7 +17,7 @@ from tabcollate.codecs.spellings import Vector, as_vector, implied_size, respell
 from tabcollate.codecs.text_errors import explain
 from tabcollate.core.dtypes import FLOAT64
 from tabcollate.core.faults import HasFields, too_sparse
-from tabcollate.core.ragged import Ragged, flagged_rows, moved, refused, row_ranks
+from tabcollate.core.ragged import Ragged, flagged_rows, moved, refused, row_ranks, with_flag
 from tabcollate.core.reshape import replace_rows
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import (
@@ -32,7 +32,6 @@ from tabcollate.kernels.contract import (
     VIEW_WIDTH,
     Array,
     Fault,
-    add_flag,
     mark_missing,
 )
 from tabcollate.sources.buffers import as_strings, take_text, without_views
@@ -130,27 +129,14 @@ def open_dicts(text: Text) -> Series | Records:
     return read_dicts(text) if _VECTOR_KEYS.match(first) else Records()
 
 
-def with_doubt(rows: Ragged, flag: int, places: Array | None = None) -> Ragged:
-    """Flags the values of these rows, or of all. A cut then leaves the flag, or nothing."""
-    chosen = np.full(len(rows), places is None)
-    if places is not None:
-        chosen[places] = True
-    for offsets in rows.offsets:
-        chosen = np.repeat(chosen, np.diff(offsets))
-    marked = np.zeros(rows.values.shape, bool)
-    marked[chosen] = True
-    rows.flags = add_flag(marked, flag, rows.flags)
-    return rows
-
-
 def settle_lists(rows: Ragged) -> Ragged:
     """Cells that may be a list or a number are lists, if another of the column can only be one."""
     if rows.flags is None or not rows.offsets:
         return rows
-    if doubts := int(np.bitwise_or.reduce(rows.flags, axis=None)) & LIST_OR_NUMBER:
-        others = np.delete(row_ranks(rows), flagged_rows(rows, doubts))
+    if ambiguous := int(np.bitwise_or.reduce(rows.flags, axis=None)) & LIST_OR_NUMBER:
+        others = np.delete(row_ranks(rows), flagged_rows(rows, ambiguous))
         if (others == rows.rank).any():
-            rows.flags = rows.flags - (rows.flags & doubts)
+            rows.flags = rows.flags - (rows.flags & ambiguous)
     return rows
 
 
@@ -193,8 +179,8 @@ def _read_rare(
     rows = replace_rows(rows, places, rare)
     in_parentheses = ITEM_IN_PARENTHESES if depth else PARENTHESES
     for flag, mark, pattern in [(UNDERSCORE, "_", _JOINED_DIGITS), (in_parentheses, "(", _AMOUNT)]:
-        if doubtful := [row for row in places if mark in cells[row] and pattern.search(cells[row])]:
-            rows = with_doubt(rows, flag, np.array(doubtful))
+        if found := [row for row in places if mark in cells[row] and pattern.search(cells[row])]:
+            rows = with_flag(rows, flag, np.array(found))
     rows = _with_zeros(rows, vectors, decoding.max_bytes) if vectors else rows
     rows.implied = implied
     return rows
@@ -242,4 +228,4 @@ def _mark_ambiguous(rows: Ragged, text: Text) -> None:
     lengths = rows.lengths()
     short = np.flatnonzero((lengths > 1) & (lengths <= _MOST_GROUPS))
     if len(short):
-        with_doubt(rows, AMBIGUOUS, short[matches(some_cells(text, short.tolist()), _ONE_NUMBER)])
+        with_flag(rows, AMBIGUOUS, short[matches(some_cells(text, short.tolist()), _ONE_NUMBER)])

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import torch
 
 from tabcollate import kernels
+from tabcollate.codecs.label_kinds import LearntKinds
 from tabcollate.codecs.label_table import NO_LABELS, LabelTable, digest_of, parts_of, shared_table
 from tabcollate.codecs.label_text import has_numbers, rewritten, texts_of
 from tabcollate.codecs.listed_labels import copy_vocabulary
@@ -74,16 +75,17 @@ class Coding(ABC):
             raise CollateError("these lists differ in length. Encode each, or use Pad().")
         table, texts = self._table, texts_of(items)
         codes = table.of_texts(Text(texts), True)
-        missed = np.flatnonzero((codes >= FIRST_BUCKET) & (codes < table.first)).tolist()
+        missed = np.flatnonzero(table.is_unknown(codes)).tolist()
         if typed := [row for row in missed if not isinstance(items[row], str | bytes)]:
             codes[typed] = table.find(texts.take(typed).to_pylist(), True)
-        for row in np.flatnonzero(codes == UNDECIDED)[:1]:
-            raise CollateError(
-                f"{quote(items[row])} may stand for several labels. Give one's text."
-            )
+        if (codes == UNDECIDED).any():
+            item = quote(items[np.argmax(codes == UNDECIDED)])
+            raise CollateError(f"{item} may stand for several labels. Give one's text.")
         if is_closed(self):
-            for row in np.flatnonzero((codes := codes - table.first) < 0)[:1]:
-                raise CollateError(f"{quote(items[row])} is not in the vocabulary. Leave it out.")
+            codes -= table.first
+            if (codes < 0).any():
+                item = quote(items[np.argmax(codes < 0)])
+                raise CollateError(f"{item} is not in the vocabulary. Leave it out.")
         return torch.from_numpy(codes.reshape(array.shape))
 
     @abstractmethod
@@ -123,7 +125,7 @@ class Hash(Coding):
         return FIRST_BUCKET + self.buckets
 
     def __repr__(self) -> str:
-        return f"Hash({self.buckets}{f', seed={self.seed}' * bool(self.seed)})"
+        return f"Hash({self.buckets}, seed={self.seed})" if self.seed else f"Hash({self.buckets})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {"buckets": self.buckets, "seed": self.seed}
@@ -291,6 +293,12 @@ class Vocabulary(Coding):
     def _digest(self) -> bytes:
         return b"" if self._texts is None else digest_of(self._texts)
 
+    @cached_property
+    def _kinds(self) -> LearntKinds | None:
+        if self._counts is None:
+            return None
+        return LearntKinds(self._known()[len(self.special) :], self.from_numbers)
+
     def _key(self) -> tuple[Any, ...]:
         return self._digest, *self._options().values()
 
@@ -301,6 +309,11 @@ class Vocabulary(Coding):
 
 def table_for(coding: Coding) -> LabelTable:
     return coding._table
+
+
+def learnt_kinds(labels: object) -> LearntKinds | None:
+    """None unless `fit` learnt them."""
+    return labels._kinds if isinstance(labels, Vocabulary) else None
 
 
 def is_closed(coding: object) -> bool:
@@ -334,7 +347,7 @@ def with_counted(
         codes = table.of_texts(Text(labels))
         if are_numbers and table.spellings:
             codes = table.find(labels.to_pylist(), True)
-        wanted &= (codes >= FIRST_BUCKET) & (codes < table.first)
+        wanted &= table.is_unknown(codes)
         if earlier is not None:
             earlier, is_known = earlier.copy(), codes >= table.first
             np.add.at(earlier, codes[is_known] - table.first, counts[is_known])

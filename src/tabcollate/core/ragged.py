@@ -11,7 +11,7 @@ import numpy as np
 from tabcollate import kernels
 from tabcollate.core.dtypes import FLOAT32, DType, dtype_of
 from tabcollate.errors import CollateError
-from tabcollate.kernels.contract import MISSING, Array
+from tabcollate.kernels.contract import MISSING, Array, add_flag
 
 MAX_PADDING_BYTES = 2 << 30
 
@@ -140,6 +140,19 @@ def rows_of(offsets: Sequence[Array], items: Array) -> list[int]:
     for level in reversed(offsets):
         items = np.searchsorted(level, items, side="right") - 1
     return list(np.unique(items).tolist())
+
+
+def with_flag(rows: Ragged, flag: int, places: Array | None = None) -> Ragged:
+    """Flags the values of these rows, or of all. A cut then leaves the flag, or nothing."""
+    chosen = np.full(len(rows), places is None)
+    if places is not None:
+        chosen[places] = True
+    for offsets in rows.offsets:
+        chosen = np.repeat(chosen, np.diff(offsets))
+    marked = np.zeros(rows.values.shape, bool)
+    marked[chosen] = True
+    rows.flags = add_flag(marked, flag, rows.flags)
+    return rows
 
 
 def flagged_rows(rows: Ragged, flags: int) -> list[int]:

@@ -10,17 +10,26 @@ import pyarrow as pa
 
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.sparse import densify
-from tabcollate.codecs.text import settle_lists, with_doubt
+from tabcollate.codecs.text import settle_lists
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.faults import too_deep, too_sparse
-from tabcollate.core.ragged import Ragged, offsets_of, refused, row_of, row_ranks
+from tabcollate.core.ragged import Ragged, offsets_of, refused, row_of, row_ranks, with_flag
 from tabcollate.core.reshape import concat, items_of, nested, take, window, with_levels, with_rank
 from tabcollate.errors import CollateError, CollateTypeError, all_of, quote
 from tabcollate.kernels.contract import MAX_DEPTH, MIXED_UNITS
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.sources.column import Column, SingleValue
-from tabcollate.sources.levels import LEAVES, Extension, Level, Lists, Numbers, Parts, SparkVectors
+from tabcollate.sources.levels import (
+    LEAVES,
+    Extension,
+    Level,
+    Lists,
+    Numbers,
+    Parts,
+    SparkVectors,
+    Text,
+)
 from tabcollate.sources.opening import ends_in_a_record, may_hold_lists, open_level, take_stretches
 
 
@@ -100,11 +109,11 @@ class _Reader:
                 decoded = self.codec.decode(level, depth)
                 if not isinstance(decoded, Ragged):
                     return self.read(decoded, depth)
-                doubt = getattr(level, "doubt", 0)
+                flag = level.flag if isinstance(level, Text) else 0
                 self.unit = self.unit or decoded.unit
                 if decoded.unit not in (None, self.unit):
-                    doubt = MIXED_UNITS
-                return self._charged(with_doubt(decoded, doubt) if doubt else decoded)
+                    flag = MIXED_UNITS
+                return self._charged(with_flag(decoded, flag) if flag else decoded)
             if isinstance(level, Parts):
                 return self._parts(level, depth)
             if isinstance(level, Extension):

@@ -27,7 +27,7 @@ from tabcollate.sources.select import text_cells
 
 _FEW = 1 << 14  # entries, which are not worth joining
 _MOST_CELLS = 20_000  # distinct ones that wait for their separator
-_ANY_CODES = LabelTable(NO_LABELS, hash_seed=0)
+_NO_TABLE = LabelTable(NO_LABELS, hash_seed=0)  # which knows no label, so none sways a split
 
 
 def _distinct(text: Text) -> tuple[Array, pa.Array]:
@@ -88,17 +88,18 @@ class Tally:
         return self._parts[0]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CountingCodec(LabelCodec):
     """Numbers the labels as it meets them, so that the codes of a column can be counted."""
 
+    labels: LabelTable = _NO_TABLE
     # The texts of each call, and whether they came as numbers.
     seen: list[tuple[pa.Array, bool]] = field(default_factory=list)
     distinct: pa.Array | None = None  # cells that need not be told apart again
 
     def quick_codes(self, text: Text, role: Role) -> Array:
         places, distinct = (None, text.cells) if text.cells is self.distinct else _distinct(text)
-        codes = _ANY_CODES.quick_codes(Text(distinct), role)
+        codes = self.labels.quick_codes(Text(distinct), role)
         codes = np.where(codes == FIRST_BUCKET, self._number(distinct, False), codes)
         return codes if places is None else codes.take(places, mode="clip")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tabcollate import kernels
+from tabcollate.codecs.label_codec import LabelCodec
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.vocabulary import Vocabulary, counts_of, table_for
-from tabcollate.codecs.vocabulary_codec import TableCodec
 from tabcollate.core.dtypes import INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -134,7 +134,7 @@ class Counted:
 
 
 def gives_values_as_read(reading: Reading) -> bool:
-    is_recoded = isinstance(reading.codec, TableCodec) and reading.codec.recode is not None
+    is_recoded = isinstance(reading.codec, LabelCodec) and reading.codec.recode is not None
     return not reading.steps and not is_recoded
 
 
@@ -146,7 +146,7 @@ def count_column(
     column: Column,
 ) -> Counted | None:
     """All of it, as it is read. None if it has fields."""
-    if isinstance(codec := reading.codec, TableCodec):
+    if isinstance(codec := reading.codec, LabelCodec):
         codec = replace(codec, recode=None, dtype=INT64)
     fill = None if codec.dtype.is_float else np.zeros((), codec.dtype.storage)
     whole = Reading(codec, reading.axes, reading.ndim, fill=fill, lists=reading.lists)
@@ -157,7 +157,7 @@ def count_column(
 def count_rows(rows: Ragged, codec: Codec, edges: tuple[float, ...] | None = None) -> Counted:
     values, unknown = rows.values.reshape(-1), 0
     absent = None if rows.flags is None else rows.missing().reshape(-1)
-    if isinstance(codec, TableCodec) and not codec.table.is_hash:
+    if isinstance(codec, LabelCodec) and not codec.table.is_hash:
         is_unknown = values < codec.table.first
         unknown = int(np.count_nonzero(is_unknown if absent is None else is_unknown & ~absent))
         if unknown:

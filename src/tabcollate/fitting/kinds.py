@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from tabcollate.codecs.clock import ClockCodec
-from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.time_kinds import INSTANTS, TimeKind, kinds_of
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.dtypes import FLOAT64
@@ -39,9 +37,8 @@ class _KindCodec(TimeCodec):
 def note_times(column: Column, reading: Reading, facts: Facts) -> None:
     codec = reading.codec
     if facts.units or isinstance(codec, TimeCodec):
-        settings: dict[str, Any] = {each.name: getattr(codec, each.name) for each in fields(Codec)}
-        unit = getattr(codec, "unit", None) or "s"
-        noting = replace(_KindCodec(**settings, unit=unit, facts=facts), dtype=FLOAT64)
+        unit = (codec.unit if isinstance(codec, TimeCodec) else "") or "s"
+        noting = _KindCodec(**replace(codec, dtype=FLOAT64).settings(), unit=unit, facts=facts)
         read_column(column, noting, *reading.early_cut)
 
 

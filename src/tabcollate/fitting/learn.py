@@ -6,11 +6,11 @@ import dataclasses
 from collections.abc import Hashable
 from typing import Any
 
-from tabcollate.codecs.separators import is_doubtful, pick_separator
+from tabcollate.codecs.label_codec import LabelCodec
+from tabcollate.codecs.separators import is_uncertain, pick_separator
 from tabcollate.codecs.time_objects import SECONDS
 from tabcollate.codecs.times import TIME_UNITS
 from tabcollate.codecs.vocabulary import Vocabulary, needs_labels, with_counted
-from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.policy import Options
 from tabcollate.engine.names import no_such_column
 from tabcollate.engine.routes import Routes, is_dropped
@@ -199,15 +199,10 @@ def _stack_changes(recipe: Recipe, sources: dict[Hashable, Facts]) -> dict[str, 
 
 def _separator(name: Hashable, recipe: Recipe, found: Findings, options: Options) -> str | None:
     codec = recipe.reading(options, name).codec
-    if (
-        name not in found.votes
-        or not isinstance(codec, CodeCodec)
-        or not codec.expects_lists
-        or codec.separator is not None
-    ):
+    if name not in found.votes or not isinstance(codec, LabelCodec) or not codec.needs_separator:
         return None
     votes = found.votes[name]
-    if (separator := pick_separator(votes)) is not None and is_doubtful(separator, votes):
+    if (separator := pick_separator(votes)) is not None and is_uncertain(separator, votes):
         raise CollateError(
             f"its cells may be lists of labels between {separator!r}, but that is not certain. "
             f"For such lists, give separator={separator!r}, and for others their own. "

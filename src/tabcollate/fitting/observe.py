@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, ClassVar, NamedTuple
@@ -13,12 +13,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from tabcollate.codecs.label_codec import LabelCodec
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.separators import LIST_LIKE, count_separators, pick_separator
 from tabcollate.codecs.summaries import Summary
 from tabcollate.codecs.transforms import spread_of
 from tabcollate.codecs.vocabulary import Hash, Vocabulary, needs_labels
-from tabcollate.codecs.vocabulary_codec import CodeCodec
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -90,8 +90,8 @@ class Use(NamedTuple):
 def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
     """The distinct cells and their counts, if the column is one whose separator is to be picked."""
     codec = use.reading.codec
-    is_open = isinstance(codec, CodeCodec) and codec.expects_lists and codec.parse_lists
-    return counted_cells(use.column) if is_open and codec.separator is None else None
+    is_open = isinstance(codec, LabelCodec) and codec.needs_separator
+    return counted_cells(use.column) if is_open else None
 
 
 def _with_separator(reading: Reading, cells: pa.Array, votes: Counter[str | None]) -> Reading:
@@ -204,10 +204,10 @@ class _Observation:
         """False if the column has fields."""
         vocabulary = use.recipe.option("vocabulary", use.name)
         is_counted = reading.codec.reads_labels and self._is_learnt(vocabulary)
-        counter = CountingCodec(**{**_settings(reading.codec), "dtype": INT64})
+        counter = CountingCodec(**replace(reading.codec, dtype=INT64).settings())
         if type(reading.codec) is Codec:
             reading = replace(
-                reading, codec=_UnitCodec(**_settings(reading.codec), units=facts.units)
+                reading, codec=_UnitCodec(**reading.codec.settings(), units=facts.units)
             )
         is_whole = reading.take is None and not any(each is not None for each in reading.limits)
         if is_counted and is_whole and cells is None:
@@ -253,7 +253,7 @@ class _Observation:
         """Reads each distinct cell of text once. False leaves the column to be read row by row."""
         if (cells := counted_cells(use.column)) is None:
             return False
-        codec, rows = CountingCodec(**_settings(reading.codec), distinct=cells[0]), None
+        codec, rows = CountingCodec(**reading.codec.settings(), distinct=cells[0]), None
         with contextlib.suppress(CollateError):  # which must name the cell's own row
             rows = prepare(use.name, cells[0], replace(reading, codec=codec), self.options)
         if rows is None:
@@ -327,7 +327,3 @@ def _summaries(use: Use, values: Array) -> list[Summary]:
 def _splitting(use: Use) -> Splitting:
     codec = use.reading.codec
     return use.name, codec.expects_lists, codec.separator, codec.missing
-
-
-def _settings(codec: Codec) -> dict[str, Any]:
-    return {each.name: getattr(codec, each.name) for each in fields(Codec)}

@@ -139,8 +139,13 @@ BLANK, LISTED, LEFT = range(3)
 def add_flag(where: Array, flag: int, flags: Array | None = None) -> Array | None:
     if not where.any():
         return flags
-    marks: Array = where * np.min_scalar_type(flag).type(flag)
-    return marks if flags is None else marks | flags
+    return joined_flags(where * np.min_scalar_type(flag).type(flag), flags)
+
+
+def joined_flags(first: Array | None, second: Array | None) -> Array | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return np.asarray(first | second)
 
 
 def mark_missing(values: Array, flags: Array | None, missing: Array) -> tuple[Array, Array | None]:

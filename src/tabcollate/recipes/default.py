@@ -62,7 +62,7 @@ def _reading(
     ndim: int | None, unit: str | None, dtype: DType, most: int, parses: bool, is_fitted: bool
 ) -> Reading:
     numbers = Codec(dtype, most, parses, is_fitted=is_fitted)
-    codec = numbers if unit is None else TimeCodec(**vars(numbers), unit=unit)
+    codec = numbers if unit is None else TimeCodec(**numbers.settings(), unit=unit)
     return Reading(codec, ndim=ndim)
 
 

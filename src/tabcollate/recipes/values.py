@@ -18,6 +18,7 @@ from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
 from tabcollate.codecs.calendar import TimePart
 from tabcollate.codecs.clock import ClockCodec
 from tabcollate.codecs.formats import Format, TimeFormat, number_format, time_format
+from tabcollate.codecs.label_codec import label_codec
 from tabcollate.codecs.listed_labels import Labels, Listed, copy_vocabulary, listed
 from tabcollate.codecs.missing import Missing, as_missing
 from tabcollate.codecs.numbers import Codec
@@ -32,7 +33,6 @@ from tabcollate.codecs.transforms import (
     width_of,
 )
 from tabcollate.codecs.vocabulary import Coding, Hash, is_closed, needs_labels
-from tabcollate.codecs.vocabulary_codec import code_codec, listed_codec
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, check_choice, quote
@@ -347,21 +347,21 @@ class TensorRecipe(Recipe):
 
     def _codec(self, numbers: Codec, source: Hashable) -> Codec:
         if isinstance(coding := self.option("vocabulary", source), Coding):
-            return code_codec(numbers, _STAND_IN if needs_labels(coding) else coding, self.unknown)
+            return label_codec(numbers, _STAND_IN if needs_labels(coding) else coding, self.unknown)
         if self._has_own_codes:
-            return listed_codec(numbers, self._labels, self.unknown)
+            return label_codec(numbers, self._labels, self.unknown)
         unit, steps = self.option("time_unit", source), as_steps(self.option("transform", source))
         stated = self._format(source)
         times = stated if isinstance(stated, TimeFormat) else None
         if steps and isinstance(steps[0], TimePart):
             numbers = replace(numbers, format=times)
-            return ClockCodec(**vars(numbers), unit=unit or "", zone=steps[0].tz)
+            return ClockCodec(**numbers.settings(), unit=unit or "", zone=steps[0].tz)
         numbers, unit = replace(numbers, format=stated), unit or (times and times.unit)
         if unit is not None:
-            return TimeCodec(**vars(numbers), unit=unit)
+            return TimeCodec(**numbers.settings(), unit=unit)
         if self.frombuffer is not None:
             return BinaryCodec(
-                **vars(numbers), stored_as=self.frombuffer, is_base64=bool(self.base64)
+                **numbers.settings(), stored_as=self.frombuffer, is_base64=bool(self.base64)
             )
         return numbers
 

@@ -77,12 +77,15 @@ class Times:
     dtype: NumpyType  # a datetime64 or timedelta64, for its kind and unit
     zone: str | None = None
 
+    def as_numpy(self) -> Array:
+        return self.counts.astype(np.int64).view(self.dtype)
+
 
 @dataclass(slots=True)
 class Text:
     cells: pa.Array | list[Any]  # of str, bytes and None
     padded: Array | None = None  # NumPy's fixed-width bytes, whose trailing zeros `cells` lack
-    doubt: int = 0  # a flag for every cell
+    flag: int = 0  # that every cell gets
 
     def __len__(self) -> int:
         return len(self.cells)

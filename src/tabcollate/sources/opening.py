@@ -82,7 +82,7 @@ def take_stretches(items: Column | Level, starts: Array, offsets: Array) -> Colu
         missing = None if items.missing is None else gather(items.missing, starts, offsets)
         return Numbers(gather(items.values, starts, offsets), missing, fresh=True)
     sizes = offsets[1:] - offsets[:-1]
-    if isinstance(items, Text) and not items.doubt and items.padded is None:
+    if isinstance(items, Text) and not items.flag and items.padded is None:
         return take_stretches(items.cells, starts, offsets)
     if isinstance(items, ARROW):
         return buffers.stretches(items, starts, sizes)

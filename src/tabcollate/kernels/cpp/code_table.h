@@ -28,6 +28,10 @@ struct CodeTable {
   CodeTable(int64_t bucket_count, uint32_t hash_seed)
       : first_label(kFirstBucket + bucket_count), buckets(bucket_count), seed(hash_seed) {}
 
+  bool lacks_integers() const {
+    return !is_hash && !from_numbers && integers.empty() && spellings.empty();
+  }
+
   struct Seen {
     bool missing = false, undecided = false;
 

@@ -227,6 +227,7 @@ class LeafDecoder {
     const Numbers& numbers = array.numbers;
     const CodeTable& table = *decoder_.table;
     const std::optional<Missing>& missing = decoder_.missing;
+    if (decoder_.is_fitted && table.lacks_integers()) return false;  // `fit` may refuse numbers
     if (numbers.type == Type::kInt64 && numbers.stride == 8 && !numbers.validity && !missing) {
       return table.code_integers(numbers.data + 8 * (numbers.offset + first), count, codes) &&
              put_codes(codes, count, false);

@@ -1,4 +1,4 @@
-// What the known labels say about a cell of a column of lists. codecs/vocabulary_codec.py defines
+// What the known labels say about a cell of a column of lists. codecs/label_lists.py defines
 // it, and takes every cell that is in doubt.
 #pragma once
 
