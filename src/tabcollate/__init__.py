@@ -3,9 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tabcollate.codecs.calendar import Cyclic, TimePart
-from tabcollate.codecs.ranks import Bucketize, Clip, Quantile
-from tabcollate.codecs.transforms import Log1p, MinMax, Standardize
 from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.compat.functions import (
     collate_batch_to_float32_tensors,
@@ -44,6 +41,7 @@ from tabcollate.recipes.ready import (
 )
 from tabcollate.samples import collate
 from tabcollate.sources.kinds import cell_is_nested_subsequence
+from tabcollate.steps import Bucketize, Clip, Cyclic, Log1p, MinMax, Quantile, Standardize, TimePart
 
 if TYPE_CHECKING:
     from tabcollate.collator import LiteralEvalFloat32Collate

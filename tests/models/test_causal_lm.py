@@ -252,7 +252,7 @@ def test_it_wraps_samples(packed):
 
 def test_bad_routings():
     with pytest.raises(CollateError, match=r"'labels'.*Drop"):
-        Collate(columns={"x": CausalLM(), "labels": tc.Pad()})({"x": ROWS, "labels": ROWS})
+        Collate(columns={"x": CausalLM(), "labels": tc.Pad()})({"x": [[1, 2]], "labels": [[1, 2]]})
     with pytest.raises(CollateError, match="Put it in columns"):
         Collate(rest=CausalLM(loss_mask="m"))
     with pytest.raises(CollateError, match=r"'m'.*no such column"):

@@ -13,7 +13,6 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from tabcollate.codecs.step import NativeStep
 from tabcollate.codecs.vocabulary import Vocabulary, without_labels
 from tabcollate.config.collator import FORMAT, Saved, read_config, reader_for
 from tabcollate.config.plain import check_keys
@@ -22,9 +21,14 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.default import DEFAULT
 from tabcollate.recipes.fitted import Fit, Fitted, parts_replaced
+from tabcollate.steps.base import NativeStep
 
 # By the module that a pickle names, where each of its members is now.
 _MOVED = {
+    "tabcollate.codecs.transforms": {
+        "Log1p": "tabcollate.Log1p",
+        "Standardize": "tabcollate.Standardize",
+    },
     "tabcollate.dataset": {"TableDataset": "tabcollate.TableDataset"},
     "tabcollate.dtypes": {"target_of": "tabcollate.core.dtypes.dtype_of"},
     "tabcollate.read": {},

@@ -15,12 +15,12 @@ import numpy as np
 import torch
 
 from tabcollate import kernels, models, recipes
-from tabcollate.codecs.step import STEPS, NativeStep
 from tabcollate.codecs.vocabulary import Hash, Vocabulary, counts_of
 from tabcollate.config.plain import check_keys, read_value, type_of, write_value
 from tabcollate.errors import CollateError, quote
 from tabcollate.recipes.base import Recipe, as_recipe, is_recipe
 from tabcollate.recipes.ready import Track
+from tabcollate.steps.base import STEPS, NativeStep
 
 _OURS: dict[str, Any] = {
     cls.__name__: cls

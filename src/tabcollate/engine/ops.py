@@ -19,7 +19,6 @@ import numpy as np
 import torch
 
 from tabcollate import kernels
-from tabcollate.codecs.transforms import Step, is_native, transform_rows
 from tabcollate.core import policy
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
@@ -41,6 +40,7 @@ from tabcollate.recipes.reading import PerAxis, Reading
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.export import to_list
 from tabcollate.sources.levels import Lists, shaped
+from tabcollate.steps.transform import Step, is_native, transform_rows
 
 _SEARCHED = 100_000  # values of a cell, in search of the one to quote
 

@@ -10,11 +10,11 @@ from operator import add
 from typing import TypeAlias
 
 from tabcollate.codecs.missing import Missing
-from tabcollate.codecs.summaries import Summary
 from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import LabelCounts
 from tabcollate.fitting.distributions import Counted
 from tabcollate.recipes.stacking import other_grid
+from tabcollate.steps.summaries import Summary
 
 # A column's name, whether its cells are read as lists, and the recipe's separator and `missing`.
 Splitting: TypeAlias = tuple[Hashable, bool, str | None, Missing | None]

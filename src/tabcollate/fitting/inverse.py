@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import Step, as_steps, is_native, needs_statistics, width_of
 from tabcollate.codecs.vocabulary import Hash, Vocabulary, needs_labels
 from tabcollate.core.jagged import jagged_tensor
 from tabcollate.engine.ops import not_fitted
@@ -16,6 +15,7 @@ from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, in_column, quote
 from tabcollate.recipes.base import MAIN, Recipe
 from tabcollate.sources.fields import parents_of
+from tabcollate.steps.transform import Step, as_steps, is_native, needs_statistics, width_of
 
 
 def inverse(routes: Routes, key: Hashable, values: Any) -> Any:

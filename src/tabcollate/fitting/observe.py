@@ -16,8 +16,6 @@ import pyarrow as pa
 from tabcollate.codecs.label_codec import LabelCodec
 from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.separators import LIST_LIKE, count_separators, pick_separator
-from tabcollate.codecs.summaries import Summary
-from tabcollate.codecs.transforms import spread_of
 from tabcollate.codecs.vocabulary import Hash, Vocabulary, needs_labels
 from tabcollate.core.dtypes import FLOAT64, INT64
 from tabcollate.core.policy import Options
@@ -43,6 +41,8 @@ from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.stacking import shape_of
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.levels import Times
+from tabcollate.steps.summaries import Summary
+from tabcollate.steps.transform import spread_of
 
 
 @dataclass

@@ -14,7 +14,6 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from tqdm import tqdm  # type: ignore[import-untyped,unused-ignore]
 
-from tabcollate.codecs.transforms import as_steps, needs_statistics
 from tabcollate.core.policy import Options
 from tabcollate.engine.bad_rows import no_good_row
 from tabcollate.engine.core import Engine
@@ -30,6 +29,7 @@ from tabcollate.fitting.observe import Observer
 from tabcollate.recipes.base import Recipe, as_recipe
 from tabcollate.recipes.fitted import Fit
 from tabcollate.sources.fields import parents_of
+from tabcollate.steps.transform import as_steps, needs_statistics
 
 Observed: TypeAlias = tuple[Findings, list[CollateError]]
 _MOST_ROWS = 1 << 20  # of a table in memory, at once

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import as_steps, spread_of, width_of
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
 from tabcollate.engine.ops import not_fitted
@@ -22,6 +21,7 @@ from tabcollate.recipes.fitted import Seen
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import per_axis
 from tabcollate.sources.fields import parents_of
+from tabcollate.steps.transform import as_steps, spread_of, width_of
 
 
 class OutputSpec(NamedTuple):

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from tabcollate.codecs.summaries import Summary
-from tabcollate.codecs.transforms import as_steps, check_width, needs_statistics
 from tabcollate.errors import CollateError
 from tabcollate.fitting.findings import Facts, Findings, merged
 from tabcollate.recipes.base import Recipe
+from tabcollate.steps.summaries import Summary
+from tabcollate.steps.transform import as_steps, check_width, needs_statistics
 
 
 def learnt_transform(

@@ -1,4 +1,4 @@
-"""Recipes for what particular models take. They are written with `tabcollate.extend` alone."""
+"""Recipes for what particular models take. Their layouts are written as users' are."""
 
 from tabcollate.models.causal_lm import CausalLM
 from tabcollate.models.keyed_jagged import KeyedJagged

@@ -11,7 +11,6 @@ from typing import ClassVar
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import as_steps, categories_of, is_native
 from tabcollate.core.dtypes import dtype_of
 from tabcollate.core.marks import MARK, WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
@@ -20,6 +19,7 @@ from tabcollate.errors import CollateError, CollateTypeError, quote
 from tabcollate.recipes.base import MAIN, Flag, Key, Outputs, Recipe
 from tabcollate.recipes.rows import RowsRecipe
 from tabcollate.sources.fields import parents_of
+from tabcollate.steps.transform import as_steps, categories_of, is_native
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -11,13 +11,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate.codecs.transforms import (
-    as_steps,
-    check_width,
-    needs_statistics,
-    parts_of,
-    spread_of,
-)
 from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -28,6 +21,13 @@ from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import checked_slice, is_size
 from tabcollate.recipes.values import TensorRecipe
+from tabcollate.steps.transform import (
+    as_steps,
+    check_width,
+    needs_statistics,
+    parts_of,
+    spread_of,
+)
 
 
 def _item_at(index: int) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from tabcollate.codecs.separators import LearntSeparator
-from tabcollate.codecs.step import NativeStep
 from tabcollate.codecs.time_kinds import TimeKind
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.codecs.vocabulary import Vocabulary
@@ -18,6 +17,7 @@ from tabcollate.recipes.base import DROP, Recipe
 from tabcollate.recipes.reading import PerAxis, Reading
 from tabcollate.recipes.rows import is_size, per_axis
 from tabcollate.recipes.stacking import MAX_WIDTH
+from tabcollate.steps.base import NativeStep
 
 T = TypeVar("T")
 # These hold objects that were learnt, which a user may copy to other keys.

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal
 
 import torch
 
-from tabcollate.codecs.transforms import as_steps, check_width
 from tabcollate.core.dtypes import DType, as_number
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged
@@ -19,6 +18,7 @@ from tabcollate.recipes import layouts
 from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_of, flags_of
 from tabcollate.recipes.reading import PerAxis
 from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
+from tabcollate.steps.transform import as_steps, check_width
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

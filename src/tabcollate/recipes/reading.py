@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.step import NativeStep
-from tabcollate.codecs.transforms import Step
 from tabcollate.core.dtypes import DType
 from tabcollate.kernels.contract import INEXACT, LIST_OR_NUMBER, MISSING, Array
+from tabcollate.steps.base import NativeStep
+from tabcollate.steps.transform import Step
 
 PerAxis: TypeAlias = tuple[int | None, ...]
 

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from tabcollate.codecs.transforms import spread_of, transform_rows
 from tabcollate.core import policy
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths
@@ -26,6 +25,7 @@ from tabcollate.kernels.contract import Array
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import is_size
 from tabcollate.sources.fields import parents_of
+from tabcollate.steps.transform import spread_of, transform_rows
 
 Widths: TypeAlias = Mapping[Hashable, int]
 MAX_WIDTH = 1 << 24

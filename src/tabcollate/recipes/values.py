@@ -15,23 +15,13 @@ import torch
 
 from tabcollate import kernels
 from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
-from tabcollate.codecs.calendar import TimePart
 from tabcollate.codecs.clock import ClockCodec
 from tabcollate.codecs.formats import Format, TimeFormat, number_format, time_format
 from tabcollate.codecs.label_codec import label_codec
 from tabcollate.codecs.listed_labels import Labels, Listed, copy_vocabulary, listed
 from tabcollate.codecs.missing import Missing, as_missing
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.step import NativeStep
 from tabcollate.codecs.times import TIME_UNITS, TimeCodec
-from tabcollate.codecs.transforms import (
-    Step,
-    as_steps,
-    categories_of,
-    needs_statistics,
-    parts_of,
-    width_of,
-)
 from tabcollate.codecs.vocabulary import Coding, Hash, is_closed, needs_labels
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
 from tabcollate.core.policy import Options
@@ -40,6 +30,16 @@ from tabcollate.kernels.contract import MISSING_CODE, NumpyType
 from tabcollate.recipes.base import Absent, Recipe, check_name
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.fields import parents_of
+from tabcollate.steps.base import NativeStep
+from tabcollate.steps.calendar import TimePart
+from tabcollate.steps.transform import (
+    Step,
+    as_steps,
+    categories_of,
+    needs_statistics,
+    parts_of,
+    width_of,
+)
 
 Steps: TypeAlias = Step | Sequence[Step]
 _FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")

@@ -9,10 +9,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from tabcollate.codecs.calendar import Cyclic, Part, TimePart
-from tabcollate.codecs.ranks import Clip, Quantile
 from tabcollate.codecs.time_objects import SECONDS
-from tabcollate.codecs.transforms import Log1p, Standardize, Step, as_steps
 from tabcollate.codecs.vocabulary import Hash, Vocabulary
 from tabcollate.core.ragged import missing_rows
 from tabcollate.errors import CollateError, quote
@@ -28,6 +25,10 @@ from tabcollate.report.kinds import FEW_ROWS, Inferred, Kind
 from tabcollate.report.measure import RecipeOptions, Values, read
 from tabcollate.report.profile import is_blank
 from tabcollate.report.routing import count_of_bad_cells, laid_out, sorted_labels
+from tabcollate.steps.calendar import Cyclic, Part, TimePart
+from tabcollate.steps.quantiles import Clip, Quantile
+from tabcollate.steps.scaling import Log1p, Standardize
+from tabcollate.steps.transform import Step, as_steps
 
 _MOST_CLASSES = 1000
 _MOST_HOT = 100

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from tabcollate import kernels
-from tabcollate.codecs.summaries import Summary
 from tabcollate.errors import CollateError, quote
 from tabcollate.kernels.contract import Array, Instruction
+from tabcollate.steps.summaries import Summary
 
 if TYPE_CHECKING:
     from typing_extensions import Self

@@ -11,11 +11,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import torch
 
-from tabcollate.codecs.step import NativeStep, as_numbers
-from tabcollate.codecs.summaries import Histogram
-from tabcollate.codecs.transforms import Statistic, check_bounds
 from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import FIRST_BUCKET, Array, Instruction
+from tabcollate.steps.base import NativeStep, as_numbers
+from tabcollate.steps.scaling import Statistic, check_bounds
+from tabcollate.steps.summaries import Histogram
 
 Table: TypeAlias = Sequence[float] | Sequence[Sequence[float]] | None
 _MOST_QUANTILES = 1_000_000

@@ -9,10 +9,10 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from tabcollate.codecs.clock import zone_named
-from tabcollate.codecs.step import NativeStep
 from tabcollate.core.dtypes import as_number
 from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import Array, Instruction
+from tabcollate.steps.base import NativeStep
 
 Part: TypeAlias = Literal[
     "year", "month", "day", "weekday", "hour", "minute", "second", "dayofyear"
