@@ -29,6 +29,8 @@ def count_results(columns, carry):
     """Checks each result that an operation gives against collating those rows."""
     collate, given = Collate(columns=columns, rest=Drop()), 0
     for lengths in SHAPES:
+        if isinstance(columns["x"], CausalLM) and max(lengths) == 1:
+            continue  # a batch without a label is refused
         rows = [
             {"x": [n + 1] * length, "y": [n + 5] * length, "id": n}
             for n, length in enumerate(lengths)
