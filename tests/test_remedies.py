@@ -63,6 +63,12 @@ CASES = [
     ([[]], Stack(["x"]), "widths=", [Stack(["x"], widths={"x": 2}, fill=0)]),
     ([[1] * 999, [1]], None, "Pad(max_length=...), or use Chain()", [Pad(max_length=9), Chain()]),
     (["AACAPw=="], Pad(frombuffer="f4"), "base64=True", [Pad(frombuffer="f4", base64=True)]),
+    (
+        [1],
+        Stack(["x", "other"]),
+        "absent='missing' or 'skip'",
+        [Stack(["x", "other"], absent="missing")],
+    ),
     ([{"a": 1}], Pad(source="x"), "'parent.child'", [Pad(source="x.a")]),
 ]
 

@@ -21,7 +21,7 @@ from tabcollate.wrapped import Wrapped
 _NAMES_LISTED = 8
 
 
-def no_such_column(name: Hashable, names: Iterable[Hashable]) -> CollateError:
+def no_such_column(name: Hashable, names: Iterable[Hashable], remedy: str = "") -> CollateError:
     spelled = {str(known).lower(): known for known in names}
     if nearest := difflib.get_close_matches(str(name).lower(), spelled, 1, 0.5):
         hint = f"Did you mean {spelled[nearest[0]]!r}?"
@@ -29,7 +29,7 @@ def no_such_column(name: Hashable, names: Iterable[Hashable]) -> CollateError:
         listed = [repr(known)[:40] for known in spelled.values()]
         more = ", ..." * (len(listed) > _NAMES_LISTED)
         hint = f"Use one of its names: {', '.join(listed[:_NAMES_LISTED]) or '(none)'}{more}."
-    return CollateKeyError(f"the batch has no such column. {hint}", column=name)
+    return CollateKeyError(f"the batch has no such column. {hint} {remedy}".rstrip(), column=name)
 
 
 def not_fitted_on(name: Hashable, row: int | None = None) -> CollateError:

@@ -143,7 +143,9 @@ def _absent(
             if name in present or not present.isdisjoint(parents_of(name)):
                 continue
             if _if_absent(recipe) == "raise" and not routes.may_lack(name):
-                raise no_such_column(name, names)
+                choices = "'skip'" if is_dropped(recipe) else "'missing' or 'skip'"
+                remedy = f"If a batch may lack it, give it a recipe with absent={choices}."
+                raise no_such_column(name, names, remedy)
             if _if_absent(recipe) == "skip" or is_dropped(recipe):
                 skipped.add(key)
             else:
