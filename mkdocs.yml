@@ -27,21 +27,27 @@ nav:
   - Overview: index.md
   - install.md
   - Guide:
+      - guide/dataframe.md
+      - guide/ray_train.md
+      - guide/dataloader.md
+      - guide/click_model.md
+      - guide/next_item.md
+      - guide/language_model.md
+      - guide/serving.md
+  - Reference:
       - recipes.md
       - labels.md
       - steps.md
       - fitting.md
-      - bad_rows.md
-      - language_models.md
-      - sequences.md
-      - ray.md
       - describe.md
+      - values.md
+      - bad_rows.md
+      - files.md
+      - loading.md
+      - ray.md
       - subclassing.md
       - extend.md
       - nested.md
-      - byteformer.md
-  - Reference:
-      - values.md
       - api.md
       - modules.md
       - saved_format.md

@@ -52,7 +52,8 @@ def main(path):
     rows = tc.TableDataset(path)
     cut = len(rows) * 4 // 5
     seen, held_out = (Subset(rows, part) for part in (range(cut), range(cut, len(rows))))
-    collate = make_collator().fit(rows.__getitems__(seen.indices))
+    # Only the training rows are learnt from. This loader gives them as tables, not yet collated.
+    collate = make_collator().fit(DataLoader(seen, 4096, collate_fn=lambda table: table))
 
     model = ClickModel(collate.output_spec())
     optimizer = torch.optim.SGD(model.parameters(), lr=0.05, weight_decay=0.1)

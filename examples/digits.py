@@ -1,4 +1,4 @@
-"""The example's data: scikit-learn's handwritten digits, as a raw table."""
+"""Writes scikit-learn's handwritten digits as a raw table, into the current folder."""
 
 import csv
 from pathlib import Path
@@ -20,3 +20,7 @@ def write_digits(folder: Path) -> None:
     for name, part in zip(["train.csv", "test.csv"], parts, strict=True):
         with open(folder / name, "w", newline="") as file:
             csv.writer(file).writerows([("id", "squares", "ink", "width", "digit"), *part])
+
+
+if __name__ == "__main__":
+    write_digits(Path())

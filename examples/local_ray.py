@@ -1,4 +1,8 @@
-"""Start a Ray that keeps to this machine, and keep its logs out of the way."""
+"""Start a Ray that keeps to this machine, and keep its logs out of the way.
+
+HOME is a temporary folder inside the block, so credentials that are stored at home are not found.
+Give Ray Train a `storage_path`, or its results go to that folder too.
+"""
 
 import logging
 import os

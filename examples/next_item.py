@@ -76,8 +76,7 @@ class Server:
     @torch.no_grad()
     def answer(self, request: str) -> str:
         scores = self.model(self.collate([json.loads(request)]))
-        items = self.collate.columns["items"].vocabulary
-        return json.dumps({"next": items.decode(scores[0].topk(3).indices)})
+        return json.dumps({"next": self.collate.inverse("items", scores[0].topk(3).indices)})
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ COLUMNS = {
     # Cells such as "['d8', 'e8', 'c7']" become the codes and offsets that EmbeddingBag takes.
     "squares": Chain(vocabulary=Vocabulary(), offsets=True),
     "dense": Stack(["ink", "width"], transform=Standardize(), fill=0),
-    "digit": Scalar(vocabulary=Vocabulary(), absent="skip"),  # A request has no answer in it.
+    "digit": Scalar(vocabulary=Vocabulary(closed=True), absent="skip"),  # A request has none.
 }
 
 
@@ -84,7 +84,7 @@ class Predictor:
 
     def predict(self, rows):
         chance, code = self.model(self.collate(rows)).softmax(1).max(1)
-        return {"guess": self.collate.columns["digit"].vocabulary.decode(code), "chance": chance}
+        return {"guess": self.collate.inverse("digit", code), "chance": chance}
 
     def beside_ids(self, rows):
         return uncollate({"id": rows["id"], "digit": rows["digit"], **self.predict(rows)})

@@ -3,6 +3,10 @@
 import doctest
 import inspect
 import re
+import runpy
+import shlex
+import shutil
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,24 +15,94 @@ import pytest
 import torch
 
 import tabcollate
-from tabcollate import byteformer, extend, nested, report
+from tabcollate import byteformer, cli, extend, nested, report
 
 MODULES = (byteformer, extend, nested, report)
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+NOT_RUN = ("sh", "")  # commands that install or build, and diagrams
+TRAINERS = ("accelerate", "lightning", "transformers")
+DATA_FILES = ("criteo_sample.csv", "otto_sessions.jsonl")
 
 
 def name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if ">>>" in p.read_text("utf-8")], ids=name)
-def test_examples(page, tmp_path, monkeypatch):
+def blocks(page):
+    """Each fenced block's language, its text, and the number of lines above it."""
+    text = page.read_text("utf-8")
+    return [
+        (match[1], match[2], text.count("\n", 0, match.start(2)))
+        for match in re.finditer(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    ]
+
+
+def imports(page, packages):
+    code = "".join(text for _, text, _ in blocks(page))
+    return [each for each in packages if re.search(rf"\b(import|from) {each}\b", code)]
+
+
+def run_command(line, monkeypatch):
+    """Runs `$ tabcollate ...` or `$ python FILE` in this process, which has imported torch."""
+    prompt, program, *arguments = shlex.split(line)
+    assert (prompt, program) in [("$", "tabcollate"), ("$", "python")]
+    if program == "tabcollate":
+        assert cli.main(arguments) == 0
+    else:
+        monkeypatch.setattr(sys, "argv", arguments)
+        runpy.run_path(str(ROOT / arguments[0]), run_name="__main__")
+
+
+def run_page(page, request):
+    """Runs its blocks in order, in one namespace and an empty folder."""
+    tmp_path, monkeypatch = map(request.getfixturevalue, ["tmp_path", "monkeypatch"])
+    for file in DATA_FILES:
+        if any(file in text for _, text, _ in blocks(page)):
+            shutil.copy(request.getfixturevalue("data_dir") / file, tmp_path)
     monkeypatch.chdir(tmp_path)
-    flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-    result = doctest.testfile(str(page), module_relative=False, optionflags=flags, encoding="utf-8")
-    assert result.attempted
-    assert not result.failed
+
+    names = {"__name__": "__main__"}
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    for language, text, above in blocks(page):
+        if language == "python":
+            exec(compile("\n" * above + text, page, "exec"), names)
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(text, names, name(page), str(page), above)
+            assert session.examples
+            assert not runner.run(session, clear_globs=False).failed
+            names.update(session.globs)
+        elif language == "console":
+            for line in text.splitlines():
+                run_command(line, monkeypatch)
+        else:
+            assert language in NOT_RUN
+
+
+WITH_CODE = [p for p in PAGES if any(language not in NOT_RUN for language, _, _ in blocks(p))]
+ON_RAY = [page for page in WITH_CODE if imports(page, ["ray"])]
+WITH_TRAINERS = [page for page in WITH_CODE if imports(page, TRAINERS)]
+
+
+@pytest.mark.parametrize("page", sorted({*WITH_CODE} - {*ON_RAY, *WITH_TRAINERS}), ids=name)
+def test_examples(page, request):
+    run_page(page, request)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ON_RAY, ids=name)
+def test_examples_on_ray(page, request, local_ray):
+    run_page(page, request)
+
+
+@pytest.mark.slow
+# The frameworks give much advice on a toy run.
+@pytest.mark.filterwarnings("ignore", "error::tabcollate.CollateWarning")
+@pytest.mark.parametrize("page", WITH_TRAINERS, ids=name)
+def test_examples_with_trainers(page, request):
+    for package in imports(page, TRAINERS):
+        pytest.importorskip(package)
+    run_page(page, request)
 
 
 def test_links_lead_somewhere():
