@@ -58,13 +58,13 @@ from typing import Any
 from tabcollate.engine.names import no_such_column
 from tabcollate.errors import CollateError
 from tabcollate.files.options import TextOptions
+from tabcollate.report.as_it_is import as_it_is
 from tabcollate.report.code import data_code
 from tabcollate.report.columns import infer_columns
 from tabcollate.report.findings import BadCell, ColumnReport, Lengths
-from tabcollate.report.grouping import for_a_model
+from tabcollate.report.for_model import for_a_model
 from tabcollate.report.kinds import Inferred
 from tabcollate.report.report import Report
-from tabcollate.report.routing import as_it_is
 from tabcollate.report.source import load
 from tabcollate.sources.containers import as_batch
 from tabcollate.sources.fields import parents_of

@@ -83,7 +83,7 @@ def data_code(data: object, options: TextOptions) -> str:
     return ", ".join([path, *given])
 
 
-def plain_name(name: Hashable) -> Hashable:
+def builtin_name(name: Hashable) -> Hashable:
     """An equal name of built-in types, whose repr is code. None if there is none."""
     code = _literal(name)
     return None if code is None else ast.literal_eval(code)
@@ -139,7 +139,9 @@ def _literal(name: object) -> str | None:
         name = name.item()
     if isinstance(name, tuple):
         parts = [part for part in map(_literal, name) if part is not None]
-        return f"({', '.join(parts)}{',' * (len(parts) == 1)})" if len(parts) == len(name) else None
+        if len(parts) < len(name):
+            return None
+        return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
     if isinstance(name, float) and not math.isfinite(name):
         return None
     for cls in (str, bytes, bool, int, float, type(None)):

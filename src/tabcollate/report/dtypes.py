@@ -12,11 +12,11 @@ from tabcollate.report import names
 from tabcollate.report.measure import DAMAGE, RecipeOptions, Values, read
 from tabcollate.report.profile import Profile
 
-_EXACT_IN_FLOAT32, _EXACT_IN_FLOAT64 = 2**24, 2**53
+_EXACT_IN_FLOAT64 = 2**53
 
 
 def float32_loss(profile: Profile, numbers: Values) -> Literal["inexact", "overflow"] | None:
-    if not is_large(numbers):
+    if not numbers.is_large:
         return None
     flags = read(numbers.cells, {**numbers.options, "dtype": torch.float32}).flags
     if flags & DAMAGE:
@@ -32,7 +32,7 @@ def exact_options(profile: Profile, numbers: Values, is_lossy: bool) -> RecipeOp
     if profile.leaf_type == "bool" and is_complete and numbers.is_binary:
         return {**numbers.options, "dtype": torch.bool}
     attempts: list[RecipeOptions] = []
-    are_integers = profile.leaf_type == "integer" and (is_complete or is_large(numbers))
+    are_integers = profile.leaf_type == "integer" and (is_complete or numbers.is_large)
     if "time_unit" in numbers.options:
         units = (numbers.options["time_unit"], "us", "ns")
         attempts = [{**numbers.options, "dtype": torch.int64, "time_unit": unit} for unit in units]
@@ -42,22 +42,14 @@ def exact_options(profile: Profile, numbers: Values, is_lossy: bool) -> RecipeOp
         integers = read(numbers.cells, options)
         if integers.bad_cell is None and not integers.flags & DAMAGE:
             return {**options, "fill": _unused_value(integers) if integers.has_missing else None}
-    if not is_lossy and not (is_large(numbers) and _is_named_exact(profile)):
+    if not is_lossy and not (numbers.is_large and _is_named_exact(profile)):
         return numbers.options
     return None if numbers.flags & DAMAGE else {**numbers.options, "dtype": torch.float64}
 
 
-def is_large(numbers: Values) -> bool:
-    return _greatest(numbers) > _EXACT_IN_FLOAT32
-
-
-def _greatest(numbers: Values) -> float:
-    return float(max(-numbers.present.min(initial=0), numbers.present.max(initial=0)))
-
-
 def _were_integers(profile: Profile, numbers: Values) -> bool:
     """pandas makes floats of integers beside a NaN, and then no reader knows them for integers."""
-    is_in_range = _EXACT_IN_FLOAT32 < _greatest(numbers) <= _EXACT_IN_FLOAT64
+    is_in_range = numbers.is_large and numbers.magnitude <= _EXACT_IN_FLOAT64
     is_whole = numbers.present.size > 0 and numbers.is_whole
     return is_whole and (is_in_range or names.may_be_id(profile.name))
 

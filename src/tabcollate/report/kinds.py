@@ -32,7 +32,7 @@ _MOST_TRIED = 1000  # cells that a format is tried on
 _MOST_WORDS = 8  # of a label
 _MOST_CHARACTERS = 100
 _LEAST_SHARE = 0.05
-_FINGERPRINT = Hash(2**32)  # tells labels apart without keeping them
+_LABEL_HASH = Hash(2**32)  # tells labels apart without keeping them
 
 _BRACKETED = ("list", "tuple", "braces", "NumPy print", "NumPy repr")
 _NPY = ("\ufffdNUMPY", r"b'\x93NUMPY", r'b"\x93NUMPY')  # as bytes, and as to_csv writes them
@@ -50,7 +50,7 @@ _NOTES_BY_SPELLING = {
     "JSON object": "Dicts written as text are dropped. To read their fields, route each as "
     "'column.field'.",
 }
-UNSEEN = Profile(None, [], "None", [], None, None, None)
+NO_PROFILE = Profile(None, [], "None", [], None, None, None)
 _NO_VALUES = Values({}, [], Ragged(np.empty(0)))
 
 
@@ -70,13 +70,17 @@ class Inferred:
 
     report: ColumnReport
     kind: Kind = Kind.SETTLED
-    profile: Profile = UNSEEN
+    profile: Profile = NO_PROFILE
     values: Values = _NO_VALUES
 
     @property
     def name(self) -> Hashable:
         name: Hashable = self.report.name
         return name
+
+    @property
+    def is_quantity(self) -> bool:
+        return self.kind in (Kind.NUMBERS, Kind.TIMES)
 
     def reporting(self, **findings: Any) -> Inferred:
         return replace(self, report=replace(self.report, **findings))
@@ -97,8 +101,9 @@ def infer(profile: Profile) -> Inferred:
         if has_typos or _count_filled(trial) >= len(trial.bad_rows):
             numbers = trial if tried is profile.cells else read(profile.cells, options)
             if numbers.flags & UNDERSCORE:  # as in 430548_1007, which Python takes for a number
-                return as_labels(profile if trial.rows.rank else replace(profile, spelling="text"))
-            return _numbers(profile, numbers, bool(bad) and not has_typos and not trial.rows.rank)
+                return _as_labels(profile if trial.rows.rank else replace(profile, spelling="text"))
+            has_words = bool(bad) and not has_typos and not trial.rows.rank
+            return _numbers(profile, numbers, has_words)
     return _text(profile, trial)
 
 
@@ -112,11 +117,7 @@ def _formats(profile: Profile) -> Iterator[RecipeOptions]:
         are_dates = {len(text) for text in profile.texts} == {len("2000-01-01")}
         yield {"time_unit": "D" if are_dates else "us"}
         yield from _stated_time(profile.texts)
-    elif (
-        profile.leaf_type == "integer"
-        and names.is_time(profile.name)
-        and (days := _compact_dates(profile))
-    ):
+    elif days := _compact_dates(profile):
         yield from _stated_time(days)
         yield {}
     elif profile.spelling in ("number", "separated", "text") and (
@@ -136,7 +137,9 @@ def _stated_time(texts: list[str]) -> Iterator[RecipeOptions]:
 
 
 def _compact_dates(profile: Profile) -> list[str]:
-    """The cells as text, if all are like 20240105."""
+    """The cells as text, if it is named like a time and all are like 20240105."""
+    if profile.leaf_type != "integer" or not names.is_time(profile.name):
+        return []
     cells = (cell for cell in cells_of(sample(profile.cells, _MOST_TRIED)) if not is_blank(cell))
     texts = list(map(str, cells))
     return texts if all(re.fullmatch(r"(?:19|20)\d{6}", text) for text in texts) else []
@@ -190,15 +193,20 @@ def _text(profile: Profile, refused: Values) -> Inferred:
     has_lists = profile.spelling in _BRACKETED or _separator(profile) is not None
     if texts and not (has_lists or names.is_label(profile.name) or _are_labels(texts)):
         return _unread(profile, TEXT_NOTE)
-    if profile.spelling is not None and (labels := as_labels(profile)).kind is Kind.LABELS:
+    if profile.spelling is not None and (labels := _as_labels(profile)).kind is Kind.LABELS:
         return labels
     return _unread(profile, "Dropped, as it can't be read.", read(profile.cells, {}).bad_cell)
 
 
-def as_labels(profile: Profile) -> Inferred:
-    """The column as labels, whatever it looks like."""
+def relabelled(column: Inferred) -> Inferred:
+    """The column as labels, whatever it was taken for."""
+    found = column.report
+    return _as_labels(column.profile).reporting(name=found.name, type=found.type, loss=found.loss)
+
+
+def _as_labels(profile: Profile) -> Inferred:
     separator = _separator(profile)
-    options = {"dtype": None, "vocabulary": _FINGERPRINT, "separator": separator}
+    options = {"dtype": None, "vocabulary": _LABEL_HASH, "separator": separator}
     has_lists = separator is not None or profile.spelling in _BRACKETED
     cells = profile.cells
     if profile.spelling in _BRACKETED:  # "NA" is a label, unless it stands for a list
@@ -206,7 +214,7 @@ def as_labels(profile: Profile) -> Inferred:
         cells = without_cells(cells, blanks)
     labels = read(cells, options, has_lists)
     if labels.rows.rank and not has_lists:  # as Pad would read it
-        labels = read(cells, options, True)
+        labels = read(cells, options, as_lists=True)
     if labels.flags & DAMAGE:
         return _unread(profile, "Floats this large may have lost digits as ids, and are dropped.")
     if labels.ambiguous_cell or _count_filled(labels) <= len(labels.bad_rows):
@@ -248,9 +256,11 @@ def _count_filled(values: Values) -> int:
 
 
 def _texts_apart(cells: Column, values: Values) -> tuple[list[str], list[str]]:
-    """Those that were read, and those that were not."""
+    """Those that were read, and those that were not. Neither, if all were read."""
     good, bad, bad_rows = list[str](), list[str](), set(values.bad_rows)
-    for row, cell in enumerate(cells_of(cells) if bad_rows else ()):
+    if not bad_rows:
+        return good, bad
+    for row, cell in enumerate(cells_of(cells)):
         if isinstance(cell, TEXT) and not is_blank(cell):
             (bad if row in bad_rows else good).append(as_text(cell).strip())
     return good, bad

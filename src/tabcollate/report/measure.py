@@ -6,29 +6,34 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import torch
 
 from tabcollate.codecs.numbers import Codec
+from tabcollate.codecs.vocabulary import Vocabulary
 from tabcollate.core.faults import ROUTE_IT, HasFields
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, flagged_rows, missing_rows, padded_widths
 from tabcollate.core.reshape import with_levels
 from tabcollate.core.wording import WORDING
+from tabcollate.engine.core import Engine
 from tabcollate.engine.read import read_column
+from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, quote
+from tabcollate.fitting.passes import fit
 from tabcollate.kernels.contract import LOSSES, MISSING, RANGE, Array
 from tabcollate.loading.joining import cells_of
-from tabcollate.recipes import Pad, Scalar
+from tabcollate.recipes import Pad, Recipe, Scalar
 from tabcollate.report.findings import BadCell, Lengths
 from tabcollate.sources.column import Column, SingleValue
 from tabcollate.sources.select import rows_in, take_rows
 
 RecipeOptions: TypeAlias = dict[str, Any]  # a recipe's keyword arguments
-MOST_BAD_CELLS = 1000  # reading stops there, since each makes an error
+_MOST_BAD_CELLS = 1000  # reading stops there, since each makes an error
 DAMAGE = LOSSES | RANGE
+_EXACT_IN_FLOAT32 = 2**24
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,19 @@ class Values:
         return np.asarray(self.rows.values[~self.rows.missing()])
 
     @cached_property
+    def finite(self) -> Array:
+        return np.asarray(self.present[np.isfinite(self.present)])
+
+    @cached_property
+    def magnitude(self) -> float:
+        return float(max(-self.present.min(initial=0), self.present.max(initial=0)))
+
+    @property
+    def is_large(self) -> bool:
+        """Whether they reach where float32 skips integers."""
+        return self.magnitude > _EXACT_IN_FLOAT32
+
+    @cached_property
     def is_whole(self) -> bool:
         return bool((np.isfinite(self.present) & (self.present == np.trunc(self.present))).all())
 
@@ -57,6 +75,21 @@ class Values:
     def counts(self) -> Array:
         """How often each distinct value occurs."""
         return np.unique(self.present, return_counts=True)[1]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Those that `fit` finds, sorted."""
+        layout = Pad if self.rows.rank else Scalar
+        recipe = layout(vocabulary=Vocabulary(), missing=[], **self.options)
+        engine = Engine(Options(), Routes({"x": recipe}, None), None)  # a collator would import Ray
+        fitted = cast(Recipe, fit({"x": self.cells}, engine).recipes()["x"])
+        return sorted(fitted.option("vocabulary").labels)
+
+    @property
+    def bad_cells_in_words(self) -> str:
+        if (count := len(self.bad_rows)) >= _MOST_BAD_CELLS:
+            return f"{count:,} or more bad cells"
+        return "1 bad cell" if count == 1 else f"{count} bad cells"
 
     @property
     def has_missing(self) -> bool:
@@ -105,14 +138,14 @@ class Values:
 def read(cells: Column, options: RecipeOptions, as_lists: bool = False) -> Values:
     """In float64, unless `options` have a dtype."""
     recipe = (Pad if as_lists else Scalar)(**{"dtype": torch.float64, **options})
-    codec = replace(recipe.reading(Options()).codec, most_faults=MOST_BAD_CELLS)
+    codec = replace(recipe.reading(Options()).codec, most_faults=_MOST_BAD_CELLS)
     count = rows_in(cells) or 1
     try:
         rows = _decoded(cells, codec)
         if not rows.faults:
             return Values(options, cells, rows)
-        bad = [fault.row or 0 for fault in rows.faults[:MOST_BAD_CELLS]]
-        stop = count if len(bad) < MOST_BAD_CELLS else bad[-1] + 1
+        bad = [fault.row or 0 for fault in rows.faults[:_MOST_BAD_CELLS]]
+        stop = count if len(bad) < _MOST_BAD_CELLS else bad[-1] + 1
         good = take_rows(cells, np.setdiff1d(np.arange(stop), bad))
         first = bad_cell(cells, rows.faults[0])
         if len(bad) < stop and not (rest := _decoded(good, codec)).faults:

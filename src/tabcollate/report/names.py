@@ -78,11 +78,8 @@ def is_sequence(name: Hashable) -> bool:
 
 
 def is_target(name: Hashable) -> bool:
-    is_vague = str(name).lower() in ("class", "rating") or _words(name)[-1:] in (
-        ["label"],
-        ["target"],
-    )
-    return is_vague or is_outcome(name)
+    ends_like_one = _words(name)[-1:] in (["label"], ["target"])
+    return ends_like_one or is_outcome(name) or str(name).lower() in ("class", "rating")
 
 
 def is_outcome(name: Hashable) -> bool:

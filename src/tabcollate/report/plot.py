@@ -25,11 +25,11 @@ _SKEWED = 100  # the tallest bar over the lowest, from where that would vanish
 
 
 def plot_lengths(columns: Sequence[ColumnReport]) -> Figure:
-    panels = [
-        (printable(column.name, 32) + f", axis {axis}" * (len(column.lengths) > 1), lengths)
-        for column in columns
-        for axis, lengths in enumerate(column.lengths, 1)
-    ]
+    panels = []
+    for column in columns:
+        name = printable(column.name, 32)
+        for axis, lengths in enumerate(column.lengths, 1):
+            panels.append((f"{name}, axis {axis}" if len(column.lengths) > 1 else name, lengths))
     shown = panels[:_MOST_PANELS]
     across = min(len(shown), _ACROSS) or 1
     down = math.ceil(len(shown) / across) or 1

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -82,7 +82,7 @@ def profile_of(name: Hashable, column: Column, has_decimal_commas: bool) -> Prof
     )
 
 
-def _present(column: Column) -> list[Any]:
+def _present(column: Column) -> list[object]:
     return [cell for cell in cells_of(column) if not is_blank(cell)]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 from html import escape
 from typing import Any, NamedTuple
 
@@ -48,7 +49,7 @@ def as_text(report: Contents) -> str:
 
 
 def as_html(report: Contents) -> str:
-    def row(tag: str, cells: Any) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
         sides = ("right" if place in _NUMERIC else "left" for place in range(len(cells)))
         pairs = zip(sides, map(escape, cells), strict=True)
         inner = "".join(f'<{tag} style="text-align:{side}">{cell}</{tag}>' for side, cell in pairs)
@@ -103,8 +104,9 @@ def _cell_as_dict(cell: BadCell) -> dict[str, Any]:
 def _title(report: Contents) -> str:
     rows = f"{report.rows:,} row{'s' * (report.rows != 1)}"
     columns = f"{len(report.columns):,} column{'s' * (len(report.columns) != 1)}"
-    part = "A random sample of " if report.is_random else "The first "
-    return f"{part * report.sampled}{rows}, {columns}"
+    if report.sampled:
+        rows = f"A random sample of {rows}" if report.is_random else f"The first {rows}"
+    return f"{rows}, {columns}"
 
 
 def _cells(column: ColumnReport) -> list[str]:

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tabcollate.engine.names import check_lengths
 from tabcollate.errors import check_count
@@ -23,7 +22,7 @@ from tabcollate.files.request import Request
 from tabcollate.files.stream import read_pieces
 from tabcollate.loading.joining import join
 from tabcollate.report.findings import BadCell
-from tabcollate.report.formats import DECIMAL_COMMA
+from tabcollate.report.formats import has_decimal_commas
 from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.containers import RowsBatch, as_batch
 from tabcollate.sources.select import rows_in
@@ -68,11 +67,9 @@ def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> S
     source.options = options._replace(**request.guessed)
     if rows:
         source.data, source.sampled = _head(source.data, rows)
+    # Spreadsheets write semicolons where the comma is the decimal mark.
     if set(request.delimited.values()) == {";"} and isinstance(source.data, pa.Table):
-        # Spreadsheets write semicolons where the comma is the decimal mark.
-        texts = (column[:1000] for column in source.data.columns if column.type == pa.string())
-        found = (pc.match_substring_regex(column, DECIMAL_COMMA) for column in texts)
-        source.has_decimal_commas = any(pc.any(each).as_py() for each in found)
+        source.has_decimal_commas = has_decimal_commas(source.data)
     source.is_file = isinstance(data, str | os.PathLike)
     if not source.is_file or os.path.isdir(os.path.expanduser(data)):
         starts = accumulate((rows_in(piece.data) or 0 for piece in pieces), initial=0)
