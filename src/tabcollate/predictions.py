@@ -102,9 +102,8 @@ def _lists(values: Array, nulls: Array | None = None) -> pa.Array:
     array = pa.array(values.flatten(), mask=nulls if values.ndim == 1 else None)
     for axis in range(values.ndim - 1, 0, -1):
         bounds = np.arange(np.prod(values.shape[:axis]) + 1) * values.shape[axis]
-        array = list_array(
-            bounds, array, pa.array(nulls) if axis == 1 and nulls is not None else None
-        )
+        null_rows = pa.array(nulls) if axis == 1 and nulls is not None else None
+        array = list_array(bounds, array, null_rows)
     return array
 
 
@@ -130,12 +129,9 @@ def _masked(values: Array, mask: Array) -> pa.Array:
 
 
 def _checked_offsets(offsets: Array, count: int) -> Array:
-    is_sound = offsets.ndim == 1 and offsets.dtype.kind in "iu" and len(offsets) > 0
-    if (
-        not is_sound
-        or (offsets[0], offsets[-1]) != (0, count)
-        or (offsets[1:] < offsets[:-1]).any()
-    ):
+    are_integers = offsets.ndim == 1 and offsets.dtype.kind in "iu" and len(offsets) > 0
+    has_ends = are_integers and (offsets[0], offsets[-1]) == (0, count)
+    if not has_ends or (offsets[1:] < offsets[:-1]).any():
         raise CollateError(
             f"its offsets must rise from 0 to {count}, not {quote(offsets)}. "
             "Pass those of Chain(offsets=True)."
@@ -144,13 +140,9 @@ def _checked_offsets(offsets: Array, count: int) -> Array:
 
 
 def _jagged(tensor: torch.Tensor) -> pa.Array:
-    if (
-        tensor.layout is torch.jagged
-        and tensor.is_contiguous()
-        and not isinstance(tensor.shape[1], int)
-    ):
+    is_ragged_in_rows = tensor.layout is torch.jagged and not isinstance(tensor.shape[1], int)
+    if is_ragged_in_rows and tensor.is_contiguous():
         bounds = _numbers(tensor.offsets())
-        return list_array(
-            bounds - bounds[0], _lists(tensor_to_numpy(tensor.values()[bounds[0] : bounds[-1]]))
-        )
+        values = tensor_to_numpy(tensor.values()[bounds[0] : bounds[-1]])
+        return list_array(bounds - bounds[0], _lists(values))
     return pa.concat_arrays([_lists(tensor_to_numpy(row)[None]) for row in tensor.unbind()])

@@ -63,6 +63,45 @@ def test_unwrapped_samples_give_what_torch_gives(make, count):
     identical(collate(samples), default_collate(samples))
 
 
+class Record(collections.abc.MutableMapping):
+    def __init__(self, members):
+        self.members = dict(members)
+
+    def __getitem__(self, key):
+        return self.members[key]
+
+    def __setitem__(self, key, value):
+        self.members[key] = value
+
+    def __delitem__(self, key):
+        del self.members[key]
+
+    def __iter__(self):
+        return iter(self.members)
+
+    def __len__(self):
+        return len(self.members)
+
+
+class Fields(collections.abc.MutableSequence):
+    def __init__(self, members):
+        self.members = list(members.values())
+
+    __getitem__, __setitem__ = Record.__getitem__, Record.__setitem__
+    __delitem__, __len__ = Record.__delitem__, Record.__len__
+
+    def insert(self, place, value):
+        self.members.insert(place, value)
+
+
+@pytest.mark.parametrize("container", [Record, Fields])
+def test_a_container_that_wraps_its_members_is_not_changed(container):
+    samples = [container({0: 1}), container({0: 2})]
+    batch = collate(samples)
+    assert (type(batch), batch[0].tolist()) == (container, [1, 2])
+    assert [type(sample[0]) for sample in samples] == [int, int]
+
+
 @pytest.mark.parametrize(
     "name",
     [

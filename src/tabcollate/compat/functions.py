@@ -19,19 +19,13 @@ from tabcollate.sources.column import as_column
 from tabcollate.sources.kinds import cell_is_nested_subsequence
 
 
-def _engine(
-    device: str | torch.device,
-    reshape: bool,
-    parse: bool,
-    numpy_dtype: DTypeLike | None,
-    lossy: Lossy,
-) -> Engine:
+def _options(reshape: bool, parse: bool, numpy_dtype: DTypeLike | None, lossy: Lossy) -> Options:
     dtype = FLOAT32 if numpy_dtype is None else dtype_of(numpy_dtype)
-    return _cached_engine(device, Options(dtype, bool(reshape), bool(parse), lossy))
+    return Options(dtype, bool(reshape), bool(parse), lossy)
 
 
 @functools.lru_cache(maxsize=32)
-def _cached_engine(device: str | torch.device, options: Options) -> Engine:
+def _engine(device: str | torch.device, options: Options) -> Engine:
     return Engine(options, Routes({}, None), device)
 
 
@@ -67,7 +61,7 @@ def pad_ragged_lists(
         >>> pad_ragged_lists([[1, 2], [3]], 0).tolist()
         [[1.0, 2.0], [3.0, 0.0]]
     """
-    options = _engine("cpu", False, True, numpy_dtype, lossy).options
+    options = _options(False, True, numpy_dtype, lossy)
     return default_array(None, as_column(items), options, pad_value)
 
 
@@ -92,8 +86,8 @@ def collate_value_to_float32_numpy(
         >>> collate_value_to_float32_numpy(["[1, 2]"])
         array([[1., 2.]], dtype=float32)
     """
-    engine = _engine("cpu", reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy)
-    return default_array(None, as_column(value), engine.options)
+    options = _options(reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy)
+    return default_array(None, as_column(value), options)
 
 
 def collate_value_to_float32_tensor(
@@ -119,10 +113,8 @@ def collate_value_to_float32_tensor(
         >>> collate_value_to_float32_tensor(["[1, 2]"])
         tensor([[1., 2.]])
     """
-    engine = _engine(
-        device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy
-    )
-    return engine.tensor(default_array(None, as_column(value), engine.options))
+    options = _options(reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy)
+    return _engine(device, options).tensor(default_array(None, as_column(value), options))
 
 
 def collate_batch_to_float32_tensors(
@@ -148,10 +140,8 @@ def collate_batch_to_float32_tensors(
         >>> collate_batch_to_float32_tensors({"x": ["[1, 2]"]})
         {'x': tensor([[1., 2.]])}
     """
-    engine = _engine(
-        device, reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy
-    )
-    return engine.collate(batch_data)
+    options = _options(reshape_1d_features, parse_string_with_literal_eval, numpy_dtype, lossy)
+    return _engine(device, options).collate(batch_data)
 
 
 def literal_eval_data_collate_function(

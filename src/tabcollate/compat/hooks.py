@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
@@ -54,16 +54,14 @@ def numpy_batch(data: Any, routes: Routes) -> Any:
         if is_index(name, batch.stored_index) and not _is_routed(name, routes):
             continue
         if is_dropped(routes.recipe(name, routes.rest)):
-            columns[name], pending[name] = (
-                batch.value(index),
-                functools.partial(_convert, batch, index),
-            )
+            columns[name] = batch.value(index)
+            pending[name] = functools.partial(_convert, batch, index)
         else:
             columns[name] = _convert(batch, index)
     return LazyColumns(columns, pending) if pending else columns
 
 
-def _is_routed(name: Any, routes: Routes) -> bool:
+def _is_routed(name: Hashable, routes: Routes) -> bool:
     return name in routes.named or routes.recipe(name, DROP) is not DROP
 
 
@@ -74,10 +72,10 @@ def _convert(batch: Batch, index: int) -> Any:
 
 
 def _cells_to_numpy(cells: list[Any]) -> Any:
-    forms = {
+    kinds = {
         (type(cell), getattr(cell, "dtype", None), getattr(cell, "shape", ())) for cell in cells
     }
-    cls = forms.pop()[0] if len(forms) == 1 else object
+    cls = kinds.pop()[0] if len(kinds) == 1 else object
     if cls is np.ndarray or issubclass(cls, float | bool | np.number | np.bool_):
         return np.array(cells)
     fits = cls is int and min(cells) >= -(2**63) and max(cells) < 2**63
@@ -128,12 +126,13 @@ def with_class_options(init: F) -> F:
     def wrapper(self: Any, *args: Any, **given: Any) -> None:
         on_class = {}
         for name in _CLASS_OPTIONS:
-            *own, _ = (vars(cls)[name] for cls in type(self).__mro__ if name in vars(cls))
-            is_settled = name in given or (
-                name == "numpy_dtype" and ("dtype" in given or type(self).dtype)
-            )
-            if own and not is_settled and not inspect.isdatadescriptor(own[0]):
-                on_class[name] = own[0]
+            # The last is the collator's own default.
+            values = [vars(cls)[name] for cls in type(self).__mro__ if name in vars(cls)][:-1]
+            yields_to_dtype = name == "numpy_dtype" and ("dtype" in given or type(self).dtype)
+            if name in given or yields_to_dtype:
+                continue
+            if values and not inspect.isdatadescriptor(values[0]):
+                on_class[name] = values[0]
         init(self, *args, **on_class, **given)
 
     return cast(F, wrapper)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections import OrderedDict, UserDict, deque
+from collections import OrderedDict, UserDict, UserList, deque
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +17,7 @@ ATOMS = frozenset({str, bytes, int, float, bool, type(None)})
 # Tuples of types, because a union is built again at each isinstance call.
 ARRAYS = (torch.Tensor, np.ndarray)
 _POSITIONAL = (list, tuple, deque, set, frozenset)
+_COPIED_APART = (dict, UserDict, list, UserList, deque)
 
 
 def members(node: Any) -> Mapping[Any, Any] | None:
@@ -75,21 +76,23 @@ def _rebuild_mapping(node: Mapping[Any, Any], new: dict[Any, Any]) -> Any:
 
 def _fill_copy(node: Mapping[Any, Any], new: dict[Any, Any]) -> Any:
     """Copying keeps state such as a default factory."""
-    made: Any
-    if isinstance(node, dict | UserDict):
-        made = copy.copy(node)
-    elif isinstance(node, MutableMapping):
-        # A shallow copy would share its storage with the caller's. The memo spares the members.
-        made = copy.deepcopy(node, {id(value): value for value in node.values()})
-    else:
+    if not isinstance(node, MutableMapping) or (made := own_copy(node)) is node:
         return None
-    if made is node:
-        return None
-    if getattr(node, "__dict__", None) is node:  # the usual dict with attribute access
-        made.__dict__ = made
     for key, value in new.items():
         if made[key] is not value:
             made[key] = value
+    return made
+
+
+def own_copy(node: Any) -> Any:
+    """A mutable mapping or sequence with the same members, which can be changed alone."""
+    if isinstance(node, _COPIED_APART):
+        made = copy.copy(node)
+    else:  # a shallow copy would share its storage with the caller's. The memo spares the members.
+        inside = node.values() if isinstance(node, Mapping) else node
+        made = copy.deepcopy(node, {id(member): member for member in inside})
+    if getattr(node, "__dict__", None) is node:  # the usual dict with attribute access
+        made.__dict__ = made
     return made
 
 

@@ -21,8 +21,8 @@ from tabcollate.engine.core import collate_column
 from tabcollate.engine.fields import Fields
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.recipes import Recipe, Scalar
-from tabcollate.recipes.base import Flag
-from tabcollate.samples.by_index import beside, collate_by_index, needs_torch
+from tabcollate.recipes.base import Outputs
+from tabcollate.samples.by_index import collate_by_index, needs_torch, on_samples_device
 from tabcollate.samples.promote import dtypes_in, promote
 from tabcollate.sources.batch import Batch
 from tabcollate.sources.column import tensor_to_numpy
@@ -31,28 +31,26 @@ from tabcollate.sources.fields import split_fields
 _SCALAR = Scalar()
 
 
-def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> dict[Flag, Any]:
+def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> Outputs:
     """The outputs by flag. Without a recipe, the items are scalars."""
     recipe = recipe or _SCALAR
     if recipe.reads != "values":
         outputs = collate_column(recipe, path, items, _options(FLOAT32))
-        return beside(items, outputs) if recipe.reads == "shapes" else outputs
+        return on_samples_device(items, outputs) if recipe.reads == "shapes" else outputs
     types, has_labels = kernels.types_of(items), getattr(recipe, "vocabulary", None) is not None
     if types == {torch.Tensor} and not has_labels and (lists := _as_lists(items)) is not None:
         return collate_column(recipe, path, lists, _options(dtype_of(items[0].dtype)))
     if all(issubclass(cls, np.ndarray | torch.Tensor) for cls in types):
         _check_ranks(items)
-    if has_labels or (stored_as := getattr(recipe, "frombuffer", None)) is not None:
-        is_npy = not has_labels and isinstance(stored_as, str) and stored_as == NPY
-        made_in = INT64 if has_labels else FLOAT32 if is_npy else dtype_of(stored_as)
-        made_in = FLOAT32 if recipe.option("reads_as") else made_in
-        return beside(items, collate_column(recipe, path, items, _options(made_in)))
+    if has_labels or getattr(recipe, "frombuffer", None) is not None:
+        outputs = collate_column(recipe, path, items, _options(_decoded_dtype(recipe)))
+        return on_samples_device(items, outputs)
     if names := recipe.sources():
         fields, finder = split_fields(items), Fields(names)
         batch = Batch(tuple(fields), list(fields.values()))
         sources = [finder.find(name, batch) for name in names]
         items = [dict(zip(names, row, strict=True)) for row in zip(*sources, strict=True)]
-    dtypes = dtypes_in(items, 0)
+    dtypes = dtypes_in(items)
     dtype = getattr(recipe, "dtype", None) or promote(dtypes)
     changes_values = recipe.option("transform") or recipe.option("reads_as")
     if changes_values and not recipe.option("dtype") and not dtype.is_floating_point:
@@ -61,6 +59,16 @@ def collate_field(recipe: Recipe | None, items: list[Any], path: Hashable) -> di
     if dtype.is_complex or (has_tensors and needs_torch(items)):
         return collate_by_index(recipe, items, dtype, path)
     return collate_column(recipe, path, items, _options(dtype_of(dtype)))
+
+
+def _decoded_dtype(recipe: Recipe) -> DType:
+    """That of labels' codes, or of the numbers in bytes, unless the recipe names another."""
+    if recipe.option("reads_as"):
+        return FLOAT32
+    if getattr(recipe, "vocabulary", None) is not None:
+        return INT64
+    stored_as = getattr(recipe, "frombuffer", None)
+    return FLOAT32 if isinstance(stored_as, str) and stored_as == NPY else dtype_of(stored_as)
 
 
 def _as_lists(tensors: list[torch.Tensor]) -> pa.Array | None:

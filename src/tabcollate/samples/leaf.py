@@ -9,11 +9,7 @@ from typing import Any
 import numpy as np
 from torch.utils.data import default_collate
 
-from tabcollate.errors import (
-    CollateRuntimeError,
-    CollateTypeError,
-    quote,
-)
+from tabcollate.errors import CollateRuntimeError, CollateTypeError, quote
 
 _TORCH_ERRORS = (RuntimeError, TypeError, ValueError, OverflowError)
 
@@ -37,8 +33,7 @@ def collate_leaf(items: Sequence[Any]) -> Any:
         row = bisect.bisect_left(range(len(items) - 1), True, key=lambda n: _fails(items[: n + 1]))
         raise cls(
             f"{quote(items[row])} can't be collated: {str(error)[:200]}. "
-            "Convert it, or wrap it in a "
-            "recipe such as Keep().",
+            "Convert it, or wrap it in a recipe such as Keep().",
             row=row,
         ) from error
 

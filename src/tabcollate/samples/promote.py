@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import MAX_DEPTH
 from tabcollate.sources.kinds import Kind, as_builtin, kind_of
 
+AnyDType: TypeAlias = "np.dtype[Any] | torch.dtype"
 _PYTHON_DTYPES = {bool: np.dtype(bool), int: np.dtype(np.int64), float: np.dtype(np.float64)}
 _OBJECT = np.dtype(object)
 _MEMBERS: dict[Kind, Callable[[Any], Iterable[Any]]] = {
@@ -24,15 +25,15 @@ _MEMBERS: dict[Kind, Callable[[Any], Iterable[Any]]] = {
 }
 
 
-def dtypes_in(items: list[Any], depth: int) -> set[Any]:
+def dtypes_in(items: list[Any], depth: int = 0) -> set[AnyDType]:
     """Of NumPy and of torch. Python's numbers count as `default_collate` counts them."""
-    found: set[Any] = set()
+    found: set[AnyDType] = set()
     types = set(map(type, items))
     for cls in types:
         kind = kind_of(cls)
-        alike: list[Any] = (
-            items if len(types) == 1 else [item for item in items if type(item) is cls]
-        )
+        alike: list[Any] = items
+        if len(types) > 1:
+            alike = [item for item in items if type(item) is cls]
         if kind is Kind.TEXT:
             found.add(DEFAULT_COLLATE_NUMPY_DTYPE)
         elif kind in (Kind.ARRAY, Kind.TENSOR) or issubclass(cls, np.generic):
@@ -54,7 +55,7 @@ def dtypes_in(items: list[Any], depth: int) -> set[Any]:
     return found
 
 
-def promote(dtypes: Iterable[Any]) -> torch.dtype:
+def promote(dtypes: Collection[AnyDType]) -> torch.dtype:
     """By NumPy's rules among arrays, and by torch's where there are tensors."""
     own = [each for each in dtypes if isinstance(each, torch.dtype)]
     others = [each for each in dtypes if not isinstance(each, torch.dtype)]

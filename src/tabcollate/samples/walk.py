@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import bisect
 import contextlib
-import copy
 from collections.abc import Hashable, Mapping, MutableMapping, MutableSequence, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from tabcollate.compat import torch_brain
 from tabcollate.compat.torch_brain import NUMBER_KINDS, is_empty, unlike
+from tabcollate.core.containers import own_copy
+from tabcollate.core.tree import MAX_DEPTH
 from tabcollate.errors import (
     CollateError,
     CollateKeyError,
@@ -19,15 +20,11 @@ from tabcollate.errors import (
     CollateTypeError,
     name_column,
 )
-from tabcollate.recipes.base import MAIN, Flag, Recipe, key_clash, output_key
+from tabcollate.recipes.base import MAIN, Outputs, Recipe, key_clash, output_key
 from tabcollate.samples.field import collate_field
 from tabcollate.samples.leaf import collate_leaf
 from tabcollate.sources.kinds import Kind, kind_of
 from tabcollate.wrapped import Wrapped, unwrap_cells
-
-_MAX_DEPTH = 100
-# By flag.
-Outputs: TypeAlias = dict[Flag, Any]
 
 
 class _Among(NamedTuple):
@@ -74,8 +71,8 @@ def _collate(
     items: Sequence[Any], path: Hashable, depth: int, among: _Among, inherited: bool = False
 ) -> Outputs:
     try:
-        if depth > _MAX_DEPTH:
-            raise CollateError(f"samples are nested over {_MAX_DEPTH} deep. Flatten them.")
+        if depth > MAX_DEPTH:
+            raise CollateError(f"samples are nested over {MAX_DEPTH} deep. Flatten them.")
         if Wrapped in set(map(type, items)):
             return _wrapped(items, path, depth, among, inherited)
         if isinstance(items[0], Mapping):
@@ -106,12 +103,8 @@ def _wrapped(
     if _has_members(first) and getattr(recipe, "vocabulary", None) is None:
         return {MAIN: _sequence(objects, path, depth, among, wrapper)}
     scalars = lenient and all(map(torch_brain.is_scalar, objects))
-    # A recipe that tracks another has that one as `of`.
-    if (
-        len(objects) < among.total
-        and not scalars
-        and getattr(recipe, "of", recipe).moves == "chained"
-    ):
+    tracked = getattr(recipe, "of", recipe)  # as `track_batch` has it
+    if len(objects) < among.total and not scalars and tracked.moves == "chained":
         return _with_empty_rows(recipe, objects, path, among)
     return collate_field(None if scalars else recipe, objects, path)
 
@@ -129,7 +122,7 @@ def _with_empty_rows(recipe: Recipe, objects: list[Any], path: Hashable, among: 
 
 def _has_members(value: Any, depth: int = 0) -> bool:
     """Whether a sequence passes its recipe on. A plain list of numbers is data instead."""
-    if kind_of(type(value)) is not Kind.LIST or depth > _MAX_DEPTH:
+    if kind_of(type(value)) is not Kind.LIST or depth > MAX_DEPTH:
         return False
     if hasattr(value, "_fields"):
         return True
@@ -159,12 +152,12 @@ def _mapping(
         rows: Sequence[int] = range(len(items))
         if wrapper is not None and wrapper.allow_missing_keys:
             rows = [row for row in rows if key in items[row]]
-        holders, present = items, among
+        having, present = items, among
         if len(rows) < len(items):
-            holders = [items[row] for row in rows]
+            having = [items[row] for row in rows]
             present = _Among([among.rows[row] for row in rows], among.total)
         try:
-            members = [item[key] for item in holders]
+            members = [item[key] for item in having]
         except KeyError:
             raise CollateKeyError(
                 "the sample lacks this key. "
@@ -180,16 +173,19 @@ def _mapping(
         except CollateError as error:
             error.row = None if error.row is None else rows[error.row]
             raise
-    if type(first) is not dict:
-        with contextlib.suppress(TypeError):  # the type may not take its items this way
-            if not isinstance(first, MutableMapping):
-                return type(first)(result)
-            clone = copy.copy(first)  # which keeps such things as a default factory
-            for key in first.keys() - result.keys():
-                del clone[key]
-            clone.update(result)
-            return clone
-    return result
+    return result if type(first) is dict else _mapping_like(first, result)
+
+
+def _mapping_like(first: Any, members: dict[Any, Any]) -> Any:
+    with contextlib.suppress(TypeError):  # the type may not take its items this way
+        if not isinstance(first, MutableMapping):
+            return type(first)(members)
+        made = own_copy(first)  # which keeps such things as a default factory
+        for key in first.keys() - members.keys():
+            del made[key]
+        made.update(members)
+        return made
+    return members
 
 
 def _sequence(
@@ -202,8 +198,7 @@ def _sequence(
         if len(item) != len(first):
             raise CollateRuntimeError(
                 f"this list has {len(item)} members, but the first sample's has {len(first)}. "
-                "Lists are "
-                "collated by position and should be of equal size. "
+                "Lists are collated by position and should be of equal size. "
                 "To pad numbers, wrap them in pad().",
                 row=row,
             )
@@ -213,16 +208,19 @@ def _sequence(
         inner = f"[{place}]" if fields is None else f".{fields[place]}"
         inner = inner.lstrip(".") if path is None else f"{path}{inner}"
         members.append(_only(_members(column, inner, depth, among, wrapper), inner))
-    if fields is not None:
-        return type(first)(*members)
-    if not isinstance(first, tuple):
-        with contextlib.suppress(TypeError):  # as above
-            if not isinstance(first, MutableSequence):
-                return type(first)(members)
-            clone = copy.copy(first)
-            for place, member in enumerate(members):
-                clone[place] = member
-            return clone
+    if isinstance(first, tuple):  # torch makes a list of a plain one
+        return members if fields is None else type(first)(*members)
+    return _sequence_like(first, members)
+
+
+def _sequence_like(first: Any, members: list[Any]) -> Any:
+    with contextlib.suppress(TypeError):  # the type may not take its items this way
+        if not isinstance(first, MutableSequence):
+            return type(first)(members)
+        made = own_copy(first)
+        for place, member in enumerate(members):
+            made[place] = member
+        return made
     return members
 
 
@@ -231,9 +229,8 @@ def _members(
 ) -> Outputs:
     if wrapper is None:
         return _collate(members, path, depth + 1, among)
-    return _collate(
-        list(map(wrapper.member, members)), path, depth + 1, among, type(members[0]) is not Wrapped
-    )
+    inherited = type(members[0]) is not Wrapped
+    return _collate(list(map(wrapper.member, members)), path, depth + 1, among, inherited)
 
 
 def _only(outputs: Outputs, path: Hashable) -> Any:
