@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from tabcollate.core.jagged import has_ragged_rows
 from tabcollate.core.ragged import offsets_of
 from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, in_column, quote
 from tabcollate.kernels.contract import Array
@@ -139,9 +140,8 @@ def _checked_offsets(offsets: Array, count: int) -> Array:
     return offsets.astype(np.int64)
 
 
-def _jagged(tensor: torch.Tensor) -> pa.Array:
-    is_ragged_in_rows = tensor.layout is torch.jagged and not isinstance(tensor.shape[1], int)
-    if is_ragged_in_rows and tensor.is_contiguous():
+def _jagged(tensor: Any) -> pa.Array:
+    if has_ragged_rows(tensor) and tensor.is_contiguous():
         bounds = _numbers(tensor.offsets())
         values = tensor_to_numpy(tensor.values()[bounds[0] : bounds[-1]])
         return list_array(bounds - bounds[0], _lists(values))

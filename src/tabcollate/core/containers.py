@@ -86,6 +86,7 @@ def _fill_copy(node: Mapping[Any, Any], new: dict[Any, Any]) -> Any:
 
 def own_copy(node: Any) -> Any:
     """A mutable mapping or sequence with the same members, which can be changed alone."""
+    made: Any
     if isinstance(node, _COPIED_APART):
         made = copy.copy(node)
     else:  # a shallow copy would share its storage with the caller's. The memo spares the members.

@@ -13,5 +13,10 @@ def jagged_tensor(values: torch.Tensor, offsets: torch.Tensor) -> torch.Tensor:
     )
 
 
+def has_ragged_rows(tensor: torch.Tensor) -> bool:
+    """Whether it is jagged along axis 1, whose size torch then gives as a symbol."""
+    return tensor.layout == torch.jagged and not isinstance(tensor.shape[1], int)
+
+
 def _bounds(offsets: torch.Tensor) -> list[int]:
     return list(map(int, offsets.diff().aminmax())) if len(offsets) > 1 else [0, 0]

@@ -14,7 +14,7 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from tabcollate.core.jagged import jagged_tensor
+from tabcollate.core.jagged import has_ragged_rows, jagged_tensor
 from tabcollate.core.marks import MARK, WHOLE_BATCH, is_of_whole_batch, mark
 from tabcollate.errors import CollateError, CollateTypeError, in_column, quote
 from tabcollate.kernels.contract import Array
@@ -118,8 +118,7 @@ class _Writer:
         return {tag: self._block(_name(tensor), list(tensor.shape), [_in_numpy(tensor)])}
 
     def _jagged(self, tensor: Any) -> dict[str, Any]:
-        is_plain = tensor.layout == torch.jagged and not isinstance(tensor.shape[1], int)
-        if not is_plain or tensor.lengths() is not None:
+        if not has_ragged_rows(tensor) or tensor.lengths() is not None:
             _refuse(tensor)
         group = self._groups.setdefault(str(tensor.shape[1]), len(self._groups))
         return {"jagged": [self._tensor(tensor.values()), self._tensor(tensor.offsets()), group]}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 from torch import Tensor
@@ -21,16 +21,17 @@ from tabcollate.core.tree import (
 )
 from tabcollate.errors import CollateIndexError, CollateRuntimeError
 from tabcollate.nested import _chained
+from tabcollate.nested._types import Column, Shaped, Tree
 
 _NEITHER, _NUMPY, _TORCH = range(3)
 
 
-def has_rows(leaf: Any) -> bool:
+def has_rows(leaf: object) -> TypeGuard[Shaped]:
     """Whether this is a tensor or array with at least one axis."""
     return isinstance(leaf, ARRAYS) and leaf.ndim > 0
 
 
-def has_seq(leaf: Any) -> bool:
+def has_seq(leaf: object) -> TypeGuard[Shaped]:
     """Whether a sequence operation applies. A 1-D tensor may be chained rows, so is refused."""
     if not isinstance(leaf, Tensor):
         return isinstance(leaf, np.ndarray) and leaf.ndim > 1
@@ -43,7 +44,8 @@ def has_seq(leaf: Any) -> bool:
     return ndim > 1
 
 
-def _contents(node: Any, depth: int = 0) -> int:
+def _contents(node: Tree, depth: int = 0) -> int:
+    """Whether it holds a tensor with rows, or else such an array, or neither."""
     if has_rows(node):
         return _TORCH if isinstance(node, Tensor) else _NUMPY
     if is_list(node):
@@ -62,15 +64,21 @@ def _contents(node: Any, depth: int = 0) -> int:
     return found
 
 
-def is_plain(values: Any, batch: Any) -> bool:
+def is_leaf_list(values: Sequence[object], batch: Tree) -> bool:
     """Whether a list has no tensors in it. In a batch with no tensors, arrays stand for them."""
     found = _contents(values)
     return found == _NEITHER or (found == _NUMPY and _contents(batch) == _TORCH)
 
 
-def row_counts(batch: Any) -> set[int]:
+def list_like(model: Any, values: list[object]) -> Sequence[object]:
+    """The values as a list, tuple or deque of the model's class."""
+    made: Sequence[object] = type(model)(values)
+    return made
+
+
+def row_counts(batch: Tree) -> set[int]:
     """The lengths of a batch's tensors and arrays or, if it has none, of its lists."""
-    found = [leaf for leaf, _ in leaves(batch, lambda values: is_plain(values, batch))]
+    found = [leaf for leaf, _ in leaves(batch, lambda values: is_leaf_list(values, batch))]
     counts = {leaf.shape[0] for leaf in found if has_rows(leaf)}
     return counts or {len(leaf) for leaf in found if is_list(leaf)}
 
@@ -80,7 +88,7 @@ class Rows:
 
     __slots__ = ("_batch", "count", "path", "shape")
 
-    def __init__(self, batch: Any) -> None:
+    def __init__(self, batch: Tree) -> None:
         _chained.refuse(batch)
         self._batch = batch
         self.path: Path = ()
@@ -94,7 +102,7 @@ class Rows:
             self.shape, self.count = shape, shape[0]
             return
         lists = []
-        for leaf, path in leaves(batch, lambda values: is_plain(values, batch)):
+        for leaf, path in leaves(batch, lambda values: is_leaf_list(values, batch)):
             if has_rows(leaf):
                 self.shape, self.path = leaf.shape, path
                 self.count = self.shape[0]
@@ -108,11 +116,11 @@ class Rows:
                 if count != self.count:
                     raise self._mismatch(count, path)
 
-    def is_column(self, values: Any) -> bool:
+    def is_column(self, values: Sequence[object]) -> bool:
         """Whether a list holds one value per row."""
-        return len(values) == self.count and is_plain(values, self._batch)
+        return len(values) == self.count and is_leaf_list(values, self._batch)
 
-    def follows(self, leaf: Any, path: Path) -> bool:
+    def follows(self, leaf: object, path: Path) -> bool:
         """Whether a leaf moves with the rows. One with another row count is refused."""
         if not isinstance(leaf, ARRAYS):
             return is_list(leaf)
@@ -122,18 +130,18 @@ class Rows:
         return bool(shape)
 
     def map(
-        self, function: Callable[[Any], Any], dense: Callable[[Tensor], Any] | None = None
-    ) -> Any:
+        self, function: Callable[[Column], object], dense: Callable[[Tensor], object] | None = None
+    ) -> Tree:
         """Apply `function` to each tensor, array and list that has the rows.
 
         `dense` is a quicker form of it for plain tensors.
         """
         count, direct = self.count, dense or function
 
-        def visit(leaf: Any, path: Path) -> Any:
+        def visit(leaf: Any, path: Path) -> object:
             return function(leaf) if self.follows(leaf, path) else leaf
 
-        def quick(tensor: Tensor) -> Any:
+        def quick(tensor: Tensor) -> object:
             shape = tensor.shape
             return direct(tensor) if shape and shape[0] == count else visit(tensor, ())
 
@@ -148,16 +156,16 @@ class Rows:
         )
 
 
-def map_seqs(batch: Any, visit: Visit) -> Any:
+def map_seqs(batch: Tree, visit: Visit) -> Tree:
     """Apply `visit(leaf, path)` to each tensor and array that has a sequence axis."""
     return walk(
         batch,
         lambda leaf, path: visit(leaf, path) if has_seq(leaf) else leaf,
-        lambda values: is_plain(values, batch),
+        lambda values: is_leaf_list(values, batch),
     )
 
 
-def map_seq_tensors(batch: Any, function: Callable[[Tensor], Any]) -> Any:
+def map_seq_tensors(batch: Tree, function: Callable[[Tensor], object]) -> Tree:
     """Apply `function` to each tensor that has a sequence axis. Arrays pass through."""
     return map_tensors(
         batch, lambda tensor: function(tensor) if tensor.ndim > 1 or has_seq(tensor) else tensor

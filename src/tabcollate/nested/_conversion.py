@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from tabcollate.core.marks import keep_mark
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import map_tensors, never, only_atoms, walk
+from tabcollate.kernels.contract import Array
+from tabcollate.nested._types import Shaped, Tree
 
 _NUMPY_FLOATS = (torch.float16, torch.float32, torch.float64)
 
 
 def as_tensor(
-    data: Any, dtype: torch.dtype | None = None, device: torch.device | str | int | None = None
-) -> Any:
+    data: Tree, dtype: torch.dtype | None = None, device: torch.device | str | int | None = None
+) -> Tree:
     """Turn each number, numeric array and tensor in `data` into a tensor.
 
     Each keeps or infers its own `dtype` and `device` unless they are given, and shares memory where
@@ -29,10 +30,10 @@ def as_tensor(
         {'x': tensor([1., 2.]), 'y': tensor(3.)}
     """
 
-    def cast(leaf: Any) -> Tensor:
+    def cast(leaf: object) -> Tensor:
         return keep_mark(leaf, torch.as_tensor(leaf, dtype=dtype, device=device))
 
-    def convert(leaf: Any, _: Path) -> Any:
+    def convert(leaf: object, _: Path) -> object:
         if isinstance(leaf, (np.ndarray, np.generic)):
             if leaf.dtype.kind not in "biufc":
                 return leaf
@@ -44,7 +45,7 @@ def as_tensor(
     return walk(data, convert, never, (), cast)
 
 
-def from_numpy(data: Any) -> Any:
+def from_numpy(data: Tree) -> Tree:
     """Turn each numeric array in `data` into a tensor, sharing memory where it can.
 
     Examples:
@@ -52,13 +53,13 @@ def from_numpy(data: Any) -> Any:
         {'x': tensor([1, 2]), 'name': 'ann'}
     """
 
-    def convert(leaf: Any, _: Path) -> Any:
+    def convert(leaf: object, _: Path) -> object:
         return _from_array(leaf) if isinstance(leaf, np.ndarray) else leaf
 
     return walk(data, convert, only_atoms, (), _from_array, np.ndarray)
 
 
-def to_numpy(data: Any) -> Any:
+def to_numpy(data: Tree) -> Tree:
     """Turn each tensor in `data` into an array, sharing memory where it can.
 
     bfloat16 and float8 become float32, and a jagged tensor an object array of its rows.
@@ -70,7 +71,7 @@ def to_numpy(data: Any) -> Any:
     return map_tensors(data, _to_array)
 
 
-def to(data: Any, *args: Any, **kwargs: Any) -> Any:
+def to(data: Tree, *args: Any, **kwargs: Any) -> Tree:
     """Call `Tensor.to` with `args` and `kwargs` on each tensor in `data`: a device or a dtype.
 
     Examples:
@@ -80,7 +81,7 @@ def to(data: Any, *args: Any, **kwargs: Any) -> Any:
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.to(*args, **kwargs)))
 
 
-def contiguous(data: Any, *args: Any, **kwargs: Any) -> Any:
+def contiguous(data: Tree, *args: Any, **kwargs: Any) -> Tree:
     """Call `Tensor.contiguous` on each tensor in `data`. `args` and `kwargs` go to it.
 
     Examples:
@@ -90,7 +91,7 @@ def contiguous(data: Any, *args: Any, **kwargs: Any) -> Any:
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.contiguous(*args, **kwargs)))
 
 
-def clone(data: Any) -> Any:
+def clone(data: Tree) -> Tree:
     """Copy each tensor, array and container in `data`.
 
     Examples:
@@ -99,7 +100,7 @@ def clone(data: Any) -> Any:
         (tensor([0, 0]), tensor([1, 2]))
     """
 
-    def copy(leaf: Any, _: Path) -> Any:
+    def copy(leaf: object, _: Path) -> object:
         if isinstance(leaf, Tensor):
             return keep_mark(leaf, leaf.clone())
         return leaf.copy() if isinstance(leaf, np.ndarray) else leaf
@@ -107,7 +108,7 @@ def clone(data: Any) -> Any:
     return walk(data, copy, never)
 
 
-def detach(data: Any) -> Any:
+def detach(data: Tree) -> Tree:
     """Detach each tensor in `data` from the autograd graph.
 
     Examples:
@@ -117,7 +118,7 @@ def detach(data: Any) -> Any:
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.detach()))
 
 
-def pin_memory(data: Any) -> Any:
+def pin_memory(data: Tree) -> Tree:
     """Copy each tensor in `data` to pinned memory, which needs an accelerator.
 
     Examples:
@@ -128,7 +129,7 @@ def pin_memory(data: Any) -> Any:
     return map_tensors(data, lambda tensor: keep_mark(tensor, tensor.pin_memory()))
 
 
-def _from_array(array: NDArray[Any]) -> Any:
+def _from_array(array: Array) -> Shaped:
     if array.flags.writeable:  # A tensor could write to read-only memory.
         try:
             return torch.from_numpy(array)
@@ -139,7 +140,7 @@ def _from_array(array: NDArray[Any]) -> Any:
     return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
-def _to_array(tensor: Tensor) -> NDArray[Any]:
+def _to_array(tensor: Tensor) -> Array:
     if tensor.is_nested:
         rows = np.empty(tensor.size(0), dtype=object)
         for number, row in enumerate(tensor.unbind() if len(rows) else ()):

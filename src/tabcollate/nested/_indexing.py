@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from tabcollate.core.containers import ARRAYS
 from tabcollate.core.paths import Path, column_of
 from tabcollate.errors import CollateError, CollateIndexError, CollateRuntimeError, CollateTypeError
 from tabcollate.nested import _jagged
-from tabcollate.nested._axes import Rows, map_seqs
+from tabcollate.nested._axes import Rows, list_like, map_seqs
+from tabcollate.nested._types import Column, Index, Shaped, Tree
 
-Index: TypeAlias = Tensor | NDArray[Any] | Sequence[int]
 
-
-def select_along_batch(data: Any, index: int | Index) -> Any:
+def select_along_batch(data: Tree, index: int | Index) -> Tree:
     """Take the row of `data` at `index`, dropping the batch axis.
 
     A list of indices or a bool mask takes several rows, and keeps the axis.
@@ -47,7 +44,7 @@ def select_along_batch(data: Any, index: int | Index) -> Any:
     return rows.map(lambda leaf: _pick(leaf, places))
 
 
-def select_along_seq(data: Any, index: int | Index) -> Any:
+def select_along_seq(data: Tree, index: int | Index) -> Tree:
     """Take the step at `index` of each sequence in `data`, dropping the sequence axis.
 
     A list of indices or a bool mask takes several steps, and keeps the axis.
@@ -57,7 +54,7 @@ def select_along_seq(data: Any, index: int | Index) -> Any:
         {'x': tensor([4, 2])}
     """
 
-    def select(leaf: Any, _: Path) -> Any:
+    def select(leaf: Shaped, _: Path) -> object:
         _jagged.refuse(leaf)
         if isinstance(index, Tensor) and not isinstance(leaf, Tensor):
             return leaf[:, index.numpy(force=True)]
@@ -66,7 +63,7 @@ def select_along_seq(data: Any, index: int | Index) -> Any:
     return map_seqs(data, select)
 
 
-def slice_along_batch(data: Any, start: int = 0, stop: int | None = None, step: int = 1) -> Any:
+def slice_along_batch(data: Tree, start: int = 0, stop: int | None = None, step: int = 1) -> Tree:
     """Take the rows of `data` from `start` up to `stop`, by `step`. Each may be negative.
 
     Examples:
@@ -76,15 +73,15 @@ def slice_along_batch(data: Any, start: int = 0, stop: int | None = None, step: 
     """
     part, rows = _as_slice(start, stop, step), Rows(data)
 
-    def cut(leaf: Any) -> Any:
+    def cut(leaf: Column) -> Column:
         if isinstance(leaf, Tensor) and (part.step < 0 or leaf.is_nested):
-            return _take(leaf, 0, _places(leaf.shape[0], part))
+            return _take(leaf, _places(leaf.shape[0], part))
         return slice_rows(leaf, part)
 
     return rows.map(cut, operator.itemgetter(part) if part.step > 0 else None)
 
 
-def slice_along_seq(data: Any, start: int = 0, stop: int | None = None, step: int = 1) -> Any:
+def slice_along_seq(data: Tree, start: int = 0, stop: int | None = None, step: int = 1) -> Tree:
     """Slice each sequence in `data` from `start` up to `stop`, by `step`. Each may be negative.
 
     Examples:
@@ -93,18 +90,18 @@ def slice_along_seq(data: Any, start: int = 0, stop: int | None = None, step: in
     """
     part = _as_slice(start, stop, step)
 
-    def cut(leaf: Any, _: Path) -> Any:
+    def cut(leaf: Shaped, _: Path) -> Shaped:
         if isinstance(leaf, Tensor):
             if leaf.is_nested:
                 return _jagged.slice_each(leaf, part)
             if part.step < 0:
-                return _take(leaf, 1, _places(leaf.shape[1], part))
+                return _take_along(leaf, 1, _places(leaf.shape[1], part))
         return leaf[:, part]
 
     return map_seqs(data, cut)
 
 
-def index_select_along_batch(data: Any, index: Index) -> Any:
+def index_select_along_batch(data: Tree, index: Index) -> Tree:
     """Take the rows of `data` at `index`, in its order.
 
     Examples:
@@ -115,7 +112,7 @@ def index_select_along_batch(data: Any, index: Index) -> Any:
     return _take_rows(Rows(data), _as_index(index))
 
 
-def index_select_along_seq(data: Any, index: Index) -> Any:
+def index_select_along_seq(data: Tree, index: Index) -> Tree:
     """Take the steps of `data` at `index`: `(K,)` for all rows, or `(N, K)` with a line for each.
 
     Examples:
@@ -125,14 +122,14 @@ def index_select_along_seq(data: Any, index: Index) -> Any:
     """
     places = _as_index(index)
     if places.ndim < 2:
-        return map_seqs(data, lambda leaf, _: _take(leaf, 1, places))
+        return map_seqs(data, lambda leaf, _: _take_along(leaf, 1, places))
     if places.ndim > 2 or places.dtype not in (torch.int64, torch.int32):
         raise CollateIndexError(
             f"index must be int32 or int64, of shape (K,) or (N, K), but is {places.dtype} "
             f"of shape {tuple(places.shape)}."
         )
 
-    def take_each(leaf: Any, _: Path) -> Any:
+    def take_each(leaf: Shaped, _: Path) -> object:
         _jagged.refuse(leaf)
         count = leaf.shape[0]
         if places.shape[0] not in (count, 1):
@@ -148,7 +145,7 @@ def index_select_along_seq(data: Any, index: Index) -> Any:
     return map_seqs(data, take_each)
 
 
-def permute_along_batch(data: Any, permutation: Index) -> Any:
+def permute_along_batch(data: Tree, permutation: Index) -> Tree:
     """Put the rows of `data` in the order `permutation`, which lists each row's index.
 
     Examples:
@@ -162,7 +159,7 @@ def permute_along_batch(data: Any, permutation: Index) -> Any:
     return _take_rows(rows, order)
 
 
-def permute_along_seq(data: Any, permutation: Index) -> Any:
+def permute_along_seq(data: Tree, permutation: Index) -> Tree:
     """Put the steps of each sequence in `data` in the order `permutation`.
 
     Examples:
@@ -173,7 +170,7 @@ def permute_along_seq(data: Any, permutation: Index) -> Any:
     return map_seqs(data, lambda leaf, path: _permute_seq(leaf, order, path))
 
 
-def shuffle_along_batch(data: Any, generator: torch.Generator | None = None) -> Any:
+def shuffle_along_batch(data: Tree, generator: torch.Generator | None = None) -> Tree:
     """Put the rows of `data` in one random order, the same for every leaf.
 
     The order is drawn from `generator`, or else from torch's global one.
@@ -188,7 +185,7 @@ def shuffle_along_batch(data: Any, generator: torch.Generator | None = None) -> 
     return _take_rows(rows, order)
 
 
-def shuffle_along_seq(data: Any, generator: torch.Generator | None = None) -> Any:
+def shuffle_along_seq(data: Tree, generator: torch.Generator | None = None) -> Tree:
     """Put the steps of `data` in one random order, the same for every row and leaf.
 
     The order is drawn from `generator`, or else from torch's global one.
@@ -200,7 +197,7 @@ def shuffle_along_seq(data: Any, generator: torch.Generator | None = None) -> An
     """
     order = None
 
-    def shuffle(leaf: Any, path: Path) -> Any:
+    def shuffle(leaf: Shaped, path: Path) -> Shaped:
         nonlocal order
         if order is None:
             _jagged.refuse(leaf)
@@ -210,11 +207,11 @@ def shuffle_along_seq(data: Any, generator: torch.Generator | None = None) -> An
     return map_seqs(data, shuffle)
 
 
-def slice_rows(leaf: Any, part: slice) -> Any:
+def slice_rows(leaf: Column, part: slice) -> Column:
     """Slice a dense tensor, an array or any kind of list."""
     if isinstance(leaf, Tensor | np.ndarray) or type(leaf) in (list, tuple):
         return leaf[part]
-    return type(leaf)(list(leaf)[part])
+    return list_like(leaf, list(leaf)[part])
 
 
 def _as_slice(start: int | None, stop: int | None, step: int | None) -> slice:
@@ -240,41 +237,45 @@ def _places(length: int, part: slice) -> Tensor:
     return torch.arange(len(kept)) * kept.step + kept.start
 
 
-def _take_rows(rows: Rows, index: Tensor) -> Any:
-    def take(leaf: Any) -> Any:
-        return _take(leaf, 0, index)
+def _take_rows(rows: Rows, index: Tensor) -> Tree:
+    def take(leaf: Column) -> Column:
+        return _take(leaf, index)
 
-    def dense(tensor: Tensor) -> Any:
-        return tensor.index_select(0, index) if tensor.is_cpu else take(tensor)
+    def dense(tensor: Tensor) -> Tensor:
+        return tensor.index_select(0, index if tensor.is_cpu else index.to(tensor.device))
 
     return rows.map(take, dense if index.is_cpu else None)
 
 
-def _take(leaf: Any, axis: int, index: Tensor) -> Any:
-    if isinstance(leaf, Tensor):
-        if leaf.is_nested:
-            if axis:
-                _jagged.refuse(leaf)
-            return _jagged.take(leaf, index)
-        return leaf.index_select(
-            axis, index if leaf.is_cpu and index.is_cpu else index.to(leaf.device)
-        )
-    # Going through torch holds arrays and lists to the same rules as tensors.
-    length = leaf.shape[axis] if axis else len(leaf)
-    places = torch.arange(length).index_select(0, index.cpu())
+def _take(leaf: Column, index: Tensor) -> Column:
+    """The rows at `index`."""
+    if isinstance(leaf, Tensor) and leaf.is_nested:
+        return _jagged.take(leaf, index)
+    if isinstance(leaf, ARRAYS):
+        return _take_along(leaf, 0, index)
+    return list_like(leaf, [leaf[place] for place in _checked(index, len(leaf)).tolist()])
+
+
+def _take_along(leaf: Shaped, axis: int, index: Tensor) -> Shaped:
     if isinstance(leaf, np.ndarray):
-        return leaf.take(places.numpy(), axis)
-    return type(leaf)([leaf[place] for place in places.tolist()])
+        return leaf.take(_checked(index, leaf.shape[axis]).numpy(), axis)
+    _jagged.refuse(leaf)
+    return leaf.index_select(axis, index if leaf.is_cpu and index.is_cpu else index.to(leaf.device))
 
 
-def _pick(leaf: Any, places: Tensor) -> Any:
+def _checked(index: Tensor, length: int) -> Tensor:
+    """Going through torch holds arrays and lists to the same rules as tensors."""
+    return torch.arange(length).index_select(0, index.cpu())
+
+
+def _pick(leaf: Column, places: Tensor) -> Column:
     """Rows by an index of two or more axes."""
     _jagged.refuse(leaf)
     if isinstance(leaf, Tensor):
         return leaf[places.to(leaf.device)]
     if isinstance(leaf, np.ndarray):
-        return leaf[places.numpy(force=True)]
-    return _take(leaf, 0, places) if places.ndim == 1 else [_pick(leaf, row) for row in places]
+        return leaf.take(places.numpy(force=True), 0)
+    return _take(leaf, places) if places.ndim == 1 else [_pick(leaf, row) for row in places]
 
 
 def _random_order(length: int, generator: torch.Generator | None) -> Tensor:
@@ -282,11 +283,11 @@ def _random_order(length: int, generator: torch.Generator | None) -> Tensor:
     return torch.randperm(length, generator=generator, device=device)
 
 
-def _permute_seq(leaf: Any, order: Tensor, path: Path) -> Any:
+def _permute_seq(leaf: Shaped, order: Tensor, path: Path) -> Shaped:
     _jagged.refuse(leaf)
     if order.shape != (leaf.shape[1],):
         raise _wrong_permutation(order, leaf.shape, 1, path)
-    return _take(leaf, 1, order)
+    return _take_along(leaf, 1, order)
 
 
 def _wrong_permutation(

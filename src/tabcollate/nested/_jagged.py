@@ -8,16 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tabcollate.core.jagged import jagged_tensor
+from tabcollate.core.jagged import has_ragged_rows, jagged_tensor
 from tabcollate.errors import CollateTypeError
 from tabcollate.nested._promotion import in_one_dtype
 
 
-def is_jagged(leaf: Any) -> bool:
+def is_jagged(leaf: object) -> bool:
     return isinstance(leaf, Tensor) and leaf.is_nested
 
 
-def refuse(leaf: Any) -> None:
+def refuse(leaf: object) -> None:
     """Stop an operation that needs rows of one length."""
     if is_jagged(leaf):
         raise CollateTypeError(
@@ -28,7 +28,7 @@ def refuse(leaf: Any) -> None:
 
 def _unpack(tensor: Any) -> tuple[Tensor, Tensor, Tensor]:
     """The values, and each row's start and length."""
-    if tensor.layout != torch.jagged or isinstance(tensor.shape[1], int):
+    if not has_ragged_rows(tensor):
         raise CollateTypeError(
             "a nested tensor must have the torch.jagged layout and be ragged along axis 1."
         )

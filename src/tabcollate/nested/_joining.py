@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from operator import itemgetter
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,17 @@ from tabcollate.core.marks import MARK, is_of_whole_batch
 from tabcollate.core.paths import Path
 from tabcollate.core.tree import Visit, leaves, only_atoms, walk_together
 from tabcollate.errors import CollateError, CollateRuntimeError, CollateTypeError, quote
-from tabcollate.nested import _chained, _jagged
-from tabcollate.nested._axes import has_rows, has_seq, is_plain, row_counts
+from tabcollate.nested import _chained, _jagged, _renumbering
+from tabcollate.nested._axes import has_rows, has_seq, is_leaf_list, list_like, row_counts
 from tabcollate.nested._padding import pad_to
 from tabcollate.nested._promotion import in_one_dtype
+from tabcollate.nested._types import Column, PerKey, Shaped, Tree
 
 # That of the base class, since Tensor's own is written in Python and takes several times as long.
-_row_count: Callable[[Any], int] = getattr(Tensor.__base__, "__len__", len)
+_row_count: Callable[[Tensor], int] = getattr(Tensor.__base__, "__len__", len)
 
 
-def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
+def cat_along_batch(data: Iterable[Tree], *, pad_value: PerKey = None) -> Tree:
     """Join the rows of batches. The offsets and batch indices of chained values are renumbered.
 
     A batch index needs lengths or offsets beside it, since it does not show empty rows at the end.
@@ -42,19 +44,19 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
     """
     batches = _as_list(data)
     joined = _join_flat(batches, 0)
-    if joined is not None and not _chained.families(tuple(joined)):
+    if joined is not None and not _chained.siblings_by_key(tuple(joined)):
         return joined
-    chained = dict(_chained.renumbered(batches)) if len(batches) > 1 else {}
+    chained = dict(_renumbering.renumbered(batches)) if len(batches) > 1 else {}
     if joined is not None and not chained:
         return joined
     counts: list[set[int]] = []
-    results: list[_chained.Joined] = []
+    results: list[_renumbering.Joined] = []
 
-    def are_columns(lists: Sequence[Any]) -> bool:
-        if not _are_plain(lists, batches):
+    def are_columns(lists: Sequence[Tree]) -> bool:
+        if not _are_leaf_lists(lists, batches):
             return False
         if not counts:
-            counts.extend(row_counts(each) | _chained.rows_by_offsets(each) for each in batches)
+            counts.extend(row_counts(each) | _renumbering.rows_by_offsets(each) for each in batches)
         return all(len(each) in rows for each, rows in zip(lists, counts, strict=True))
 
     def join(found: Sequence[Any], path: Path) -> Any:
@@ -62,30 +64,18 @@ def cat_along_batch(data: Iterable[Any], *, pad_value: Any = None) -> Any:
             return _shared(found)
         if chained.get(path) is None and any(map(is_of_whole_batch, found)):
             raise _chained.whole_batch(path)
-        result = join_rows(found, path)
+        result = _cat_rows(chained.get(path) or found, pad_value, path)
         is_chained = any(hasattr(leaf, MARK) for leaf in found)
         is_chained = is_chained or (path in chained and chained[path] is None)
-        results.append(_chained.Joined(result, tuple(map(len, found)), is_chained))
+        results.append(_renumbering.Joined(result, tuple(map(len, found)), is_chained))
         return result
 
-    def join_rows(found: Sequence[Any], path: Path) -> Any:
-        if is_list(found[0]):
-            return type(found[0])(list(chain.from_iterable(found)))
-        if any(map(_jagged.is_jagged, found)):
-            return _jagged.cat(found)
-        library = _library(found)
-        found = in_one_dtype(chained.get(path) or found)
-        if pad_value is not None:
-            found = _pad_alike(found, pad_value, path)
-        advice = " Pass pad_value= to pad them." if pad_value is None else ""
-        return _combine(library.concatenate, found, 0, advice)
-
     joined = walk_together(batches, join, are_columns)
-    _chained.mark(results)
+    _renumbering.mark(results)
     return joined
 
 
-def cat_along_seq(data: Iterable[Any]) -> Any:
+def cat_along_seq(data: Iterable[Tree]) -> Tree:
     """Join the sequences of the batches in `data`, which have the same rows.
 
     Examples:
@@ -96,7 +86,7 @@ def cat_along_seq(data: Iterable[Any]) -> Any:
     if (joined := _join_flat(batches, 1)) is not None:
         return joined
 
-    def join(found: Sequence[Any], _: Path) -> Any:
+    def join(found: Sequence[Any], _: Path) -> object:
         if not any(map(has_seq, found)):
             return _shared(found)
         return _combine(_library(found).concatenate, found, 1)
@@ -104,7 +94,7 @@ def cat_along_seq(data: Iterable[Any]) -> Any:
     return _join_tensors(batches, join)
 
 
-def stack_along_batch(data: Iterable[Any]) -> Any:
+def stack_along_batch(data: Iterable[Tree]) -> Tree:
     """Stack the batches in `data` on a new axis 0.
 
     Lists, and other leaves that differ, become a list with an entry per batch.
@@ -115,7 +105,7 @@ def stack_along_batch(data: Iterable[Any]) -> Any:
         [[1, 2], [3, 4]]
     """
 
-    def join(found: Sequence[Any], _: Path) -> Any:
+    def join(found: Sequence[Any], _: Path) -> object:
         if any(isinstance(leaf, Tensor | np.ndarray) for leaf in found):
             return _combine(_library(found).stack, found, 0)
         if not is_list(found[0]) and all(_same(found[0], leaf) for leaf in found):
@@ -125,7 +115,7 @@ def stack_along_batch(data: Iterable[Any]) -> Any:
     return _join_tensors(_as_list(data), join, stacking=True)
 
 
-def stack_along_seq(data: Iterable[Any]) -> Any:
+def stack_along_seq(data: Iterable[Tree]) -> Tree:
     """Stack the batches in `data`, which have the same rows, on a new axis 1.
 
     Examples:
@@ -134,7 +124,7 @@ def stack_along_seq(data: Iterable[Any]) -> Any:
         [[1, 3], [2, 4]]
     """
 
-    def join(found: Sequence[Any], _: Path) -> Any:
+    def join(found: Sequence[Any], _: Path) -> object:
         if not any(map(has_rows, found)):
             return _shared(found)
         return _combine(_library(found).stack, found, 1)
@@ -142,7 +132,18 @@ def stack_along_seq(data: Iterable[Any]) -> Any:
     return _join_tensors(_as_list(data), join)
 
 
-def _as_list(data: Iterable[Any]) -> Sequence[Any]:
+def _cat_rows(found: Sequence[Any], pad_value: PerKey, path: Path) -> Column:
+    if is_list(found[0]):
+        return list_like(found[0], list(chain.from_iterable(found)))
+    if any(map(_jagged.is_jagged, found)):
+        return _jagged.cat(found)
+    cat = _library(found).concatenate
+    if pad_value is None:
+        return _combine(cat, found, 0, " Pass pad_value= to pad them.")
+    return _combine(cat, _pad_alike(in_one_dtype(found), pad_value, path), 0)
+
+
+def _as_list(data: Iterable[Tree]) -> Sequence[Any]:
     if type(data) is not list and type(data) is not tuple:
         if isinstance(data, Mapping | Tensor | str) or not isinstance(data, Iterable):
             raise CollateTypeError(
@@ -153,13 +154,13 @@ def _as_list(data: Iterable[Any]) -> Sequence[Any]:
     return data or [{}]
 
 
-def _join_flat(batches: Sequence[Any], axis: int) -> Any:
+def _join_flat(batches: Sequence[Tree], axis: int) -> Tree:
     """The usual batches, dicts of dense tensors that fit, without the cost of the walk."""
     first = batches[0]
     if type(first) is not dict or not first:
         return None
     width, parts = len(first), []
-    found: list[Any] = []
+    found: list[Tensor] = []
     values_of = itemgetter(*first)
     try:
         for batch in batches:
@@ -180,7 +181,7 @@ def _join_flat(batches: Sequence[Any], axis: int) -> Any:
         return None  # The walk handles it, or says which key is at fault.
 
 
-def _may_be_chained(found: list[Any], width: int) -> bool:
+def _may_be_chained(found: list[Tensor], width: int) -> bool:
     """`found` has the `width` tensors of each batch, one batch after another."""
     for leaf in found:
         if leaf.__dict__ and hasattr(leaf, MARK):
@@ -192,22 +193,22 @@ def _may_be_chained(found: list[Any], width: int) -> bool:
     return any(len(set(counts[i : i + width])) > 1 for i in range(0, len(counts), width))
 
 
-def _join_tensors(batches: Sequence[Any], join: Visit, *, stacking: bool = False) -> Any:
-    def whole(lists: Sequence[Any]) -> bool:
+def _join_tensors(batches: Sequence[Tree], join: Visit, *, stacking: bool = False) -> Tree:
+    def whole(lists: Sequence[Tree]) -> bool:
         # 0-D tensors have no rows to keep together, but they do stack.
         if stacking and any(isinstance(leaf, Tensor) for leaf, _ in leaves(lists[0], only_atoms)):
             return False
-        return _are_plain(lists, batches)
+        return _are_leaf_lists(lists, batches)
 
     return walk_together(batches, join, whole)
 
 
-def _are_plain(lists: Sequence[Any], batches: Sequence[Any]) -> bool:
+def _are_leaf_lists(lists: Sequence[Tree], batches: Sequence[Tree]) -> bool:
     pairs = zip(lists, batches, strict=True)
-    return all(is_list(each) and is_plain(each, batch) for each, batch in pairs)
+    return all(is_list(each) and is_leaf_list(each, batch) for each, batch in pairs)
 
 
-def _library(found: Sequence[Any]) -> Any:
+def _library(found: Sequence[object]) -> ModuleType:
     """torch or NumPy, whichever all the leaves belong to."""
     if all(isinstance(leaf, Tensor) for leaf in found):
         return torch
@@ -217,7 +218,9 @@ def _library(found: Sequence[Any]) -> Any:
     raise CollateTypeError(f"can't join {kinds}. Give this key one type in every batch.")
 
 
-def _combine(join: Callable[..., Any], found: Sequence[Any], axis: int, advice: str = "") -> Any:
+def _combine(
+    join: Callable[..., Shaped], found: Sequence[Shaped], axis: int, advice: str = ""
+) -> Shaped:
     for leaf in found:
         _jagged.refuse(leaf)
     found = in_one_dtype(found)
@@ -236,7 +239,7 @@ def _combine(join: Callable[..., Any], found: Sequence[Any], axis: int, advice: 
         raise CollateRuntimeError(f"can't join the shapes {quote(shapes)}.{advice}") from error
 
 
-def _pad_alike(found: Sequence[Any], values: Any, path: Path) -> Sequence[Any]:
+def _pad_alike(found: Sequence[Shaped], values: PerKey, path: Path) -> Sequence[Shaped]:
     # A batch with no rows can't know its rank or width.
     found = [leaf for leaf in found if leaf.shape[:1] != (0,)] or found[:1]
     if len({leaf.ndim for leaf in found}) > 1:
@@ -248,7 +251,7 @@ def _pad_alike(found: Sequence[Any], values: Any, path: Path) -> Sequence[Any]:
     ]
 
 
-def _shared(found: Sequence[Any]) -> Any:
+def _shared(found: Sequence[object]) -> object:
     """The value of a leaf that has no axis to join along."""
     for number, leaf in enumerate(found):
         if not _same(found[0], leaf):

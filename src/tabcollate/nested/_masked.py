@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,17 @@ from tabcollate.core.paths import Path
 from tabcollate.core.tree import leaves, never, only_atoms, option_at, walk
 from tabcollate.errors import CollateKeyError, CollateRuntimeError, CollateTypeError, quote
 from tabcollate.nested._axes import has_seq, map_seq_tensors
+from tabcollate.nested._types import PerKey, Tree
 
 
-def reduce(data: Any, name: str, keepdim: bool, mask: Any) -> Any:
+def reduce(data: Tree, name: str, keepdim: bool, mask: PerKey) -> Tree:
     """Apply the tensor method `name` to axis 1. `mask` is None, one mask, or one per key."""
     if mask is None:
         return map_seq_tensors(data, lambda tensor: getattr(tensor, name)(1, keepdim))
     masks = walk(mask, _as_mask, _is_written_out)
 
-    def visit(leaf: Any, path: Path) -> Any:
-        if not (isinstance(leaf, Tensor) and has_seq(leaf)):
+    def visit(leaf: object, path: Path) -> object:
+        if not has_seq(leaf) or not isinstance(leaf, Tensor):
             return leaf
         found, _ = option_at(masks, path)
         if found is None:
@@ -33,12 +35,12 @@ def reduce(data: Any, name: str, keepdim: bool, mask: Any) -> Any:
     return walk(data, visit, only_atoms)
 
 
-def _is_written_out(values: Any) -> bool:
+def _is_written_out(values: Sequence[object]) -> bool:
     """Whether a list is one mask, and not a mask for each position."""
     return all(isinstance(leaf, int | float) for leaf, _ in leaves(values, never))
 
 
-def _as_mask(mask: Any, _: Path) -> Tensor | None:
+def _as_mask(mask: object, _: Path) -> Tensor | None:
     if mask is None:
         return None
     if isinstance(mask, np.ndarray) or is_list(mask):
@@ -54,7 +56,7 @@ def _as_mask(mask: Any, _: Path) -> Tensor | None:
     return mask.bool()
 
 
-def _fit(mask: Any, tensor: Tensor) -> Tensor:
+def _fit(mask: object, tensor: Tensor) -> Tensor:
     """The mask, spread over the tensor's trailing axes."""
     if not isinstance(mask, Tensor):
         raise CollateKeyError("has no mask. Add one for this key, or None to count every value.")

@@ -7,9 +7,10 @@ from typing import Any
 from tabcollate.core.tree import map_tensors
 from tabcollate.nested import _chained
 from tabcollate.nested._axes import map_seq_tensors
+from tabcollate.nested._types import Tree
 
 
-def sort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> Any:
+def sort_along_batch(data: Tree, descending: bool = False, **kwargs: Any) -> Tree:
     """Sort each tensor in `data` on its own along the batch, giving values and indices.
 
     `descending` puts the largest first. `kwargs`, such as `stable`, go to `Tensor.sort`.
@@ -22,7 +23,7 @@ def sort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> Any:
     return map_tensors(data, lambda tensor: tensor.sort(dim=0, descending=descending, **kwargs))
 
 
-def sort_along_seq(data: Any, descending: bool = False, **kwargs: Any) -> Any:
+def sort_along_seq(data: Tree, descending: bool = False, **kwargs: Any) -> Tree:
     """Sort each sequence in `data`, giving values and indices.
 
     `descending` puts the largest first. `kwargs`, such as `stable`, go to `Tensor.sort`.
@@ -34,7 +35,7 @@ def sort_along_seq(data: Any, descending: bool = False, **kwargs: Any) -> Any:
     return map_seq_tensors(data, lambda tensor: tensor.sort(dim=1, descending=descending, **kwargs))
 
 
-def argsort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> Any:
+def argsort_along_batch(data: Tree, descending: bool = False, **kwargs: Any) -> Tree:
     """Find the indices that sort each tensor in `data` on its own along the batch.
 
     `descending` puts the largest first. `kwargs`, such as `stable`, go to `Tensor.argsort`.
@@ -47,7 +48,7 @@ def argsort_along_batch(data: Any, descending: bool = False, **kwargs: Any) -> A
     return map_tensors(data, lambda tensor: tensor.argsort(dim=0, descending=descending, **kwargs))
 
 
-def argsort_along_seq(data: Any, descending: bool = False, **kwargs: Any) -> Any:
+def argsort_along_seq(data: Tree, descending: bool = False, **kwargs: Any) -> Tree:
     """Find the indices that sort each sequence in `data`.
 
     `descending` puts the largest first. `kwargs`, such as `stable`, go to `Tensor.argsort`.
@@ -61,7 +62,7 @@ def argsort_along_seq(data: Any, descending: bool = False, **kwargs: Any) -> Any
     )
 
 
-def cumsum_along_batch(data: Any) -> Any:
+def cumsum_along_batch(data: Tree) -> Tree:
     """Compute the running sum over the rows of `data`.
 
     Examples:
@@ -71,7 +72,7 @@ def cumsum_along_batch(data: Any) -> Any:
     return map_tensors(data, lambda tensor: tensor.cumsum(0))
 
 
-def cumsum_along_seq(data: Any) -> Any:
+def cumsum_along_seq(data: Tree) -> Tree:
     """Compute the running sum of each sequence in `data`.
 
     Examples:
@@ -81,7 +82,7 @@ def cumsum_along_seq(data: Any) -> Any:
     return map_seq_tensors(data, lambda tensor: tensor.cumsum(1))
 
 
-def cumprod_along_batch(data: Any) -> Any:
+def cumprod_along_batch(data: Tree) -> Tree:
     """Compute the running product over the rows of `data`.
 
     Examples:
@@ -91,7 +92,7 @@ def cumprod_along_batch(data: Any) -> Any:
     return map_tensors(data, lambda tensor: tensor.cumprod(0))
 
 
-def cumprod_along_seq(data: Any) -> Any:
+def cumprod_along_seq(data: Tree) -> Tree:
     """Compute the running product of each sequence in `data`.
 
     Examples:

@@ -15,10 +15,13 @@ from tabcollate.core.paths import Path
 from tabcollate.core.tree import ABSENT, option_at, walk
 from tabcollate.errors import CollateKeyError, CollateRuntimeError, CollateTypeError, quote
 from tabcollate.nested import _chained, _jagged
-from tabcollate.nested._axes import has_rows, is_plain, map_seqs, row_counts
+from tabcollate.nested._axes import has_rows, is_leaf_list, list_like, map_seqs, row_counts
+from tabcollate.nested._types import PerKey, Shaped, Tree
+
+_NUMBER_TYPES: dict[str, type] = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
 
 
-def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:
+def pad_along_batch(data: Tree, pad_size: int, value: PerKey = 0.0) -> Tree:
     """Add `pad_size` rows of `value` (one, or one per key) at the end of `data`. Lists gain None.
 
     Examples:
@@ -31,15 +34,15 @@ def pad_along_batch(data: Any, pad_size: int, value: Any = 0.0) -> Any:
 
     def pad(leaf: Any, path: Path) -> Any:
         if is_list(leaf):
-            return type(leaf)([*leaf, *[None] * pad_size])
+            return list_like(leaf, [*leaf, *[None] * pad_size])
         if _jagged.is_jagged(leaf):
             return _jagged.add_empty_rows(leaf, pad_size)
         return _extend(leaf, 0, pad_size, value, path) if has_rows(leaf) else leaf
 
-    return walk(data, pad, lambda values: len(values) in counts and is_plain(values, data))
+    return walk(data, pad, lambda values: len(values) in counts and is_leaf_list(values, data))
 
 
-def pad_along_seq(data: Any, pad_size: int, value: Any = 0.0) -> Any:
+def pad_along_seq(data: Tree, pad_size: int, value: PerKey = 0.0) -> Tree:
     """Add `pad_size` steps of `value` (one, or one per key) after each sequence in `data`.
 
     Examples:
@@ -50,7 +53,7 @@ def pad_along_seq(data: Any, pad_size: int, value: Any = 0.0) -> Any:
     return map_seqs(data, lambda leaf, path: _extend(leaf, 1, pad_size, value, path))
 
 
-def repeat_along_seq(data: Any, repeats: int) -> Any:
+def repeat_along_seq(data: Tree, repeats: int) -> Tree:
     """Tile each sequence in `data`, so that it occurs `repeats` times.
 
     Examples:
@@ -59,7 +62,7 @@ def repeat_along_seq(data: Any, repeats: int) -> Any:
     """
     _check_count("repeats", repeats)
 
-    def repeat(leaf: Any, _: Path) -> Any:
+    def repeat(leaf: Shaped, _: Path) -> Shaped:
         _jagged.refuse(leaf)
         times = (1, repeats) + (1,) * (leaf.ndim - 2)
         return leaf.repeat(times) if isinstance(leaf, Tensor) else np.tile(leaf, times)
@@ -67,19 +70,17 @@ def repeat_along_seq(data: Any, repeats: int) -> Any:
     return map_seqs(data, repeat)
 
 
-def pad_to(leaf: Any, shape: Sequence[int], values: Any, path: Path) -> Any:
-    """A copy of a tensor or array, padded at the end of each axis."""
-    value = _value_for(leaf, values, path)
+def pad_to(leaf: Shaped, shape: Sequence[int], values: PerKey, path: Path) -> Shaped:
+    """A copy, padded at the end of each axis."""
+    value, start = _value_for(leaf, values, path), tuple(map(slice, leaf.shape))
     if isinstance(leaf, Tensor):
-        padded: Any = leaf.new_full(shape, value)
-    else:
-        padded = np.full(
-            shape,
-            value,
-            np.result_type(leaf, np.array(value)) if leaf.dtype.kind in "SU" else leaf.dtype,
-        )
-    padded[tuple(map(slice, leaf.shape))] = leaf
-    return padded
+        tensor = leaf.new_full(shape, value)
+        tensor[start] = leaf
+        return tensor
+    is_text = leaf.dtype.kind in "SU"  # whose dtype must be wide enough for the value
+    array = np.full(shape, value, np.result_type(leaf, np.array(value)) if is_text else leaf.dtype)
+    array[start] = leaf
+    return array
 
 
 def _check_count(name: str, count: int) -> None:
@@ -87,22 +88,22 @@ def _check_count(name: str, count: int) -> None:
         raise CollateRuntimeError(f"{name} must be 0 or more, but is {count}.")
 
 
-def _extend(leaf: Any, axis: int, size: int, values: Any, path: Path) -> Any:
+def _extend(leaf: Shaped, axis: int, size: int, values: PerKey, path: Path) -> Shaped:
     _jagged.refuse(leaf)
     shape = list(leaf.shape)
     shape[axis] += size
     return pad_to(leaf, shape, values, path)
 
 
-def _value_for(leaf: Any, values: Any, path: Path) -> Any:
+def _value_for(leaf: Shaped, values: PerKey, path: Path) -> Any:
     """The value to pad a leaf with, which its dtype must be able to hold."""
     value, own = option_at(values, path)
     if value is ABSENT:
         raise CollateKeyError("needs padding but has no pad value. Add one for this key.")
     if isinstance(value, Tensor | np.ndarray | np.number | np.bool_) and value.ndim == 0:
         value = value.item()
-    kind, dtype = _kind(leaf), leaf.dtype
-    if kind not in "biufc":
+    kind = _kind(leaf)
+    if kind not in _NUMBER_TYPES:
         if own and not isinstance(value, int | float):
             return value
         return {"O": None, "M": "NaT", "m": "NaT", "S": b""}.get(kind, "")
@@ -110,26 +111,28 @@ def _value_for(leaf: Any, values: Any, path: Path) -> Any:
         raise CollateTypeError(f"the pad value must be a number, but is {quote(value)}.")
     if kind == "b" and not own:
         return value is True  # A number meant for the values must not mark padding as data.
-    if kind == "c":
-        return value
-    if not isinstance(value, complex):
-        library: Any = torch if isinstance(leaf, Tensor) else np
-        if kind == "f":
-            if abs(value) <= float(library.finfo(dtype).max):
-                return float(value)
-            if isinstance(value, float) and not math.isfinite(value):
-                return value
-        elif kind == "b":
-            if value in (0, 1):
-                return bool(value)
-        elif value % 1 == 0 and library.iinfo(dtype).min <= value <= library.iinfo(dtype).max:
-            return int(value)
-    raise CollateRuntimeError(
-        f"{dtype} can't hold the pad value {quote(value)}. Give one value per key, in a dict."
-    )
+    if not _can_hold(leaf, kind, value):
+        raise CollateRuntimeError(
+            f"{leaf.dtype} can't hold the pad value {quote(value)}. "
+            "Give one value per key, in a dict."
+        )
+    return _NUMBER_TYPES[kind](value)
 
 
-def _kind(leaf: Any) -> str:
+def _can_hold(leaf: Shaped, kind: str, value: complex) -> bool:
+    if kind == "c" or not isinstance(value, int | float):
+        return kind == "c"
+    if kind == "b":
+        return value in (0, 1)
+    library: Any = torch if isinstance(leaf, Tensor) else np
+    if kind == "f":
+        is_special = isinstance(value, float) and not math.isfinite(value)
+        return is_special or abs(value) <= float(library.finfo(leaf.dtype).max)
+    limits = library.iinfo(leaf.dtype)
+    return bool(value % 1 == 0 and limits.min <= value <= limits.max)
+
+
+def _kind(leaf: Shaped) -> str:
     """NumPy's letter for the kind of dtype."""
     if not isinstance(leaf, Tensor):
         return str(leaf.dtype.kind)

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from tabcollate.core.tree import map_tensors
+from tabcollate.nested._types import Tree
 
 
-def clamp(data: Any, min: float | Tensor | None = None, max: float | Tensor | None = None) -> Any:
+def clamp(data: Tree, min: float | Tensor | None = None, max: float | Tensor | None = None) -> Tree:
     """Limit each value in `data` to the range from `min` to `max`. One of them may be None.
 
     Examples:
@@ -21,7 +22,7 @@ def clamp(data: Any, min: float | Tensor | None = None, max: float | Tensor | No
     return map_tensors(data, lambda tensor: tensor.clamp(*bounds))
 
 
-def abs(data: Any) -> Any:
+def abs(data: Tree) -> Tree:
     """Compute the absolute value of each value in `data`.
 
     Examples:
@@ -31,7 +32,7 @@ def abs(data: Any) -> Any:
     return map_tensors(data, torch.abs)
 
 
-def exp(data: Any) -> Any:
+def exp(data: Tree) -> Tree:
     """Compute e to the power of each value in `data`.
 
     Examples:
@@ -41,7 +42,7 @@ def exp(data: Any) -> Any:
     return map_tensors(data, torch.exp)
 
 
-def exp2(data: Any) -> Any:
+def exp2(data: Tree) -> Tree:
     """Compute 2 to the power of each value in `data`.
 
     Examples:
@@ -51,7 +52,7 @@ def exp2(data: Any) -> Any:
     return map_tensors(data, torch.exp2)
 
 
-def expm1(data: Any) -> Any:
+def expm1(data: Tree) -> Tree:
     """Compute `exp(x) - 1` for each value in `data`.
 
     Examples:
@@ -61,7 +62,7 @@ def expm1(data: Any) -> Any:
     return map_tensors(data, torch.expm1)
 
 
-def log(data: Any) -> Any:
+def log(data: Tree) -> Tree:
     """Compute the natural logarithm of each value in `data`.
 
     Examples:
@@ -71,7 +72,7 @@ def log(data: Any) -> Any:
     return map_tensors(data, torch.log)
 
 
-def log2(data: Any) -> Any:
+def log2(data: Tree) -> Tree:
     """Compute the base-2 logarithm of each value in `data`.
 
     Examples:
@@ -81,7 +82,7 @@ def log2(data: Any) -> Any:
     return map_tensors(data, torch.log2)
 
 
-def log10(data: Any) -> Any:
+def log10(data: Tree) -> Tree:
     """Compute the base-10 logarithm of each value in `data`.
 
     Examples:
@@ -91,7 +92,7 @@ def log10(data: Any) -> Any:
     return map_tensors(data, torch.log10)
 
 
-def log1p(data: Any) -> Any:
+def log1p(data: Tree) -> Tree:
     """Compute `log(1 + x)` for each value in `data`.
 
     Examples:
@@ -101,7 +102,7 @@ def log1p(data: Any) -> Any:
     return map_tensors(data, torch.log1p)
 
 
-def cos(data: Any) -> Any:
+def cos(data: Tree) -> Tree:
     """Compute the cosine of each value in `data`.
 
     Examples:
@@ -111,7 +112,7 @@ def cos(data: Any) -> Any:
     return map_tensors(data, torch.cos)
 
 
-def cosh(data: Any) -> Any:
+def cosh(data: Tree) -> Tree:
     """Compute the hyperbolic cosine of each value in `data`.
 
     Examples:
@@ -121,7 +122,7 @@ def cosh(data: Any) -> Any:
     return map_tensors(data, torch.cosh)
 
 
-def acos(data: Any) -> Any:
+def acos(data: Tree) -> Tree:
     """Compute the inverse cosine of each value in `data`.
 
     Examples:
@@ -131,7 +132,7 @@ def acos(data: Any) -> Any:
     return map_tensors(data, torch.acos)
 
 
-def acosh(data: Any) -> Any:
+def acosh(data: Tree) -> Tree:
     """Compute the inverse hyperbolic cosine of each value in `data`.
 
     Examples:
@@ -141,7 +142,7 @@ def acosh(data: Any) -> Any:
     return map_tensors(data, torch.acosh)
 
 
-def sin(data: Any) -> Any:
+def sin(data: Tree) -> Tree:
     """Compute the sine of each value in `data`.
 
     Examples:
@@ -151,7 +152,7 @@ def sin(data: Any) -> Any:
     return map_tensors(data, torch.sin)
 
 
-def sinh(data: Any) -> Any:
+def sinh(data: Tree) -> Tree:
     """Compute the hyperbolic sine of each value in `data`.
 
     Examples:
@@ -161,7 +162,7 @@ def sinh(data: Any) -> Any:
     return map_tensors(data, torch.sinh)
 
 
-def asin(data: Any) -> Any:
+def asin(data: Tree) -> Tree:
     """Compute the inverse sine of each value in `data`.
 
     Examples:
@@ -171,7 +172,7 @@ def asin(data: Any) -> Any:
     return map_tensors(data, torch.asin)
 
 
-def asinh(data: Any) -> Any:
+def asinh(data: Tree) -> Tree:
     """Compute the inverse hyperbolic sine of each value in `data`.
 
     Examples:
@@ -181,7 +182,7 @@ def asinh(data: Any) -> Any:
     return map_tensors(data, torch.asinh)
 
 
-def tan(data: Any) -> Any:
+def tan(data: Tree) -> Tree:
     """Compute the tangent of each value in `data`.
 
     Examples:
@@ -191,7 +192,7 @@ def tan(data: Any) -> Any:
     return map_tensors(data, torch.tan)
 
 
-def tanh(data: Any) -> Any:
+def tanh(data: Tree) -> Tree:
     """Compute the hyperbolic tangent of each value in `data`.
 
     Examples:
@@ -201,7 +202,7 @@ def tanh(data: Any) -> Any:
     return map_tensors(data, torch.tanh)
 
 
-def atan(data: Any) -> Any:
+def atan(data: Tree) -> Tree:
     """Compute the inverse tangent of each value in `data`.
 
     Examples:
@@ -211,7 +212,7 @@ def atan(data: Any) -> Any:
     return map_tensors(data, torch.atan)
 
 
-def atanh(data: Any) -> Any:
+def atanh(data: Tree) -> Tree:
     """Compute the inverse hyperbolic tangent of each value in `data`.
 
     Examples:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tabcollate.errors import CollateRuntimeError
+from tabcollate.kernels.contract import Array, NumpyType
 
 
 def in_one_dtype(leaves: Sequence[Any]) -> Sequence[Any]:
@@ -31,9 +32,8 @@ def _cast_tensor(leaf: Tensor, dtype: torch.dtype) -> Tensor:
     if 0 in leaf.shape:
         return leaf.real.to(dtype) if leaf.is_complex() else leaf.to(dtype)
     cast = leaf.to(dtype)
-    if _is_inexact(dtype) and not (
-        _is_inexact(leaf.dtype) or leaf.dtype == torch.bool or leaf.is_meta
-    ):
+    has_integers = not (_is_inexact(leaf.dtype) or leaf.dtype == torch.bool or leaf.is_meta)
+    if has_integers and _is_inexact(dtype):
         _check(leaf, cast, cast.real.to(leaf.dtype), torch.iinfo(leaf.dtype).max)
     return cast
 
@@ -42,7 +42,7 @@ def _is_inexact(dtype: torch.dtype) -> bool:
     return dtype.is_floating_point or dtype.is_complex
 
 
-def _cast_array(leaf: Any, dtype: np.dtype[Any]) -> Any:
+def _cast_array(leaf: Array, dtype: NumpyType) -> Array:
     cast = (leaf if leaf.size else leaf.real).astype(dtype, copy=False)
     if dtype.kind in "fc" and leaf.dtype.kind in "iu":
         with np.errstate(invalid="ignore"):

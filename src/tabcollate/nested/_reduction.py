@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from tabcollate.core.tree import map_tensors
 from tabcollate.nested import _masked
 from tabcollate.nested._axes import map_seq_tensors
+from tabcollate.nested._types import PerKey, Tree
 
 
-def sum_along_batch(data: Any, keepdim: bool = False) -> Any:
+def sum_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the sum over the rows of `data`. `keepdim` keeps that axis, with size 1.
 
     Examples:
@@ -19,7 +18,7 @@ def sum_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.sum(0, keepdim))
 
 
-def sum_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any:
+def sum_along_seq(data: Tree, keepdim: bool = False, *, mask: PerKey = None) -> Tree:
     """Find the sum of each sequence in `data`. `keepdim` keeps that axis, with size 1.
 
     Only values where `mask` is True count. Give one of shape `(N, L, ...)`, or one per key.
@@ -32,7 +31,7 @@ def sum_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any:
     return _masked.reduce(data, "sum", keepdim, mask)
 
 
-def mean_along_batch(data: Any, keepdim: bool = False) -> Any:
+def mean_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the mean over the rows of `data`. `keepdim` keeps that axis, with size 1.
 
     Examples:
@@ -42,7 +41,7 @@ def mean_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.mean(0, keepdim))
 
 
-def mean_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any:
+def mean_along_seq(data: Tree, keepdim: bool = False, *, mask: PerKey = None) -> Tree:
     """Find the mean of each sequence in `data`. `keepdim` keeps that axis, with size 1.
 
     Only values where `mask` is True count. Give one of shape `(N, L, ...)`, or one per key.
@@ -55,7 +54,7 @@ def mean_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any
     return _masked.reduce(data, "mean", keepdim, mask)
 
 
-def prod_along_batch(data: Any, keepdim: bool = False) -> Any:
+def prod_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the product over the rows of `data`. `keepdim` keeps that axis, with size 1.
 
     Examples:
@@ -65,7 +64,7 @@ def prod_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.prod(0, keepdim))
 
 
-def prod_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any:
+def prod_along_seq(data: Tree, keepdim: bool = False, *, mask: PerKey = None) -> Tree:
     """Find the product of each sequence in `data`. `keepdim` keeps that axis, with size 1.
 
     Only values where `mask` is True count. Give one of shape `(N, L, ...)`, or one per key.
@@ -78,7 +77,7 @@ def prod_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any
     return _masked.reduce(data, "prod", keepdim, mask)
 
 
-def amax_along_batch(data: Any, keepdim: bool = False) -> Any:
+def amax_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the largest value over the rows of `data`. `keepdim` keeps that axis, with size 1.
 
     Examples:
@@ -88,7 +87,7 @@ def amax_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.amax(0, keepdim))
 
 
-def amax_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any:
+def amax_along_seq(data: Tree, keepdim: bool = False, *, mask: PerKey = None) -> Tree:
     """Find the largest value of each sequence in `data`. `keepdim` keeps that axis, with size 1.
 
     Only values where `mask` is True count. Give one of shape `(N, L, ...)`, or one per key.
@@ -101,7 +100,7 @@ def amax_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any
     return _masked.reduce(data, "amax", keepdim, mask)
 
 
-def amin_along_batch(data: Any, keepdim: bool = False) -> Any:
+def amin_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the smallest value over the rows of `data`. `keepdim` keeps that axis, with size 1.
 
     Examples:
@@ -111,7 +110,7 @@ def amin_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.amin(0, keepdim))
 
 
-def amin_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any:
+def amin_along_seq(data: Tree, keepdim: bool = False, *, mask: PerKey = None) -> Tree:
     """Find the smallest value of each sequence in `data`. `keepdim` keeps that axis, with size 1.
 
     Only values where `mask` is True count. Give one of shape `(N, L, ...)`, or one per key.
@@ -124,7 +123,7 @@ def amin_along_seq(data: Any, keepdim: bool = False, *, mask: Any = None) -> Any
     return _masked.reduce(data, "amin", keepdim, mask)
 
 
-def argmax_along_batch(data: Any, keepdim: bool = False) -> Any:
+def argmax_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the index of the largest value over the rows of `data`.
 
     With `keepdim`, the batch axis stays, with size 1.
@@ -136,7 +135,7 @@ def argmax_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.argmax(0, keepdim))
 
 
-def argmax_along_seq(data: Any, keepdim: bool = False) -> Any:
+def argmax_along_seq(data: Tree, keepdim: bool = False) -> Tree:
     """Find the index of the largest value in each sequence of `data`.
 
     With `keepdim`, the sequence axis stays, with size 1.
@@ -148,7 +147,7 @@ def argmax_along_seq(data: Any, keepdim: bool = False) -> Any:
     return map_seq_tensors(data, lambda tensor: tensor.argmax(1, keepdim))
 
 
-def argmin_along_batch(data: Any, keepdim: bool = False) -> Any:
+def argmin_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the index of the smallest value over the rows of `data`.
 
     With `keepdim`, the batch axis stays, with size 1.
@@ -160,7 +159,7 @@ def argmin_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.argmin(0, keepdim))
 
 
-def argmin_along_seq(data: Any, keepdim: bool = False) -> Any:
+def argmin_along_seq(data: Tree, keepdim: bool = False) -> Tree:
     """Find the index of the smallest value in each sequence of `data`.
 
     With `keepdim`, the sequence axis stays, with size 1.
@@ -172,7 +171,7 @@ def argmin_along_seq(data: Any, keepdim: bool = False) -> Any:
     return map_seq_tensors(data, lambda tensor: tensor.argmin(1, keepdim))
 
 
-def max_along_batch(data: Any, keepdim: bool = False) -> Any:
+def max_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the largest value and its index over the rows of `data`.
 
     With `keepdim`, the batch axis stays, with size 1.
@@ -184,7 +183,7 @@ def max_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.max(0, keepdim))
 
 
-def max_along_seq(data: Any, keepdim: bool = False) -> Any:
+def max_along_seq(data: Tree, keepdim: bool = False) -> Tree:
     """Find the largest value and its index in each sequence of `data`.
 
     With `keepdim`, the sequence axis stays, with size 1.
@@ -196,7 +195,7 @@ def max_along_seq(data: Any, keepdim: bool = False) -> Any:
     return map_seq_tensors(data, lambda tensor: tensor.max(1, keepdim))
 
 
-def min_along_batch(data: Any, keepdim: bool = False) -> Any:
+def min_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the smallest value and its index over the rows of `data`.
 
     With `keepdim`, the batch axis stays, with size 1.
@@ -208,7 +207,7 @@ def min_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.min(0, keepdim))
 
 
-def min_along_seq(data: Any, keepdim: bool = False) -> Any:
+def min_along_seq(data: Tree, keepdim: bool = False) -> Tree:
     """Find the smallest value and its index in each sequence of `data`.
 
     With `keepdim`, the sequence axis stays, with size 1.
@@ -220,7 +219,7 @@ def min_along_seq(data: Any, keepdim: bool = False) -> Any:
     return map_seq_tensors(data, lambda tensor: tensor.min(1, keepdim))
 
 
-def median_along_batch(data: Any, keepdim: bool = False) -> Any:
+def median_along_batch(data: Tree, keepdim: bool = False) -> Tree:
     """Find the lower median and its index over the rows of `data`.
 
     With `keepdim`, the batch axis stays, with size 1.
@@ -232,7 +231,7 @@ def median_along_batch(data: Any, keepdim: bool = False) -> Any:
     return map_tensors(data, lambda tensor: tensor.median(0, keepdim))
 
 
-def median_along_seq(data: Any, keepdim: bool = False) -> Any:
+def median_along_seq(data: Tree, keepdim: bool = False) -> Tree:
     """Find the lower median and its index in each sequence of `data`.
 
     With `keepdim`, the sequence axis stays, with size 1.

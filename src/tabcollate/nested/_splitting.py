@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -14,14 +14,15 @@ from tabcollate.core.paths import Path, column_of, raise_at
 from tabcollate.core.tree import leaves, walk_apart
 from tabcollate.errors import CollateRuntimeError
 from tabcollate.nested import _chained, _jagged
-from tabcollate.nested._axes import Rows, has_seq, is_plain
+from tabcollate.nested._axes import Rows, has_seq, is_leaf_list
 from tabcollate.nested._indexing import slice_rows
+from tabcollate.nested._types import Column, Tree
 
 # From the length of an axis to the sizes of its parts.
 Plan = Callable[[int], list[int]]
 
 
-def chunk_along_batch(data: Any, chunks: int) -> tuple[Any, ...]:
+def chunk_along_batch(data: Tree, chunks: int) -> tuple[Tree, ...]:
     """Cut the rows of `data` into at most `chunks` batches, sized as by `torch.chunk`.
 
     Examples:
@@ -31,7 +32,7 @@ def chunk_along_batch(data: Any, chunks: int) -> tuple[Any, ...]:
     return _split(data, 0, lambda length: _chunk_sizes(length, chunks))
 
 
-def chunk_along_seq(data: Any, chunks: int) -> tuple[Any, ...]:
+def chunk_along_seq(data: Tree, chunks: int) -> tuple[Tree, ...]:
     """Cut the sequences in `data` into at most `chunks` batches, sized as by `torch.chunk`.
 
     Examples:
@@ -41,7 +42,7 @@ def chunk_along_seq(data: Any, chunks: int) -> tuple[Any, ...]:
     return _split(data, 1, lambda length: _chunk_sizes(length, chunks))
 
 
-def split_along_batch(data: Any, split_size_or_sections: int | Sequence[int]) -> tuple[Any, ...]:
+def split_along_batch(data: Tree, split_size_or_sections: int | Sequence[int]) -> tuple[Tree, ...]:
     """Cut the rows of `data` into batches.
 
     `split_size_or_sections` is one size, of which the last batch may fall short, or a size for each
@@ -54,7 +55,7 @@ def split_along_batch(data: Any, split_size_or_sections: int | Sequence[int]) ->
     return _split(data, 0, lambda length: _split_sizes(length, split_size_or_sections))
 
 
-def split_along_seq(data: Any, split_size_or_sections: int | Sequence[int]) -> tuple[Any, ...]:
+def split_along_seq(data: Tree, split_size_or_sections: int | Sequence[int]) -> tuple[Tree, ...]:
     """Cut the sequences in `data` into batches.
 
     `split_size_or_sections` is one length, of which the last batch may fall short, or a length for
@@ -90,13 +91,13 @@ def _split_sizes(length: int, wanted: Any) -> list[int]:
     return sizes
 
 
-def _split(data: Any, axis: int, plan: Plan) -> tuple[Any, ...]:
+def _split(data: Tree, axis: int, plan: Plan) -> tuple[Tree, ...]:
     if type(data) is dict and (parts := _split_flat(data, axis, plan)):
         return parts
     return _split_seqs(data, plan) if axis else _split_rows(data, plan)
 
 
-def _split_flat(data: dict[Any, Any], axis: int, plan: Plan) -> tuple[Any, ...] | None:
+def _split_flat(data: dict[Hashable, Tree], axis: int, plan: Plan) -> tuple[Tree, ...] | None:
     """The usual batch, a dict of dense tensors of one length, without the cost of the walk."""
     for leaf in data.values():
         if type(leaf) is not Tensor:
@@ -106,7 +107,7 @@ def _split_flat(data: dict[Any, Any], axis: int, plan: Plan) -> tuple[Any, ...] 
     try:
         (length,) = {leaf.shape[axis] for leaf in data.values()}
         sizes = plan(length)
-        parts: list[dict[Any, Any]] = [{} for _ in sizes]
+        parts: list[dict[Hashable, Tensor]] = [{} for _ in sizes]
         for key, leaf in data.items():
             for part, piece in zip(parts, leaf.split_with_sizes(sizes, axis)):  # noqa: B905
                 part[key] = piece
@@ -115,21 +116,21 @@ def _split_flat(data: dict[Any, Any], axis: int, plan: Plan) -> tuple[Any, ...] 
     return tuple(parts)
 
 
-def _split_rows(data: Any, plan: Plan) -> tuple[Any, ...]:
+def _split_rows(data: Tree, plan: Plan) -> tuple[Tree, ...]:
     rows = Rows(data)
     if rows.count is None:
         return ()
     sizes = plan(rows.count)
 
-    def cut(leaf: Any, path: Path) -> Sequence[Any]:
+    def cut(leaf: Any, path: Path) -> Sequence[object]:
         return _cut(leaf, 0, sizes) if rows.follows(leaf, path) else [leaf] * len(sizes)
 
     return tuple(walk_apart(data, len(sizes), cut, rows.is_column))
 
 
-def _split_seqs(data: Any, plan: Plan) -> tuple[Any, ...]:
-    def whole(values: Any) -> bool:
-        return is_plain(values, data)
+def _split_seqs(data: Tree, plan: Plan) -> tuple[Tree, ...]:
+    def whole(values: Sequence[object]) -> bool:
+        return is_leaf_list(values, data)
 
     for leaf, first in leaves(data, whole):
         try:
@@ -142,7 +143,7 @@ def _split_seqs(data: Any, plan: Plan) -> tuple[Any, ...]:
     else:
         return ()
 
-    def cut(leaf: Any, _: Path) -> Sequence[Any]:
+    def cut(leaf: object, _: Path) -> Sequence[object]:
         if not has_seq(leaf):
             return [leaf] * count
         _jagged.refuse(leaf)
@@ -157,7 +158,7 @@ def _split_seqs(data: Any, plan: Plan) -> tuple[Any, ...]:
     return tuple(walk_apart(data, count, cut, whole))
 
 
-def _cut(leaf: Any, axis: int, sizes: list[int]) -> Sequence[Any]:
+def _cut(leaf: Any, axis: int, sizes: list[int]) -> Sequence[Column]:
     if isinstance(leaf, Tensor) and not leaf.is_nested:
         return leaf.split_with_sizes(sizes, axis)
     bounds = pairwise(accumulate(sizes, initial=0))
