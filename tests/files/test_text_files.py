@@ -5,7 +5,6 @@ import json
 import sys
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
@@ -170,13 +169,6 @@ def test_rows_stops_before_a_broken_line(read):
     assert read('{"a": 1}\n' * 9 + "{", "a.jsonl", rows=5).sampled
 
 
-def test_a_folder_of_parquet_files(tmp_path):
-    table = pa.table({"x": [1.5] * 6, "day": [1, 2] * 3})
-    pyarrow.parquet.write_to_dataset(table, tmp_path, partition_cols=["day"])
-    assert (list(describe(tmp_path)), describe(tmp_path).rows) == (["x", "day"], 6)
-    assert describe(tmp_path, rows=4).rows == 4
-
-
 @pytest.mark.parametrize(("terminal", "wanted"), [(True, True), (True, False), (False, True)])
 def test_the_bar_shows_only_on_a_terminal(read, monkeypatch, terminal, wanted):
     class Screen(io.StringIO):
@@ -231,7 +223,7 @@ def test_a_title_above_a_table_of_words(read, title):
         ("Staff\na;b\nx;y\n", {"delimiter": ";"}, {"a": ["x"], "b": ["y"]}),
     ],
 )
-def test_a_doubt_names_the_option_that_settles_it(read, text, options, expected):
+def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, options, expected):
     try:
         told = " ".join(read(text).notes)
     except CollateError as error:

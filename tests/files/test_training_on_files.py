@@ -1,4 +1,4 @@
-"""`fit` and `TableDataset` read a file alike, and refuse one whose reading is in doubt."""
+"""`fit` and `TableDataset` read a file alike, and refuse one that can be read in two ways."""
 
 import gzip
 import json
@@ -66,7 +66,7 @@ def test_a_file_as_people_save_it(save, how):
     ],
     ids=range(7),
 )
-def test_a_doubt_is_an_error_that_names_its_option(save, content, options, row):
+def test_an_ambiguous_file_is_an_error_that_names_its_option(save, content, options, row):
     path, (option,) = save(content), options
     for read in (TableDataset, Collate(rest=Scalar(vocabulary=Vocabulary())).fit):
         with pytest.raises(CollateError, match=f"a.csv: .*{option}="):

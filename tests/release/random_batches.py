@@ -88,8 +88,8 @@ def _mixed(rng, cells):
     return [str(cell) if rng.random() < 0.3 else cell for cell in cells]
 
 
-FORMS = [lambda rng, cells: cells] * 4 + [_printed, _printed, _arrays, _mixed]
-HOLDERS = [
+SPELLINGS = [lambda rng, cells: cells] * 4 + [_printed, _printed, _arrays, _mixed]
+CONTAINERS = [
     lambda rng, cells: cells,
     lambda rng, cells: np.fromiter(cells, object, len(cells)),
     lambda rng, cells: np.array(cells),
@@ -147,8 +147,8 @@ def _batch(rng, columns):
         return pa.table({name: _chunked(rng, cells) for name, cells in columns.items()})
 
     def held():
-        holder = rng.choice(HOLDERS)
-        return {name: _tried(holder, rng, c, otherwise=c) for name, c in columns.items()}
+        container = rng.choice(CONTAINERS)
+        return {name: _tried(container, rng, c, otherwise=c) for name, c in columns.items()}
 
     def rows():
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
@@ -164,10 +164,13 @@ def make_case(seed):
     rows, columns, routing = rng.choice([1, 1, 2, 5, 9, 70]), {}, {}
     for family in "xyz"[: rng.choice([1, 1, 2, 3])]:
         kind, rank = rng.choice([*LEAVES, "small", "word"]), rng.choice([0, 0, 1, 1, 1, 2])
-        names, form = [f"{family}{i}" for i in range(rng.choice([1, 1, 3, 10]))], rng.choice(FORMS)
+        names, spelling = (
+            [f"{family}{i}" for i in range(rng.choice([1, 1, 3, 10]))],
+            rng.choice(SPELLINGS),
+        )
         for name in names:
             cells = _cells(rng, rows, kind, rank)
-            columns[name] = _tried(form, rng, cells, otherwise=cells)
+            columns[name] = _tried(spelling, rng, cells, otherwise=cells)
         if rng.random() < 0.15:
             routing[family] = tc.Stack(rng.sample(names, len(names)), **_reading(rng, kind))
         else:

@@ -32,7 +32,9 @@ def has_quantities(seed):
 def test_random_batches():
     path = os.pathsep.join([str(Path(RELEASE).resolve()), str(Path(__file__).parents[1])])
     command = [sys.executable, "-m", "release.random_batches", "0", str(CASES)]
-    run = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, stdout=-1, check=True)
+    run = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": path}, stdout=subprocess.PIPE, check=True
+    )
     source, released = pickle.loads(run.stdout)
     assert Path(source).is_relative_to(Path(RELEASE).resolve())
     assert sum("outputs" in each for each in released) > CASES / 3

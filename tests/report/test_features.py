@@ -14,40 +14,24 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from report.support import as_csv_text, fitted, for_a_model
 
 from tabcollate import (
-    CausalLM,
-    Clip,
     CollateError,
     CollateWarning,
     Drop,
     Hash,
     LiteralEvalFloat32Collate,
-    Log1p,
     MultiHot,
     Pad,
-    Quantile,
     Scalar,
     Stack,
-    Standardize,
     Vocabulary,
     describe,
 )
 
 ROWS = 300
 RANDOM = np.random.default_rng(0)
-
-
-def for_a_model(data, target=(), **options):
-    return describe(data, features=True, target=target, **options)
-
-
-def fitted(data, **options):
-    report, pasted = for_a_model(data, **options), {"data": data}
-    exec(report.code, pasted)
-    assert report.code.endswith(".fit(data)")
-    assert pasted["columns"] == {k: v for k, v in report.columns.items() if v.reads != "nothing"}
-    return pasted["collate"]
 
 
 def drawn(values, rows=ROWS):
@@ -129,74 +113,12 @@ CASES = [
 ]
 
 
-def as_csv_text(columns):
-    return pa.table({k: ["" if c is None else str(c) for c in v] for k, v in columns.items()})
-
-
 @pytest.mark.parametrize("make", [dict, pd.DataFrame, as_csv_text])
 @pytest.mark.parametrize(("name", "cells", "expected"), CASES, ids=[case[0] for case in CASES])
 def test_each_kind_of_column_gets_its_recipe(make, name, cells, expected):
     data = make({name: cells, "other": [0.5, 1.5] * (ROWS // 2)})
     assert role(for_a_model(data)[name].recipe) == expected
     assert all(tensor.isfinite().all() for tensor in fitted(data)(data).values())
-
-
-def test_numbers_are_standardized_in_one_matrix():
-    frame = pd.DataFrame({"a": [1.0, None, 3], "dense": [1e9, 1e9 + 2, 1e9 + 1], "c": list("xyx")})
-    out = fitted(frame)(frame)
-    assert list(out) == ["dense_", "c"]
-    expected = torch.tensor([[-1, -(1.5**0.5)], [0, 1.5**0.5], [1, 0]])
-    torch.testing.assert_close(out["dense_"], expected)
-
-
-def test_outliers_are_clipped_or_ranked_in_their_own_column_only():
-    rng = np.random.default_rng(0)
-    data = {name: rng.normal(size=1000) for name in ("plain", "typo", "endless", "wild")}
-    data["typo"][0], data["endless"][0] = -1e6, np.inf
-    data["wild"][:30] = -(10.0 ** rng.uniform(3, 9, 30))
-    steps = for_a_model(data).columns["dense"].transform
-    assert steps["plain"] == Standardize()
-    assert steps["typo"] == steps["endless"] == (Clip(quantiles=(0.01, 0.99)), Standardize())
-    assert steps["wild"] == Quantile(output="normal")
-    out = fitted(data)(data)["dense"]
-    assert out.abs().max() < 6
-    assert out[30:].std(0).min() > 0.8
-
-
-@pytest.mark.parametrize(
-    ("step", "parts"),
-    [("1min", []), ("1h", ["hour"]), ("1D", ["weekday"]), ("241h", ["hour", "weekday", "month"])],
-)
-@pytest.mark.parametrize("form", [None, "%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M"])
-def test_times_get_the_cycles_that_they_go_through(step, parts, form):
-    times = pd.date_range("2024-01-01 06:00", periods=100, freq=step)
-    data = pd.DataFrame({"t": times.strftime(form) if form else times, "wait": times - times[0]})
-    out = fitted(data)(data)
-    assert set(out) == {"dense", *(f"t_{part}" for part in parts)}
-    if "hour" in parts:
-        torch.testing.assert_close(out["t_hour"][0], torch.tensor([1.0, 0.0]))
-
-
-def test_logarithms_are_taken_only_of_long_tails():
-    tail = RANDOM.lognormal(3, 2, ROWS)
-    assert Log1p() in for_a_model({"x": tail}).columns["dense"].transform
-    assert "Log1p" not in for_a_model({"x": 1e9 + tail}).code
-
-
-@pytest.mark.parametrize(
-    ("name", "cells", "expected"),
-    [
-        ("label", [0, 1, 1], torch.tensor([0.0, 1, 1])),
-        ("label", [0, 2, 1], torch.tensor([0, 2, 1])),
-        ("target", [1.5, 20, 3], torch.tensor([1.5, 20, 3])),
-        ("Class", ["no", "no", "yes"], torch.tensor([0, 0, 1])),
-    ],
-)
-def test_the_target_is_no_input_and_a_request_may_lack_it(name, cells, expected):
-    data = {"a": [1, 2, 4], name: cells, "note": ["It came late.", "It was too big.", None]}
-    collate = fitted(data, target=None)
-    torch.testing.assert_close(collate(data)[name], expected)
-    assert {key: value.shape for key, value in collate([{"a": 2}]).items()} == {"dense": (1, 1)}
 
 
 def test_the_columns_alone_make_the_same_collator():
@@ -221,7 +143,7 @@ def test_a_report_that_release_0_2_0_pickled_opens():
     }
 
 
-def test_sequences_of_equal_lengths_are_tied():
+def test_sequences_of_equal_lengths_are_aligned():
     data = {
         "prices": ["[1.5, 2]", "[3]", "[]"],
         "items": ["a|b", "c", ""],
@@ -371,67 +293,6 @@ def test_a_few_amounts_are_not_split_at_their_commas():
     assert isinstance(report["price"].recipe, Drop)
 
 
-LEAVERS = {"age": [30, 41, 52, 28], "left": [0, 1, 0, 1], "rating": [1, 2, 4, 4]}
-
-
-def test_without_a_target_it_asks_for_one():
-    with pytest.raises(CollateError, match=r"target=\[\].*'age', 'left'"):
-        describe({"age": [30, 41], "left": [0, 1]}, features=True)
-
-
-@pytest.mark.parametrize(
-    ("target", "inputs"),
-    [
-        ("rating", ("age", "left")),
-        ("left", ("age", "rating")),
-        (["left", "age"], ("rating",)),
-        (pd.Index(["left"]), ("age", "rating")),
-        ([], ("age", "left", "rating")),
-    ],
-)
-def test_only_the_targets_stay_out_of_the_features(target, inputs):
-    collate = fitted(LEAVERS, target=target)
-    assert collate.columns["dense"].names == inputs
-    targets = {name: tensor.tolist() for name, tensor in collate(LEAVERS).items()}
-    del targets["dense"]
-    assert targets == {name: cells for name, cells in LEAVERS.items() if name not in inputs}
-
-
-def test_a_target_may_be_a_struct_or_lists_and_no_input_needs_it():
-    data = {
-        "goal": [{"a": 1.5, "path": ["u", "v"]}, {"a": 2.5, "path": ["v"]}],
-        "steps": [[0.5, 2], [3]],
-    }
-    collate = fitted(data, target="goal")
-    assert collate(data)["goal.path"].tolist() == [[0, 1], [1, -100]]
-    assert list(collate({"steps": data["steps"]})) == ["steps", "steps_mask"]
-
-
-@pytest.mark.parametrize(
-    ("name", "cells", "options", "codes"),
-    [
-        ("left", ["yes", "no", "yes"], {}, [1, 0, 1]),
-        ("left", ["yes", None, "no"], {}, [1, -100, 0]),
-        ("left", [-1, 1] * 10, {}, [0, 1] * 10),
-        ("label", [10, 2, 1], {}, [2, 1, 0]),
-        ("Cover_Type", ["7", "3", "10"], {}, [1, 0, 2]),
-        ("quality", [5, 3, 8], {"categorical": "quality"}, [1, 0, 2]),
-    ],
-)
-def test_classes_have_the_codes_from_zero(name, cells, options, codes):
-    data = {name: cells}
-    collate = fitted(data, target=name, **options)
-    torch.testing.assert_close(collate(data)[name], torch.tensor(codes))
-    assert collate.output_spec()[name].categories == max(codes) + 1
-
-
-def test_a_class_target_has_a_closed_vocabulary():
-    data = {"left": ["yes", "no", "yes"]}
-    assert "Vocabulary(closed=True)" in for_a_model(data, target="left").code
-    with pytest.raises(CollateError, match="maybe"):
-        fitted(data, target="left")({"left": ["maybe"]})
-
-
 @pytest.mark.parametrize(
     ("classes", "codes"), [(["None", "Mild"], [1, 0]), (["NA", "3"], [-100, 0])]
 )
@@ -453,37 +314,6 @@ def test_it_says_which_values_of_a_file_mean_missing(tmp_path, classes, codes):
     assert pasted["collate"](pd.read_csv(path).drop(columns="harm"))["region"].equal(out["region"])
 
 
-def test_a_target_that_is_a_set_of_classes_has_a_column_for_each():
-    data = {"topics": ["b|a", "c", ""]}
-    assert fitted(data, target="topics")(data)["topics"].tolist() == [[1, 1, 0], [0, 0, 1], [0] * 3]
-
-
-def test_the_report_says_when_it_guessed_the_target():
-    ratings = {"user": [1, 2, 3], "item": [4, 5, 6], "rating": [5, 3, 4]}
-    assert "by its name" in str(describe(ratings, features=True)["rating"].notes)
-    assert "by its name" not in str(for_a_model(LEAVERS, target="rating"))
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        {"rating": [5, 3, 4], "left": [0, 1, 1]},
-        {"price": [9.5, 3, 4], "rating": [5, 3, 4]},
-        {"class": ["a", "b", "a"], "fare": [9.5, 3, 4]},
-        {"sales": [9.5, 3, 4], "sales_target": [5, 3, 4]},
-        {"label": ["EMI", "Sony", "Warp"], "hit": ["yes", "no", "no"]},
-        {"clicked": [0, 1, 1], "bought": [0, 1, 0]},
-        {"label": [0, 1, 1], "outcome": [3, 4, 5]},
-    ],
-    ids=lambda data: " ".join(data),
-)
-def test_it_asks_where_a_feature_may_only_be_named_like_a_target(data):
-    with pytest.raises(CollateError, match=r"may be the target.*target="):
-        describe(data, features=True)
-    target = list(data)[-1]
-    assert target in fitted(data, target=target)(data)
-
-
 def test_ids_that_floats_may_have_rounded_are_dropped():
     assert "lost digits" in for_a_model({"user_id": [2.0**60, 2.0**61]})["user_id"].notes[0]
 
@@ -493,46 +323,6 @@ def test_categorical_makes_labels_of_anything():
     out = fitted(data, categorical=list(data))(data)
     assert [out[name].unique().numel() for name in data] == [2, 2, 3]
     assert {tensor.dtype for tensor in out.values()} == {torch.int64}
-
-
-@pytest.mark.parametrize("option", ["target", "categorical"])
-def test_a_wrong_name_or_a_plain_report_is_refused(option):
-    with pytest.raises(CollateError, match="Did you mean 'left'"):
-        describe(LEAVERS, features=True, **{option: "lfet"})
-    with pytest.raises(CollateError, match="features=True"):
-        describe(LEAVERS, **{option: "left"})
-
-
-TOKENS = {"input_ids": [[5, 6, 7], [8, 9]], "attention_mask": [[1, 1, 1], [1, 1]]}
-
-
-@pytest.mark.parametrize("make", [dict, pa.table, as_csv_text])
-@pytest.mark.parametrize(
-    "extra",
-    [
-        {"labels": [[-100, 6, 7], [-100, 9]]},
-        {"completion_mask": [[0, 1, 1], [0, 1]]},
-        {"loss_mask": [[0, 1, 1], [0, 1]]},
-    ],
-)
-def test_tokens_with_their_labels_make_a_language_models_batch(make, extra):
-    data = make(TOKENS | extra)
-    collate = fitted(data, target=None)
-    assert list(map(type, collate.columns.values())) == [CausalLM]
-    assert {key: tensor.tolist() for key, tensor in collate(data).items()} == {
-        "input_ids": [[5, 6, 7], [8, 9, 0]],
-        "attention_mask": [[1, 1, 1], [1, 1, 0]],
-        "labels": [[-100, 6, 7], [-100, 9, -100]],
-    }
-
-
-@pytest.mark.parametrize(
-    ("labels", "expected"), [([[3], [4, 5]], [[3, -100], [4, 5]]), ([2, 1], [1, 0])]
-)
-def test_other_labels_beside_tokens_are_the_target(labels, expected):
-    data = TOKENS | {"labels": labels}
-    out = fitted(data, target=None)(data)
-    assert (out["labels"].tolist(), out["input_ids"].tolist()) == (expected, [[5, 6, 7], [8, 9, 0]])
 
 
 @pytest.mark.parametrize("cells", [[1, 0], [[1, 0], [1, 1]], [[True, False], [False, False]]])

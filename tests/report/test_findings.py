@@ -148,7 +148,7 @@ def test_senseless_options_are_refused(options):
         describe({"x": [1]}, **options)
 
 
-def test_the_plain_form_is_fixed():
+def test_to_dict_keeps_its_keys_and_values():
     plain = describe({"x": ["[1.5]", "[2, 3]", "[x]", None]}).to_dict()
     assert json.loads(json.dumps(plain, allow_nan=False)) == plain
     assert list(plain) == ["rows", "sampled", "columns", "code"]

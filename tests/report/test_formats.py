@@ -1,8 +1,5 @@
 """`describe` suggests the format that numbers and times are written in, or asks."""
 
-import subprocess
-import sys
-
 import pytest
 
 from tabcollate import Drop, Scalar, describe
@@ -65,11 +62,3 @@ def test_it_asks_where_day_and_month_could_swap():
     for form, days in {"%d/%m/%Y": [31, 1], "%m/%d/%Y": [1, 31]}.items():
         assert repr(recipe := Scalar(time_format=form)) in column.notes[0]
         assert (Collate(rest=recipe)(data)["day"] / 86400).tolist() == days
-
-
-@pytest.mark.slow
-def test_listing_labels_does_not_import_ray():
-    code = "import sys, tabcollate as t; print(t.describe({'x': [*'aabb']}), 'ray' in sys.modules)"
-    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert "vocabulary=('a', 'b')" in out.stdout
-    assert out.stdout.endswith("False\n")

@@ -86,3 +86,11 @@ def test_a_plot_without_lists_says_so():
 def test_importing_loads_no_optional_library():
     code = "import sys, tabcollate.cli; print({'ray', 'pandas', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.slow
+def test_listing_labels_does_not_import_ray():
+    code = "import sys, tabcollate as t; print(t.describe({'x': [*'aabb']}), 'ray' in sys.modules)"
+    out = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "vocabulary=('a', 'b')" in out.stdout
+    assert out.stdout.endswith("False\n")
