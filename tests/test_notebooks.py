@@ -9,10 +9,16 @@ NAMES = sorted(path.name for path in FOLDER.glob("*.ipynb"))
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_notebook_is_stored_without_outputs(name):
+def test_a_notebook_is_stored_as_one_clean_run(name):
     notebook = nbformat.read(FOLDER / name, as_version=4)
     nbformat.validate(notebook)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    outputs = [output for cell in cells for output in cell.outputs]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    # Logs name the paths of the machine that ran it. notebooks/refresh.py leaves them out.
+    assert not any(output.get("name") == "stderr" for output in outputs)
+    assert (FOLDER / name).stat().st_size < 200_000
 
 
 @pytest.mark.slow
