@@ -6,7 +6,6 @@ import math
 import os
 import sys
 from bisect import bisect_right
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
 from typing import Any
@@ -23,11 +22,9 @@ from tabcollate.files.stream import read_pieces
 from tabcollate.loading.joining import join
 from tabcollate.report.findings import BadCell
 from tabcollate.report.formats import has_decimal_commas
-from tabcollate.sources.column import Column, SingleValue, as_column
 from tabcollate.sources.containers import RowsBatch, as_batch
-from tabcollate.sources.select import rows_in
+from tabcollate.sources.select import rows_in, take_rows
 from tabcollate.sources.table_batch import TableBatch
-from tabcollate.wrapped import Wrapped
 
 _RAY_ROWS = 10_000
 
@@ -65,8 +62,8 @@ def load(data: Any, rows: int | None, options: TextOptions, progress: bool) -> S
         join([piece.data for piece in pieces]), notes=request.notes, pickled=request.pickled
     )
     source.options = options._replace(**request.guessed)
-    if rows:
-        source.data, source.sampled = _head(source.data, rows)
+    if rows and (rows_in(source.data) or 0) > rows:
+        source.data, source.sampled = _head(source.data, rows), True
     # Spreadsheets write semicolons where the comma is the decimal mark.
     if set(request.delimited.values()) == {";"} and isinstance(source.data, pa.Table):
         source.has_decimal_commas = has_decimal_commas(source.data)
@@ -93,26 +90,13 @@ def _sample(dataset: Any, rows: int) -> Source:
     return Source(table, sampled=total > len(table), is_random=True)
 
 
-def _head(data: Any, rows: int) -> tuple[Any, bool]:
-    """Also whether there are more."""
+def _head(data: Any, rows: int) -> Any:
+    """Of a batch that has more."""
     batch = as_batch(data)
     if isinstance(batch, RowsBatch):
-        return list(islice(data, rows)), len(data) > rows
+        return list(islice(data, rows))
     if isinstance(batch, TableBatch):
-        return batch.table.slice(0, rows), batch.table.num_rows > rows
+        return batch.table.slice(0, rows)
     check_lengths(batch)
-    longer: list[bool] = []
-
-    def head(value: Any) -> Column:
-        if isinstance(value, Wrapped):
-            return value.member(head(value.obj))
-        column = as_column(value)
-        if isinstance(column, Mapping):
-            return {key: head(each) for key, each in column.items()}
-        if isinstance(column, SingleValue):
-            return column.value
-        longer.append(len(column) > rows)
-        return column[:rows]
-
-    columns = {name: head(batch.value(index)) for index, name in enumerate(batch.names)}
-    return columns if any(longer) else data, any(longer)
+    first = np.arange(rows)
+    return {name: take_rows(batch.value(index), first) for name, index in batch.indices.items()}
