@@ -12,6 +12,7 @@ if __name__ == "__main__":
     from tests.kernels import (
         fuzz_casts,
         fuzz_codes,
+        fuzz_dicts,
         fuzz_programs,
         fuzz_text,
         fuzz_times,
@@ -21,7 +22,7 @@ if __name__ == "__main__":
     first = int(sys.argv[2]) if len(sys.argv) > 2 else random.randrange(1 << 48)
     end = time.monotonic() + float(sys.argv[1])
     for seed in itertools.count(first):
-        for fuzzer in (fuzz_text, fuzz_codes, fuzz_casts, fuzz_times, fuzz_programs):
+        for fuzzer in (fuzz_text, fuzz_codes, fuzz_casts, fuzz_times, fuzz_dicts, fuzz_programs):
             try:
                 fuzzer.check(seed)
             except Exception:

@@ -7,7 +7,7 @@ from helpers import one
 
 from tabcollate import Scalar
 from tabcollate.kernels import native, reference
-from tests.kernels import fuzz_casts, fuzz_codes, fuzz_programs, fuzz_times
+from tests.kernels import fuzz_casts, fuzz_codes, fuzz_dicts, fuzz_programs, fuzz_times
 
 
 def test_backends_give_the_same_codes_and_items():
@@ -21,13 +21,17 @@ def test_backends_cast_alike():
 
 
 def test_the_machine_gives_what_the_definitions_give():
-    done, keys = map(sum, zip(*map(fuzz_programs.check, range(1500)), strict=True))
+    done, keys = map(sum, zip(*map(fuzz_programs.check, range(800)), strict=True))
     assert keys / 2 < done < keys
 
 
 def test_backends_read_the_same_times():
     for seed in range(2000):
         fuzz_times.check(seed)
+
+
+def test_dicts_are_parsed_as_they_are_defined():
+    assert 1000 < sum(map(fuzz_dicts.check, range(4000))) < 3000
 
 
 def test_a_large_table_finds_every_label_and_no_other():

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from datetime import date, datetime, timezone
+from enum import IntEnum
 from fractions import Fraction
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -142,6 +144,51 @@ def parse_times(cells: Cells) -> tuple[Array, list[int]]:
         if not result[0]:
             break
     return counts.view(f"M8[{unit}]"), result[1]
+
+
+def parse_dicts(cells: Cells) -> pa.Array | None:
+    if (parsed := _native.parse_dicts(cells)) is None:
+        return None
+    try:
+        return _as_arrow(parsed)
+    except (pa.ArrowInvalid, UnicodeError):  # some text is not UTF-8
+        return None
+
+
+class _Kind(IntEnum):
+    """As in dict_parser.h."""
+
+    NULLS, BOOLS, INTEGERS, DOUBLES, TEXTS, LISTS, STRUCTS = range(7)
+
+
+_ParsedColumn: TypeAlias = "tuple[int, bytes, bytes, bytes, bytes, list[_ParsedColumn]]"
+
+
+def _as_arrow(column: _ParsedColumn) -> pa.Array:
+    kind, _, entry_bytes, nulls, text, children = column
+    entries, validity = np.frombuffer(entry_bytes, np.int64), None
+    length = len(entries) - 1
+    if kind == _Kind.NULLS:
+        return pa.nulls(length)
+    if nulls:
+        is_valid = np.ones(length, bool)
+        is_valid[np.frombuffer(nulls, np.int64)] = False
+        validity = pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    inner = list(map(_as_arrow, children))
+    if kind == _Kind.STRUCTS:
+        names = [child[1].decode() for child in children]
+        struct = pa.struct([(name, each.type) for name, each in zip(names, inner, strict=True)])
+        return pa.Array.from_buffers(struct, length, [validity], children=inner)
+    if kind in (_Kind.LISTS, _Kind.TEXTS):
+        buffers = [validity, pa.py_buffer(entries.astype(np.int32))]
+        if kind == _Kind.LISTS:
+            return pa.Array.from_buffers(pa.list_(inner[0].type), length, buffers, children=inner)
+        texts = pa.Array.from_buffers(pa.string(), length, [*buffers, pa.py_buffer(text)])
+        texts.validate(full=True)
+        return texts
+    leaves = pa.float64() if kind == _Kind.DOUBLES else pa.int64()
+    numbers = pa.Array.from_buffers(leaves, length, [validity, pa.py_buffer(entries[1:])])
+    return numbers.cast(pa.bool_()) if kind == _Kind.BOOLS else numbers
 
 
 def split_lists(cells: Cells, rank: int) -> Items:

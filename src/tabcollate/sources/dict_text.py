@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import json
 import re
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.json
-
+from tabcollate import kernels
 from tabcollate.core.faults import too_deep
 from tabcollate.errors import CollateError, first_of, quote
 from tabcollate.kernels.contract import MAX_DEPTH
@@ -20,7 +15,6 @@ from tabcollate.kernels.words import Word, classify
 from tabcollate.sources import buffers, syntax
 from tabcollate.sources.column import Series
 from tabcollate.sources.levels import Text
-from tabcollate.sources.to_arrow import to_arrow
 
 # How such a cell starts: with any lists and nulls, and then a key. Arrow's RE2 reads this too.
 DICT_START = (
@@ -29,8 +23,7 @@ DICT_START = (
 )
 _DICT_START = re.compile(DICT_START.replace(r"\x{feff}", "\ufeff"))
 _START = 4096  # characters
-_SAMPLED = 24
-_MOST_FIELDS = 200  # beyond it the keys are likely to be each row's own
+_FEW_ROWS = 8  # are read in less time than Arrow's arrays are made
 _MOST_CHARACTERS = 1 << 20  # of Python's syntax, whose tree takes a hundred times as much
 _JSON_WORDS = {"None": "null", "True": "true", "False": "false", "nan": "NaN", "inf": "Infinity"}
 _ADVICE = "Fix the cell, or route the column with Keep() or Drop()."
@@ -43,7 +36,7 @@ def is_dict_text(cell: object) -> bool:
 
 def read_dicts(text: Text) -> Series:
     """As structs where the cells are alike, and otherwise as Python's objects."""
-    if len(text) > 2 * _SAMPLED and (structs := _through_arrow(text)) is not None:
+    if len(text) > _FEW_ROWS and (structs := kernels.parse_dicts(text.for_kernels())) is not None:
         return structs
     cells = text.cells if isinstance(text.cells, list) else buffers.as_strings(text).to_pylist()
     objects, faults = [], []
@@ -122,48 +115,3 @@ def _from_tree(node: ast.expr | None) -> Any:
     if value is Ellipsis:
         raise ValueError
     return value
-
-
-def _through_arrow(text: Text) -> pa.Array | None:
-    """Some cells give the type, and Arrow refuses whatever else it meets, such as deeper cells."""
-    rows = np.linspace(0, len(text) - 1, _SAMPLED).astype(np.int64)
-    with contextlib.suppress(CollateError, pa.ArrowException, UnicodeError):
-        cells = buffers.as_strings(text)
-        sampled = cells.take(rows).to_pylist()
-        sample = to_arrow([load(cell, 0) for cell in sampled])
-        if sample is None or str(sample.type).count(":") > _MOST_FIELDS:
-            return None
-        if cells.null_count or not pc.min(pc.binary_length(cells)).as_py():
-            cells = pc.if_else(pc.greater(pc.binary_length(cells), 0), cells, None).fill_null(
-                "null"
-            )
-        start, end, nothing = (pa.scalar(each, cells.type) for each in ('{"v":', "}\n", ""))
-        lines = pc.binary_join_element_wise(start, cells, end, nothing)
-        data = lines.buffers()[2][: buffers.checked_offsets(lines, 8, 2**62)[0][-1]]
-        if any(
-            "'" in cell[:64] for cell in filter(None, sampled)
-        ):  # Python's spelling, most likely
-            body = _as_json(data.to_pybytes().decode().replace('{"v":', "{'v':"))
-            data = pa.py_buffer(body.encode()) if "'" not in body else data
-        parsed = pyarrow.json.read_json(
-            pa.BufferReader(data),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=min(data.size + 1, 2**30)),
-            pyarrow.json.ParseOptions(pa.schema({"v": sample.type}), True, "error"),
-        )["v"].combine_chunks()
-        parsed.validate(full=True)
-        if len(parsed) == len(text) and not _may_round(parsed):
-            return parsed
-    return None
-
-
-def _may_round(array: pa.Array) -> bool:
-    """Whether a float may have been written as an integer that is too large to pass as one."""
-    if pa.types.is_struct(array.type):
-        return any(map(_may_round, array.flatten()))
-    if pa.types.is_list(array.type):
-        return _may_round(array.values)
-    if not pa.types.is_floating(array.type):
-        return False
-    values = array.to_numpy(zero_copy_only=False)
-    large = values[np.abs(values) > 2**24]
-    return bool((large == np.trunc(large)).any())

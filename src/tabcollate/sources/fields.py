@@ -63,11 +63,11 @@ def with_dicts_read(column: Column) -> Column:
         if not holds_text(column.type):
             return column
         if column.type.id in TEXT_WIDTHS:
-            chunks = [buffers.as_strings(Text(chunk)) for chunk in buffers.chunks_of(column)]
-            cells = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
-            has_dicts = (len(cells) and is_dict_text(cells[0].as_py())) or pc.any(
-                pc.match_substring_regex(cells, DICT_START)
-            ).as_py()
+            first, *others = buffers.chunks_of(column)
+            if not others and len(first) and is_dict_text(Text(first).at(0)):
+                return read_dicts(Text(first))
+            cells = buffers.concat([buffers.as_strings(Text(each)) for each in (first, *others)])
+            has_dicts = pc.any(pc.match_substring_regex(cells, DICT_START)).as_py()
             return read_dicts(Text(cells)) if has_dicts else column
     elif (
         not isinstance(column, list) and getattr(column, "dtype", np.dtype(int)).kind not in "OUST"

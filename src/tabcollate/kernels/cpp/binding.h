@@ -136,6 +136,7 @@ PyObject* survey_text(PyObject* args);
 PyObject* parse_text(PyObject* args);
 PyObject* take_text(PyObject* args);
 PyObject* parse_times(PyObject* args);
+PyObject* parse_dicts(PyObject* args);
 PyObject* rebase(PyObject* args);
 PyObject* longest_lists(PyObject* args);
 PyObject* gather(PyObject* args);

@@ -19,6 +19,7 @@ PyMethodDef methods[] = {
     TC_METHOD(parse_text),
     TC_METHOD(take_text),
     TC_METHOD(parse_times),
+    TC_METHOD(parse_dicts),
     TC_METHOD(rebase),
     TC_METHOD(longest_lists),
     TC_METHOD(gather),

@@ -22,7 +22,7 @@ from tabcollate.kernels.reference.counting import count_texts, distinct_texts, r
 from tabcollate.kernels.reference.machine import arrow_types, compile_program, kinds_of, run_program
 from tabcollate.kernels.reference.objects import split_rows, types_of
 from tabcollate.kernels.reference.separated import split_at, split_lists
-from tabcollate.kernels.reference.text import parse_text, take_text
+from tabcollate.kernels.reference.text import parse_dicts, parse_text, take_text
 
 __all__ = [
     "apply_step",
@@ -41,6 +41,7 @@ __all__ = [
     "magnitude_range",
     "make_code_table",
     "pad",
+    "parse_dicts",
     "parse_text",
     "parse_times",
     "rank_texts",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tabcollate.errors import CollateError
 from tabcollate.kernels.cells import arrow_cells, joined
@@ -188,3 +189,11 @@ def take_text(cells: Cells, rows: Array) -> Texts:
     except CollateError:
         raise corrupt(None) from None
     return joined(texts)
+
+
+def parse_dicts(cells: Cells) -> pa.Array | None:
+    """Dicts in JSON's or Python's spelling as structs, also inside lists.
+
+    None leaves them to `load` in sources/dict_text.py, which defines what each cell means.
+    """
+    return None
