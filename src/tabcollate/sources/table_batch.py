@@ -64,7 +64,8 @@ def _struct_of(kind: pa.DataType, depth: int) -> Struct | None:
 def _are_many_floats(arrow: pa.Schema) -> bool:
     is_plain = not any(field.metadata for field in arrow)
     is_alike = set(map(str, arrow.types)) in ({"float"}, {"double"})
-    return len(arrow) >= _MANY_COLUMNS and is_alike and is_plain
+    can_copy = hasattr(pa.Table, "to_tensor")  # older versions have it only for record batches
+    return can_copy and len(arrow) >= _MANY_COLUMNS and is_alike and is_plain
 
 
 class TableBatch(Batch):
@@ -128,9 +129,8 @@ class TableBatch(Batch):
         native_types, are_many_floats = types[selected]
         chunks = table.column(0).num_chunks if table.num_columns else 0
         # Arrow copies a short table of floats in less time than it exports it.
-        is_short = are_many_floats and chunks == 1 and 0 < table.num_rows <= _FEW_ROWS
-        if is_short and len(batches := table.to_batches()) == 1:
-            return batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
+        if are_many_floats and 0 < table.num_rows <= _FEW_ROWS:
+            return table.to_tensor(null_to_nan=True, row_major=False).to_numpy()
         if chunks > 2 and table.num_rows < chunks * _SHORT_CHUNK:
             with contextlib.suppress(pa.ArrowException):  # corrupt, which reading will report
                 table.validate(full=True)

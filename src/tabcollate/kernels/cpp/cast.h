@@ -24,7 +24,7 @@ enum class Type {
   kBool,
   kHalf,
   kBits,
-  kBFloat  // only of an output, whose ops run on float32
+  kBFloat  // Python has float32 in its place
 };
 inline constexpr int64_t kTypeBytes[] = {1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 1, 2, 0, 2};
 
@@ -62,7 +62,6 @@ struct Format {
   bool is_narrow() const { return too_large < HUGE_VAL; }
 };
 inline constexpr Format kInt64Format(Type::kInt64, 53), kDoubleFormat(Type::kDouble, 53);
-inline constexpr Format kBFloatFormat(Type::kBFloat, 8);
 
 // Numbers of one type, somewhere in memory.
 struct Numbers {
@@ -73,10 +72,12 @@ struct Numbers {
   int64_t offset = 0;
 };
 
+inline constexpr int64_t kCastBlock = 1024;  // values, which stay in the first cache
+
 namespace casting {
 
 template <class T>
-inline constexpr bool kIsFloat = std::is_floating_point_v<T> || std::is_same_v<T, Half>;
+inline constexpr bool kIsFloat = std::is_floating_point_v<T> || kIsShortFloat<T>;
 
 template <class From, class To>
 Value<To> one(From value, const Format& format) {
@@ -114,7 +115,7 @@ template <class From, class To, bool kVectors>
 TC_INLINE bool many(const char* __restrict data, int64_t count, To* __restrict out,
                     const Format& format) {
   using Bits = std::conditional_t<sizeof(From) == 8, uint64_t, uint32_t>;
-  if constexpr (std::is_integral_v<From> && !std::is_same_v<To, Half>) {
+  if constexpr (std::is_integral_v<From> && !kIsShortFloat<To>) {
     using Limits = std::numeric_limits<To>;
     constexpr bool both_signed = std::is_signed_v<From> && std::is_signed_v<To>;
     const int wanted = kIsFloat<To> ? std::min(format.precision, 31) : Limits::digits;
@@ -146,8 +147,12 @@ TC_INLINE bool many(const char* __restrict data, int64_t count, To* __restrict o
       odd |= uint64_t(shifted - kShift != value) | uint64_t(std::fabs(value) >= kBound);
     }
     return odd == 0;
-  } else if constexpr (kVectors && std::is_same_v<To, Half> && std::is_floating_point_v<From>) {
-    return to_halves<From>(data, count, out);
+  } else if constexpr (kVectors && kIsShortFloat<To> && std::is_floating_point_v<From>) {
+    return to_short_floats<From>(data, count, out);
+  } else if constexpr (kVectors && kIsShortFloat<To>) {
+    float floats[kCastBlock];
+    return many<From, float, true>(data, count, floats, format) &&
+           to_short_floats<float>(reinterpret_cast<char*>(floats), count, out);
   } else {
     return false;
   }
@@ -178,7 +183,7 @@ void widen(const Numbers& from, int64_t first, int64_t count, char* out) {
 // Writes one block of values, and keeps a flag for each once any needs one.
 class Caster {
  public:
-  static constexpr int64_t kBlock = 1024;  // values, which stay in the first cache
+  static constexpr int64_t kBlock = kCastBlock;
 
   Caster(const Format& format, char* out, int64_t size)
       : format_(format), first_(out), out_(out), size_(size) {}
@@ -211,6 +216,7 @@ class Caster {
       case Type::kFloat: *reinterpret_cast<float*>(out) = float(nan); break;
       case Type::kDouble: *reinterpret_cast<double*>(out) = nan; break;
       case Type::kHalf: *reinterpret_cast<Half*>(out) = Half(nan); break;
+      case Type::kBFloat: *reinterpret_cast<BFloat*>(out) = BFloat(nan); break;
       default: std::memset(out, 0, size_t(format_.bytes())), set_flag(i, kMissing);
     }
   }
@@ -269,6 +275,7 @@ class Caster {
       case Type::kFloat: return cast<From, float>(data, validity, first, count);
       case Type::kDouble: return cast<From, double>(data, validity, first, count);
       case Type::kBool: return cast<From, bool>(data, validity, first, count);
+      case Type::kBFloat: return cast<From, BFloat>(data, validity, first, count);
       default: return cast<From, Half>(data, validity, first, count);
     }
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "layout.h"
+#include "tile.h"
 
 namespace tabcollate {
 
@@ -60,8 +61,6 @@ class StackLayout final : public Layout {
   }
 
  private:
-  static constexpr int64_t kTileRows = 256, kTileColumns = 8;  // they stay in the first cache
-
   const std::vector<int64_t> widths_;  // -1 where none is given
   const int64_t most_padding_;
   const bool has_valid_;
@@ -101,6 +100,11 @@ class StackLayout final : public Layout {
     const int64_t* starts = static_cast<const int64_t*>(job.plan);
     const int64_t bytes = job.first().source->format().bytes(), count = job.sources.size;
     const int64_t at = row * starts[count] + starts[first];
+    char* out = job.outputs[0]->data + at * bytes;
+    if (breadth == kTileColumns && !has_valid_ &&
+        put_bare_floats(&job.sources[first], row, height, out, starts[count])) {
+      return true;
+    }
     alignas(32) char tile[kTileColumns * kTileRows * 8];
     uint8_t valid[kTileColumns * kTileRows];
     for (int64_t i = first; i < first + breadth; ++i) {
@@ -120,33 +124,8 @@ class StackLayout final : public Layout {
                       : bytes == 2 ? transpose<uint16_t>
                       : bytes == 4 ? transpose<float>
                                    : transpose<uint64_t>;
-    turn(tile, height, breadth, job.outputs[0]->data + at * bytes, starts[count]);
+    turn(tile, height, breadth, out, starts[count]);
     return true;
-  }
-
-  template <class T>
-  static void transpose(const char* tile, int64_t height, int64_t breadth, char* matrix,
-                        int64_t width) {
-    const T* in = reinterpret_cast<const T*>(tile);
-    T* out = reinterpret_cast<T*>(matrix);
-    int64_t row = 0;
-#if TC_HAS_AVX2  // SSE is enough here, and every such processor has it
-    if constexpr (std::is_same_v<T, float>) {
-      for (; breadth == kTileColumns && row + 4 <= height; row += 4) {
-        for (int64_t i = 0; i < kTileColumns; i += 4) {
-          __m128 square[4];
-          for (int k = 0; k < 4; ++k) square[k] = _mm_loadu_ps(in + (i + k) * kTileRows + row);
-          _MM_TRANSPOSE4_PS(square[0], square[1], square[2], square[3]);
-          for (int k = 0; k < 4; ++k) _mm_storeu_ps(out + (row + k) * width + i, square[k]);
-        }
-      }
-    }
-#endif
-    for (; row < height; ++row) {
-      for (int64_t i = 0; i < breadth; ++i) {
-        std::memcpy(out + row * width + i, in + i * kTileRows + row, sizeof(T));
-      }
-    }
   }
 
   bool fill_lists(const Job& job, int64_t index, int64_t row, int64_t stop,
@@ -154,7 +133,7 @@ class StackLayout final : public Layout {
     const int64_t* starts = static_cast<const int64_t*>(job.plan);
     const Rows& rows = *job.sources[index];
     const int64_t bytes = rows.source->format().bytes(), width = starts[index + 1] - starts[index];
-    const std::string fill = rows.source->fill();
+    const std::string& fill = rows.source->finish.fill;
     while (row < stop) {
       const int64_t end = rows.block_end(row, stop, Scratch::kValues), first = rows.position(row);
       const int64_t count = rows.rank ? rows.position(end) - first : 0;

@@ -58,6 +58,11 @@ auto vectorised(Arguments... arguments) {
   return loop(arguments...);
 }
 
+// The address may lie beyond the memory, where a pointer may not.
+TC_INLINE void prefetch(const void* base, int64_t offset) {
+  TC_PREFETCH(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + uintptr_t(offset)));
+}
+
 // Of a number that is not 0.
 TC_INLINE int trailing_zeros(uint64_t number) {
 #if defined(__GNUC__)

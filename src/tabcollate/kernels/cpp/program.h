@@ -55,7 +55,7 @@ struct Program {
     for (const int64_t index : key.sources) {
       Source& source = sources[size_t(index)];
       if (!key.layout || !source.decoder) return;
-      source.gives_bfloats = source.format().precision == kBFloatFormat.precision;
+      source.round_to_bfloats();
     }
   }
 

@@ -118,7 +118,6 @@ struct Source {
   bool is_aligned;         // the lengths of its rows are compared with another's
   Shape shape;
   Finish finish;
-  bool gives_bfloats = false;  // and not the float32 that stands for them in Python
 
   Source(Arguments given, const std::vector<std::optional<Read>>& reads)
       : read(size_t(given.integer())) {
@@ -132,10 +131,17 @@ struct Source {
     if (decoder) finish.check(decoder->format);
   }
 
-  const Format& format() const {
-    return gives_bfloats ? kBFloatFormat : finish.format(decoder->format);
+  const Format& format() const { return bfloats_ ? *bfloats_ : finish.format(decoder->format); }
+
+  // If that is its dtype, it gives bfloat16 and not the float32 that stands for it in Python.
+  void round_to_bfloats() {
+    if (bfloats_ || format().precision != 8) return;
+    bfloats_.emplace(finish.format(decoder->format)).type = Type::kBFloat;
+    finish.fill = as_bfloat(finish.fill);
   }
-  std::string fill() const { return gives_bfloats ? as_bfloat(finish.fill) : finish.fill; }
+
+ private:
+  std::optional<Format> bfloats_;
 };
 
 }  // namespace tabcollate

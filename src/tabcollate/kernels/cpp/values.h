@@ -25,6 +25,7 @@ namespace values {
 template <class T>
 TC_INLINE bool is_nan(T value) {
   if constexpr (std::is_same_v<T, Half>) return (value.bits & 0x7FFF) > 0x7C00;
+  else if constexpr (std::is_same_v<T, BFloat>) return (value.bits & 0x7FFF) > 0x7F80;
   else return value != value;
 }
 
@@ -48,6 +49,7 @@ inline void fill_missing(const Caster& block, const std::string& fill, uint8_t* 
     case Type::kFloat: return fill_floats<float>(block.values(), count, fill, missing);
     case Type::kDouble: return fill_floats<double>(block.values(), count, fill, missing);
     case Type::kHalf: return fill_floats<Half>(block.values(), count, fill, missing);
+    case Type::kBFloat: return fill_floats<BFloat>(block.values(), count, fill, missing);
     default:
       for (int64_t i = 0; missing && i < count; ++i) missing[i] = block.flag(i) & kMissing;
       for (int64_t i = 0; block.seen() & kMissing && i < count; ++i) {
@@ -75,31 +77,17 @@ TC_INLINE bool run_ops(const Rows& rows, int64_t first, int64_t count, char* out
   int64_t given = count;
   if (finish.spread > 1) first /= finish.spread, given /= finish.spread;
   alignas(32) double values[Caster::kBlock];
-  Caster block(decoder.format, is_changed ? reinterpret_cast<char*>(values) : out, given);
+  const Format& format = rows.source->format();
+  Caster block(is_changed ? decoder.format : format,
+               is_changed ? reinterpret_cast<char*>(values) : out, given);
   LeafDecoder leaves(decoder, !rows.given_rank, uint8_t(~(finish.refused | finish.reported)),
                      block);
   if (!leaves.put(rows.span_at(first), first, given)) return false;
   if (!is_changed) return accept(rows, finish, block, 0, missing);
   for (const auto& step : finish.steps) step->apply(values, given, first);
-  Caster cast(finish.format(kDoubleFormat), out, count);
+  Caster cast(format, out, count);
   cast.put({Type::kDouble, reinterpret_cast<char*>(values), 8, nullptr, 0}, 0, count);
   return accept(rows, finish, cast, block.seen(), missing);
-}
-
-TC_INLINE bool read_block(const Rows& rows, int64_t first, int64_t count, char* out,
-                          uint8_t* missing) {
-  if (!rows.source->gives_bfloats) return run_ops(rows, first, count, out, missing);
-  // In short turns, so that reading from memory goes on while values are rounded.
-  constexpr int64_t kTurn = 256;
-  alignas(32) char floats[kTurn * 4];
-  for (int64_t done = 0; done < count; done += kTurn) {
-    const int64_t size = std::min(kTurn, count - done);
-    if (!run_ops(rows, first + done, size, floats, missing ? missing + done : nullptr))
-      return false;
-    prefetch_values(rows, first + done + 2 * kTurn, kTurn);
-    vectorised<to_bfloats>(+floats, size, reinterpret_cast<uint16_t*>(out) + done);
-  }
-  return true;
 }
 
 // Copies `count` runs of `size` items, to places that are `stride` items apart.
@@ -126,8 +114,8 @@ TC_NOINLINE inline bool read_zipped(const Rows& rows, int64_t first, int64_t cou
     int64_t at = done;
     for (const Rows* part : rows.zipped) {
       const int64_t size = part->source->finish.spread;
-      if (!read_block(*part, item * size, items * size, values,
-                      missing ? reinterpret_cast<uint8_t*>(gaps) : nullptr))
+      if (!run_ops(*part, item * size, items * size, values,
+                   missing ? reinterpret_cast<uint8_t*>(gaps) : nullptr))
         return false;
       copy(values, items, size, out + at * bytes, width);
       if (missing)
@@ -148,30 +136,39 @@ inline bool read_values(const Rows& rows, int64_t first, int64_t count, char* ou
   const int64_t bytes = rows.source->format().bytes();
   for (int64_t done = 0; done < count; done += Caster::kBlock) {
     const int64_t size = std::min(Caster::kBlock, count - done);
-    if (!values::read_block(rows, first + done, size, out + done * bytes,
-                            missing ? missing + done : nullptr)) {
+    if (!values::run_ops(rows, first + done, size, out + done * bytes,
+                         missing ? missing + done : nullptr)) {
       return false;
     }
   }
   return true;
 }
 
-// The span that holds the value at `first`, if no op would change its values. Otherwise null.
-inline const Span* unchanged_span(const Rows& rows, int64_t first) {
+// The span that holds the value at `first`, if its numbers lie together, none is null, and no op
+// but the cast and the fill changes them. Otherwise null.
+TC_INLINE const Span* bare_span(const Rows& rows, int64_t first) {
   const Decoder& decoder = *rows.source->decoder;
-  const Finish& finish = rows.source->finish;
-  const Format& format = decoder.format;
   if (first == rows.size() || rows.zipped.size || decoder.kind != Decoder::kNumbers ||
-      decoder.missing || format.is_narrow() || finish.changes(format) ||
-      (format.is_float() && !finish.fill.empty())) {
+      decoder.missing || decoder.format.is_narrow() ||
+      rows.source->finish.changes(decoder.format)) {
     return nullptr;
   }
   const Span* span = rows.span_at(first);
   const Array& array = *span->array;
-  const bool is_plain = array.kind == Array::kNumbers && !array.flags && !array.numbers.validity &&
-                        format.type != Type::kBool &&
-                        (rows.given_rank || !decoder.splits_numbers());
-  return is_plain && array.numbers.type == format.type && array.numbers.stride == format.bytes()
+  const Numbers& numbers = array.numbers;
+  const bool is_bare = array.kind == Array::kNumbers && !array.flags && !numbers.validity &&
+                       numbers.stride == kTypeBytes[int(numbers.type)] &&
+                       (rows.given_rank || !decoder.splits_numbers());
+  return is_bare ? span : nullptr;
+}
+
+// The same, if no op changes them at all.
+inline const Span* unchanged_span(const Rows& rows, int64_t first) {
+  const Format& format = rows.source->format();
+  const Span* span = bare_span(rows, first);
+  const bool may_be_filled = format.is_float() && !rows.source->finish.fill.empty();
+  return span && span->array->numbers.type == format.type && format.type != Type::kBool &&
+                 !may_be_filled
              ? span
              : nullptr;
 }
