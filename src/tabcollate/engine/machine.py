@@ -18,6 +18,7 @@ from tabcollate.errors import in_column
 from tabcollate.kernels.contract import Export, Instruction, Outcome, Report
 from tabcollate.recipes.base import NativeLayout, output_key
 from tabcollate.recipes.reading import Reading
+from tabcollate.sources.batch import Batch, KernelInputs
 from tabcollate.sources.column import Column, for_kernels
 
 _WHOLE = None, False
@@ -67,6 +68,10 @@ def _window(reading: Reading) -> tuple[int | None, bool]:
     return _WHOLE if not limits or limits[0] is None else (max(limits[0], 1), last)
 
 
+def _for_kernels(group: Batch, inputs: KernelInputs) -> object:
+    return group.for_kernels(inputs)
+
+
 class Machine:
     """A program as instructions, and what is needed to hand batches over and outputs back."""
 
@@ -104,8 +109,9 @@ class Machine:
         )
 
     def run(self, columns: Columns) -> Outcome:
-        inputs = zip(columns.groups, self._inputs, strict=True)
-        return kernels.run_program(self._code, tuple([g.for_kernels(own) for g, own in inputs]))
+        return kernels.run_program(
+            self._code, tuple(map(_for_kernels, columns.groups, self._inputs))
+        )
 
     def starts_without(self, left: Sequence[int]) -> list[int]:
         """Where each key's outputs start in an outcome, which has none for those that are left."""

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Container, Hashable, Iterable,
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from tabcollate import kernels
 from tabcollate.errors import CollateError, CollateKeyError, first_of
 from tabcollate.kernels.contract import ColumnKind
@@ -19,6 +21,7 @@ Names: TypeAlias = tuple[Hashable, ...]
 IsUnread: TypeAlias = Callable[[Hashable], bool]
 # The fields of an Arrow struct, each with its own if it is a struct too. Lists may lie between.
 Struct: TypeAlias = "tuple[tuple[str, Struct | None], ...]"
+_OTHER = int(ColumnKind.OTHER)  # an enum's member is slow to get
 
 
 class Schema(NamedTuple):
@@ -60,14 +63,14 @@ class Batch:
 
     @property
     def schema(self) -> Schema:
-        return Schema(self.names, self.kinds(), self.stored_index, None)
+        return tuple.__new__(Schema, (self.names, self.kinds(), self.stored_index, None))
 
     def kinds(self) -> bytes:
         kinds = kernels.kinds_of(self._values, Wrapped)
-        if ColumnKind.OTHER not in kinds:
+        if _OTHER not in kinds:
             return kinds
         pairs = zip(kinds, self._values, strict=True)
-        return bytes(_kind_of(value) if kind == ColumnKind.OTHER else kind for kind, value in pairs)
+        return bytes(_kind_of(value) if kind == _OTHER else kind for kind, value in pairs)
 
     def present_names(self) -> Names:
         """Without those that only stand in for what is routed."""
@@ -78,6 +81,8 @@ class Batch:
 
     def are_even_lists(self, indices: list[int]) -> bool:
         """Whether these columns are plain lists or arrays of one length, as is quick to see."""
+        if len(indices) == 1 and type(self._values[indices[0]]) in (list, np.ndarray):
+            return True
         values = [self._values[index] for index in indices]
         kinds = kernels.kinds_of(values, Wrapped)  # which does not take a mapping for RECORDS
         return max(kinds, default=0) <= ColumnKind.RECORDS and len(set(map(len, values))) < 2
@@ -125,7 +130,7 @@ class Batch:
     def kernel_inputs(self, indices: list[int]) -> KernelInputs:
         """For a program that reads these columns."""
         kinds = self.kinds()
-        return KernelInputs([index for index in indices if kinds[index] == ColumnKind.OTHER])
+        return KernelInputs([index for index in indices if kinds[index] == _OTHER])
 
     def for_kernels(self, inputs: KernelInputs) -> object:
         if not inputs.converted:

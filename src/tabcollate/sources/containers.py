@@ -158,6 +158,8 @@ def as_batch(data: Any, enums: bool = True, is_unread: IsUnread | None = None) -
 
     Several columns may have a name that `is_unread`. The first then stands for them all.
     """
+    if type(data) is dict:
+        return Batch(tuple(data), list(data.values()))
     if isinstance(data, pa.Table):
         return TableBatch(data, is_unread)
     if type(data) is pa.RecordBatch:
@@ -166,7 +168,7 @@ def as_batch(data: Any, enums: bool = True, is_unread: IsUnread | None = None) -
         return RowsBatch(data)
     if type(data) is LazyColumns:
         data = data.unconverted()
-    if type(data) is dict or isinstance(data, Mapping):
+    if isinstance(data, Mapping):
         index = data.stored_index if type(data) is IndexedColumns else ()
         return Batch(tuple(data), list(data.values()), index)
     if isinstance(data, Batch):
