@@ -6,7 +6,14 @@ from typing import NamedTuple
 import torch
 
 from benchmarks import by_hand, workloads
-from benchmarks.timing import best_times, check_equal, duration, print_table, times
+from benchmarks.timing import (
+    best_times,
+    check_equal,
+    duration,
+    print_table,
+    times,
+    two_threads_against_one,
+)
 from benchmarks.workloads import michelangelo, to_numpy
 from tabcollate import LiteralEvalFloat32Collate, Stack
 
@@ -20,6 +27,7 @@ class Result(NamedTuple):
     by_hand: dict
     copy: float  # of the output
     text_bytes: int
+    two_threads: str
 
     @property
     def best_way(self):
@@ -45,7 +53,8 @@ def measure(workload, table, collate, ways):
     )
     text_bytes = table.nbytes if workload in workloads.TEXT else 0
     ours, peer, copy = (seconds.pop(name) for name in ("ours", "michelangelo", "copy"))
-    return Result(workload, ours, peer, seconds, copy, text_bytes)
+    two_threads = two_threads_against_one(partial(collate, table))
+    return Result(workload, ours, peer, seconds, copy, text_bytes, two_threads)
 
 
 def run():
@@ -64,6 +73,7 @@ def run():
             "vs michelangelo",
             "vs hand-built, best first",
             "against the limit",
+            "two threads against one",
         ],
         map(_row, results),
     )
@@ -71,7 +81,7 @@ def run():
 
 
 def _row(result):
-    ways = sorted(result.by_hand.items(), key=lambda way: way[1])
+    ways = sorted(result.by_hand.items(), key=lambda way: way[1])[:3]
     limit = f"{times(result.ours / result.copy)} a copy of the output"
     return [
         result.workload,
@@ -79,4 +89,5 @@ def _row(result):
         times(result.michelangelo / result.ours),
         ", ".join(f"{times(seconds / result.ours)} {name}" for name, seconds in ways),
         f"{result.text_bytes / result.ours / 1e9:.1f} GB/s of text" if result.text_bytes else limit,
+        result.two_threads,
     ]

@@ -130,6 +130,7 @@ def cases():
     collate, table = ranking()
     yield "ranking, one row dict", collate, table.slice(0, 1).to_pylist()
     yield "ranking, 256 rows", collate, table.slice(0, 256)
+    yield "ranking, 4,096 rows", collate, table
     collate, table = short_text()
     yield "short text, one row dict", collate, table.slice(0, 1).to_pylist()
     yield "short text, 256 rows", collate, table

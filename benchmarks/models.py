@@ -1,4 +1,4 @@
-"""The routings of models, against the last release, and on two threads.
+"""The routings of models, against hand-built ways and the last release, and on two threads.
 
 The release runs in a process of its own, from the folder that TABCOLLATE_RELEASE names.
 """
@@ -14,15 +14,15 @@ import pyarrow as pa
 import torch
 
 import tabcollate
-from benchmarks import model_routings
+from benchmarks import model_routings, models_by_hand
 from benchmarks.timing import (
     ROUNDS,
     best_times,
-    check_equal,
     duration,
     one_round,
     print_table,
     times,
+    two_threads_against_one,
 )
 
 
@@ -37,14 +37,16 @@ def _serve(pipe):
         pipe.recv()  # it makes the next case only once this one has been timed
 
 
-def _on_two_threads(collate, batch):
-    def on(threads):
-        torch.set_num_threads(threads)
-        return collate(batch)
-
-    check_equal(on(2), on(1), "two threads")
-    seconds = best_times({threads: partial(on, threads) for threads in (2, 1)})
-    return times(seconds[1] / seconds[2])
+def _against_hand_built(name, collate, batch):
+    if name.startswith("`Log1p`"):
+        by_hand = models_by_hand.logs
+    elif (model := name.partition(",")[0]) in ("mixed", "ranking"):
+        by_hand = getattr(models_by_hand, model)(collate.columns)
+    else:
+        return ""
+    models_by_hand.check(by_hand, collate, batch)
+    ours, theirs = best_times({0: partial(collate, batch), 1: partial(by_hand, batch)}).values()
+    return times(theirs / ours)
 
 
 def _rows(pipe):
@@ -59,9 +61,10 @@ def _rows(pipe):
             pipe.send(theirs)
             theirs = pipe.recv()
         is_large = len(batch) >= 4096
-        threads = _on_two_threads(collate, batch) if is_large else ""
+        threads = two_threads_against_one(partial(collate, batch)) if is_large else ""
+        by_hand = _against_hand_built(name, collate, batch)
         pipe.send(None)
-        yield [name, duration(ours), times(theirs / ours), threads]
+        yield [name, duration(ours), by_hand, times(theirs / ours), threads]
 
 
 def run():
@@ -71,6 +74,6 @@ def run():
         release = context.Process(target=_serve, args=(other_end,), daemon=True)
         release.start()
     other_end.close()
-    header = ["workload", "tabcollate", "vs 0.2.0", "two threads against one"]
+    header = ["workload", "tabcollate", "vs by hand", "vs 0.2.0", "two threads against one"]
     print_table("The routings of models", header, _rows(pipe))
     release.join()

@@ -4,78 +4,69 @@ import warnings
 from functools import partial
 
 import ray
-import torch
 from ray.data.collate_fn import ArrowBatchCollateFn
 
-from benchmarks import workloads
-from benchmarks.routings import rank_with_numpy, ranking_collator, ranking_table
+from benchmarks import model_routings, models_by_hand, workloads
 from benchmarks.timing import best_times, check_equal, print_table, times
 from benchmarks.workloads import michelangelo
 from examples.local_ray import local_ray
 from tabcollate import LiteralEvalFloat32Collate
 
-BLOCKS, BLOCK_ROWS = 8, 8192
+BLOCKS, BLOCK_ROWS, BATCH_ROWS = 8, 8192, 1024
+ROWS = BLOCKS * BLOCK_ROWS
 
 
-class Nothing(ArrowBatchCollateFn):
+class Calling(ArrowBatchCollateFn):
+    """So that Ray passes Arrow to a plain function."""
+
+    def __init__(self, function):
+        self.function = function
+
     def __call__(self, batch):
-        return {"c0": torch.empty(len(batch))}
-
-
-class ByHand(ArrowBatchCollateFn):
-    def __call__(self, batch):
-        return rank_with_numpy(batch)
-
-
-def ranking_rows():
-    table = ranking_table(BLOCK_ROWS)
-    dataset = ray.data.from_arrow([table] * BLOCKS)
-    collates = {
-        "tabcollate": ranking_collator(),
-        "NumPy by hand": ByHand(),
-        "a collate that does nothing": Nothing(),
-    }
-    check_equal(collates["tabcollate"](table), collates["NumPy by hand"](table), "ranking")
-    seconds = best_times({name: partial(epoch, dataset, each) for name, each in collates.items()})
-    return [[name, f"{BLOCKS * BLOCK_ROWS / cost:,.0f}"] for name, cost in seconds.items()]
+        return self.function(batch)
 
 
 def epoch(dataset, collate):
-    batches = dataset.iter_torch_batches(batch_size=1024, collate_fn=collate)
-    rows = sum(len(next(iter(batch.values()))) for batch in batches)
-    assert rows == BLOCKS * BLOCK_ROWS
+    batches = dataset.iter_torch_batches(batch_size=BATCH_ROWS, collate_fn=collate)
+    assert sum(len(next(iter(batch.values()))) for batch in batches) == ROWS
+
+
+def _row(name, collate, block, peer_name, peer):
+    dataset, ready = ray.data.from_arrow([block] * BLOCKS), collate(block[:BATCH_ROWS])
+    collates = collate, Calling(lambda batch: dict(ready)), peer
+    seconds = best_times({place: partial(epoch, dataset, c) for place, c in enumerate(collates)})
+    ours, idle, theirs = seconds.values()
+    return [
+        name,
+        f"{ROWS / ours:,.0f}",
+        f"{idle / ours:.0%}",
+        f"{times(theirs / ours)} {peer_name}",
+    ]
+
+
+def _rows():
+    for name in ("mixed", "ranking"):
+        collate, block = getattr(model_routings, name)(BLOCK_ROWS)
+        by_hand = getattr(models_by_hand, name)(collate.columns)
+        models_by_hand.check(by_hand, collate, block[:BATCH_ROWS])
+        yield _row(name, collate, block, "by hand", Calling(by_hand))
+    collate, block = LiteralEvalFloat32Collate(), workloads.training_rows(BLOCK_ROWS)
+    sample = ray.data.from_arrow(block[:BATCH_ROWS])
+    ours, theirs = (
+        list(sample.iter_torch_batches(batch_size=BATCH_ROWS, collate_fn=each))
+        for each in (collate, michelangelo)
+    )
+    check_equal(theirs, ours, "michelangelo")
+    name = "20 scalars, 64 floats as text and a ragged list"
+    yield _row(name, collate, block, "michelangelo", michelangelo)
 
 
 def run():
-    block = workloads.training_rows(BLOCK_ROWS)
-    collates = {
-        "michelangelo": michelangelo,
-        "tabcollate": LiteralEvalFloat32Collate(),
-        "a collate that does nothing": Nothing(),
-    }
     with local_ray(num_cpus=2), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Passing a function"
-        )  # michelangelo's is a plain callable
-        sample = ray.data.from_arrow(block[:1024])
-        check_equal(
-            *(
-                list(sample.iter_torch_batches(batch_size=1024, collate_fn=collates[name]))
-                for name in ("tabcollate", "michelangelo")
-            ),
-            "Ray",
-        )
-        dataset = ray.data.from_arrow([block] * BLOCKS)
-        seconds = best_times(
-            {name: partial(epoch, dataset, each) for name, each in collates.items()}
-        )
-        ranking = ranking_rows()
+        warnings.filterwarnings("ignore", "Passing a function")  # as michelangelo's is
+        rows = list(_rows())
     print_table(
-        f"Ray `iter_torch_batches`: {BLOCKS * BLOCK_ROWS:,} training rows in batches of 1,024",
-        ["collate", "rows per second", "vs michelangelo"],
-        [
-            [name, f"{BLOCKS * BLOCK_ROWS / cost:,.0f}", times(seconds["michelangelo"] / cost)]
-            for name, cost in seconds.items()
-        ],
+        f"Ray `iter_torch_batches`: {ROWS:,} rows in batches of {BATCH_ROWS:,}",
+        ["workload", "rows per second", "of ready tensors' rate", "against"],
+        rows,
     )
-    print_table("The same with the ranking table", ["collate", "rows per second"], ranking)

@@ -8,8 +8,10 @@ from itertools import chain
 import numpy as np
 import orjson
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.json
 import torch
 
 from benchmarks import by_hand, workloads
@@ -225,7 +227,10 @@ def casts():
     text = pa.table({"x": rng.integers(0, 2 * 10**9, ROWS).astype("M8[s]").astype(str)})
     collate = Collate(rest=Scalar(dtype=int64, time_unit="s"))
     yield "ISO times as text", text, collate, {"Arrow's cast": arrow_cast}
-    ways = {"Arrow split and cast": partial(by_hand.arrow_split, dtype=np.float64)}
+    ways = {
+        name: partial(by_hand.TEXT[name], dtype=np.float64)
+        for name in ("pysimdjson", "pysimdjson by row", "Arrow split and cast")
+    }
     yield (
         "128 floats as text, to float64",
         workloads.full_floats(),
@@ -245,24 +250,44 @@ def dicts():
         for age, score in zip(rng.integers(0, 99, ROWS), rng.normal(size=ROWS), strict=True)
     ]
 
-    def loop(table, load):
-        loaded = list(map(load, table["x"].to_pylist()))
-        fields = {key: np.array([row[key] for row in loaded], np.float32) for key in loaded[0]}
+    def tensors(fields):
         return {
             f"x.{key}": torch.from_numpy(each.reshape(ROWS, -1)) for key, each in fields.items()
         }
 
-    for name, printer, load in [
-        ("JSON", json.dumps, json.loads),
-        ("Python", str, ast.literal_eval),
-    ]:
-        ways = {f"a `{load.__name__}` loop": partial(loop, load=load)}
-        yield (
-            f"dicts of three fields as {name} text",
-            pa.table({"x": list(map(printer, rows))}),
-            Collate(),
-            ways,
-        )
+    def loop(table, load):
+        loaded = list(map(load, table["x"].to_pylist()))
+        return tensors({key: np.array([row[key] for row in loaded], "f4") for key in loaded[0]})
+
+    def of_structs(structs):
+        fields = dict(zip(rows[0], structs.flatten(), strict=True))
+        fields["clicks"] = fields["clicks"].values
+        return tensors({key: each.to_numpy().astype("f4") for key, each in fields.items()})
+
+    def polars_json(table, quote='"'):
+        kinds = pl.Struct({"age": pl.Int64, "score": pl.Float64, "clicks": pl.List(pl.Int64)})
+        text = pl.from_arrow(table["x"]).str
+        text = text if quote == '"' else text.replace_all(quote, '"', literal=True).str
+        return of_structs(text.json_decode(kinds).to_arrow())
+
+    def arrow_json(table):
+        """The cells lie one after another, which Arrow's reader takes for lines."""
+        text = pa.BufferReader(table["x"].chunk(0).buffers()[2])
+        read = pyarrow.json.read_json(text, pyarrow.json.ReadOptions(use_threads=False))
+        return of_structs(read.to_struct_array().combine_chunks())
+
+    ways = {
+        "orjson": partial(loop, load=orjson.loads),
+        "polars `json_decode`": polars_json,
+        "Arrow's JSON reader": arrow_json,
+    }
+    table = pa.table({"x": list(map(json.dumps, rows))})
+    yield "dicts of three fields as JSON text", table, Collate(), ways
+    ways = {
+        "`literal_eval`": partial(loop, load=ast.literal_eval),
+        "polars, with the quotes replaced": partial(polars_json, quote="'"),
+    }
+    yield "the same as Python prints them", pa.table({"x": list(map(str, rows))}), Collate(), ways
 
 
 def cases():

@@ -2,6 +2,7 @@
 
 import gc
 import time
+from functools import partial
 
 import torch
 
@@ -39,6 +40,15 @@ def race(functions):
     for name, function in functions.items():
         check_equal(function(), expected, name)
     return best_times(functions)
+
+
+def two_threads_against_one(function):
+    def on(threads):
+        torch.set_num_threads(threads)
+        return function()
+
+    seconds = race({threads: partial(on, threads) for threads in (2, 1)})
+    return times(seconds[1] / seconds[2])
 
 
 def check_equal(actual, expected, name):
