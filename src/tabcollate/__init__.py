@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from tabcollate.collator import LiteralEvalFloat32Collate
     from tabcollate.report import describe
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "DEFAULT_COLLATE_NUMPY_DTYPE",
     "DEFAULT_COLLATE_TORCH_DTYPE",
