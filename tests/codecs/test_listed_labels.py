@@ -229,3 +229,10 @@ def test_known_items_show_a_list_where_one_label_is_expected(holder, text):
 def test_a_known_item_with_spaces_stays_whole(holder):
     recipe = Pad(vocabulary=["36", "36 38", "40"], value=-1)
     same(one(holder(["[36 38, 40]", "[36 40]"]), recipe), [[1, 2], [0, 2]])
+
+
+@pytest.mark.parametrize("hold", [list, pa.array, lambda rows: list(map(str, rows))])
+def test_a_blank_item_is_missing_unless_it_is_listed(hold):
+    rows = hold([["a", " ", "  ", "b"]])
+    same(one(rows, Pad(vocabulary=["a"], unknown=5, fill=7)), [[0, 7, 7, 5]])
+    same(one(rows, Pad(vocabulary=["a", " "], unknown=5, fill=7))[:, :2], [[0, 1]])

@@ -44,6 +44,8 @@ from tabcollate.sources.column import Column
 from tabcollate.sources.kinds import Kind, kind_of, scalars_in
 from tabcollate.sources.levels import Leaves, Level, Lists, Parts, Text, Times
 
+_BLANK = r"^[ \t\n\r\v\f]*$"  # as an item, it is a label only to a `Vocabulary` or a `Hash`
+
 
 @dataclass(frozen=True, kw_only=True)
 class LabelCodec(Codec):
@@ -137,6 +139,8 @@ class LabelCodec(Codec):
             return opened
         if rows := np.flatnonzero(codes == UNDECIDED).tolist():
             codes[rows] = self.find(cells_at(text, rows), False)
+        if self.is_listed and (is_unknown := codes == FIRST_BUCKET).any():
+            codes[is_unknown & matches(text, _BLANK)] = MISSING_CODE
         if self._allows(LabelKind.WORD):
             return self._coded(codes)
         is_word = self.table.is_unknown(codes) & ~matches(text, ISO_DATE)

@@ -270,10 +270,11 @@ class LeafDecoder {
         decoder_.table->code_texts(CellsFrom{array, first, is_sound}, count,
                                    are_cells_ ? kCells : kItems, decoder_.has_missing_words, codes);
     if (!is_sound || seen.undecided) return false;
-    for (int64_t i = 0; are_cells_ && decoder_.keeps_known && i < count; ++i) {
+    for (int64_t i = 0; decoder_.keeps_known && i < count; ++i) {
       Cell cell;
-      if (codes[i] == kFirstBucket && array.cell(first + i, cell) && may_open_list(cell))
-        return false;
+      if (codes[i] != kFirstBucket || !array.cell(first + i, cell)) continue;
+      if (are_cells_ && may_open_list(cell)) return false;
+      if (std::all_of(cell.begin, cell.end, is_space)) codes[i] = seen(kMissingCode);
     }
     for (int64_t i = 0; decoder_.missing && i < count; ++i) {
       Cell cell;
