@@ -66,7 +66,7 @@ class CollateError(ValueError):
             places.append(f"column {self.column!r}")
         if self.row is not None:
             named = ", ".join(f"{key}={quote(v, 300)}" for key, v in self.identity.items())
-            places.append(f"row {self.row}" + f" ({named})" * bool(named))
+            places.append(f"row {self.row} ({named})" if named else f"row {self.row}")
         if self._character is not None:
             places.append(f"character {self._character}")
         message = str(self.args[0]) if self.args else ""
@@ -133,14 +133,10 @@ def refuse_rows(
         raise first_of(cls(problem, row=int(row)) for row in rows)
 
 
-def siblings_of(error: CollateError) -> Iterator[CollateError]:
-    """The errors that were found together with this one, which can be had once."""
-    others, error._others = error._others, None
-    return others or iter(())
-
-
 def all_of(error: CollateError) -> list[CollateError]:
-    return [error, *siblings_of(error)]
+    """With the errors that were found together with it, which can be had once."""
+    others, error._others = error._others, None
+    return [error, *(others or ())]
 
 
 def name_column(error: CollateError, column: Hashable | None) -> None:

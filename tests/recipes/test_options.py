@@ -81,6 +81,33 @@ def test_the_rest_is_refused_when_the_collator_is_made(options):
 
 
 @pytest.mark.parametrize(
+    "columns",
+    [
+        lambda: {"a": Pad(like="a")},
+        lambda: {"a": Pad(like="b"), "b": Pad(like="a")},
+        lambda: {"a": Pad(like="b"), "b": Scalar()},
+        lambda: {"a": Pad(like="b", max_length=3)},
+        lambda: {"a": Pad(like="nowhere")},
+        lambda: {"a": Pad(like="b", keep="last"), "b": Pad()},
+        lambda: {"a": Pad(take=1)},
+        lambda: {"a": Pad(take=slice(0, 1, 0))},
+        lambda: {"a": Scalar(take=slice(1))},
+        lambda: {"a": Scalar(absent="zero")},
+        lambda: {"s": Stack(["a"], source="b")},
+        lambda: {"a": Pad(transform=tc.Log1p)},
+        lambda: {"a": Pad(transform=np.sum)},
+        lambda: {"a": Pad(transform=tc.Standardize(0, -1))},
+        lambda: {"a": Pad(transform=tc.Standardize([0, 0], 1))},
+        lambda: {"a": Pad(transform=tc.Standardize())},
+        lambda: {"s": Stack(["a", "b"], transform=tc.Standardize([0, 0, 0], 1))},
+    ],
+)
+def test_a_routing_that_makes_no_sense_is_refused(columns):
+    with pytest.raises(CollateError):
+        LiteralEvalFloat32Collate(columns=columns())({"a": [[1]], "b": [[1]]})
+
+
+@pytest.mark.parametrize(
     "recipe",
     [
         Pad(dtype=torch.int64, max_length=[2, None], keep="last", mask=True, value=-1),

@@ -30,4 +30,4 @@ class Decoding:
     @property
     def splits_numbers(self) -> bool:
         """Whether a cell that a reader took for one number may hold the separator."""
-        return self.separator is not None and self.separator in ("", ".", "-")
+        return self.separator in ("", ".", "-")

@@ -41,18 +41,19 @@ class BinaryCodec(Codec):
             whole = text.padded.view(f"V{text.padded.itemsize}").tolist()
             cells = [cell if cell is None else raw for cell, raw in zip(cells, whole, strict=True)]
         is_npy = isinstance(self.stored_as, str) and self.stored_as == NPY
-        if isinstance(cells, list) or is_npy or self.is_base64 or "binary" not in str(cells.type):
-            decoded, faults = [], []
-            for row, cell in enumerate(cells if isinstance(cells, list) else to_list(cells)):
-                try:
-                    raw = self._bytes(cell)
-                    decoded.append(_array_in(raw) if is_npy and raw else raw or None)
-                except CollateError as error:
-                    faults.append(CollateError(str(error), row=row))
-            if faults or is_npy:
-                return refused(faults) if faults else decoded
-            cells = pa.array(decoded, pa.large_binary())
-        return self._raw(buffers.without_views(cells))
+        is_binary = not isinstance(cells, list) and "binary" in str(cells.type)
+        if is_binary and not is_npy and not self.is_base64:
+            return self._raw(buffers.without_views(cells))
+        decoded, faults = [], []
+        for row, cell in enumerate(cells if isinstance(cells, list) else to_list(cells)):
+            try:
+                raw = self._bytes(cell)
+                decoded.append(_array_in(raw) if is_npy and raw else raw or None)
+            except CollateError as error:
+                faults.append(CollateError(str(error), row=row))
+        if faults:
+            return refused(faults)
+        return decoded if is_npy else self._raw(pa.array(decoded, pa.large_binary()))
 
     def _bytes(self, cell: str | bytes | None) -> bytes | None:
         if isinstance(cell, str):

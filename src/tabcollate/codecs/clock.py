@@ -2,84 +2,25 @@
 
 from __future__ import annotations
 
-import bisect
-import contextlib
-import functools
 import re
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta, timezone, tzinfo
 from typing import Any, ClassVar
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
 
 from tabcollate.codecs.text import matches
 from tabcollate.codecs.time_kinds import TimeKind, refused_after
-from tabcollate.codecs.time_objects import SECONDS
+from tabcollate.codecs.time_objects import SECONDS, in_fixed_unit
+from tabcollate.codecs.time_zones import in_zone, offset_at, table_for_machine, zone_named
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.ragged import Ragged
-from tabcollate.errors import CollateError, quote
-from tabcollate.kernels.contract import Array, Instruction
+from tabcollate.kernels.contract import Instruction
 from tabcollate.sources.levels import Text, Times
 
 _MOST_SECONDS = 1e12
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-# From 1900 to 2100, in steps that are shorter than any offset has lasted.
-_TABULATED = range(-2_208_988_800, 4_102_444_800, 3 * 86400)
 _OFFSET = r"[T ]\d[\d:.]+ ?([-+]\d\d[\d:]*)"
 _DATE_ALONE = r"^\s*\d{4}-\d\d-\d\d\s*$"
-
-
-def zone_named(name: str) -> tzinfo:
-    with contextlib.suppress(TypeError, ValueError):
-        if zone := datetime.strptime(name, "%z").tzinfo:
-            return zone
-    try:
-        return timezone.utc if name == "UTC" else ZoneInfo(name)
-    except (LookupError, OSError, TypeError, ValueError):
-        raise CollateError(
-            f"the time zone {quote(name)} is unknown. Give a name such as 'Europe/Paris', or an "
-            "offset such as '+05:30'. If the system has no zones, install tzdata."
-        ) from None
-
-
-def _offset(zone: tzinfo, seconds: float) -> float:
-    time = _EPOCH + timedelta(seconds=min(max(seconds, -6.2e10), 2.5e11))  # years 1 to 9999
-    return (time.astimezone(zone).utcoffset() or timedelta()).total_seconds()
-
-
-@functools.cache
-def _table(name: str) -> tuple[Array, Array]:
-    """When each of a zone's offsets starts, and the offsets. They are NaN beyond the table."""
-    zone = zone_named(name)
-    if isinstance(zone, timezone):
-        return np.array([-np.inf]), np.array([_offset(zone, 0)])
-    offset = functools.partial(_offset, zone)
-    starts, offsets = [_TABULATED[0]], [offset(_TABULATED[0])]
-    for stop in _TABULATED:
-        if offset(stop) != offsets[-1]:
-            since = range(stop - _TABULATED.step, stop)
-            place = bisect.bisect(since, False, key=lambda time: offset(time) != offsets[-1])
-            starts.append(since.start + place)
-            offsets.append(offset(stop))
-    return np.array([-np.inf, *starts, _TABULATED[-1]]), np.array([np.nan, *offsets, np.nan])
-
-
-def _table_for_machine(name: bytes) -> tuple[bytes, ...] | None:
-    with contextlib.suppress(CollateError):
-        return tuple(each.tobytes() for each in _table(name.decode(errors="replace")))
-    return None
-
-
-def _in_zone(seconds: Array, name: str | None) -> Array:
-    if name is None:
-        return seconds
-    starts, offsets = _table(name)
-    shifts = offsets[np.searchsorted(starts, seconds, "right") - 1]
-    beyond = np.isnan(shifts) & np.isfinite(seconds)
-    shifts[beyond] = list(map(functools.partial(_offset, zone_named(name)), seconds[beyond]))
-    return np.asarray(seconds + np.nan_to_num(shifts))
 
 
 @dataclass(frozen=True)
@@ -94,7 +35,7 @@ class ClockCodec(TimeCodec):
         return f"a clock in {self.zone or 'its own zone'}"
 
     def instruction(self) -> Instruction:
-        return self._instruction("clock", self.refused, self.unit, _table_for_machine, self.zone)
+        return self._instruction("clock", self.refused, self.unit, table_for_machine, self.zone)
 
     def after_fit(self, seen: int, zone: str | None, has_learnt_unit: bool) -> TimeCodec:
         """A reader may convert times to UTC, so each is read on the clock that `fit` saw."""
@@ -116,9 +57,7 @@ class ClockCodec(TimeCodec):
             )
             present = ~self.numbers(times.counts, times.missing).missing()
             return self._unless(present, problem, Ragged(np.full(present.shape, np.nan)))
-        counts, unit = times.counts.astype(np.int64), np.datetime_data(times.dtype)[0]
-        if unit in ("Y", "M", "generic"):
-            counts, unit = counts.view(times.dtype).astype("M8[D]").view(np.int64), "D"
+        counts, unit = in_fixed_unit(times)
         size = SECONDS[unit]
         seconds = (counts // size.denominator).astype(np.float64) * size.numerator
         rows = self.numbers(seconds, times.missing, fresh=True)
@@ -133,12 +72,11 @@ class ClockCodec(TimeCodec):
         rows = replace(self, zone=None)._unlisted_times(times)
         if self.zone is not None:
             is_date = matches(text, _DATE_ALONE)
-            return replace(
-                rows, values=np.where(is_date, rows.values, _in_zone(rows.values, self.zone))
-            )
+            local = np.where(is_date, rows.values, in_zone(rows.values, self.zone))
+            return replace(rows, values=local)
         for row in np.flatnonzero(matches(text, _OFFSET) & ~rows.missing()).tolist():
             offset = re.findall(_OFFSET, text.at(row))[0]
-            rows.values[row] += _offset(zone_named(offset.ljust(5, "0")), 0)
+            rows.values[row] += offset_at(zone_named(offset.ljust(5, "0")), 0)
         return rows
 
     def _counted(self, rows: Ragged) -> Ragged:
@@ -157,5 +95,5 @@ class ClockCodec(TimeCodec):
             f"counted in {unit!r}, this time is over 30,000 years from 1970. Fix it, or its unit."
         )
         is_far = np.abs(rows.values) > _MOST_SECONDS
-        local = _in_zone(rows.values, None if SECONDS[unit] >= SECONDS["D"] else zone)
+        local = in_zone(rows.values, None if SECONDS[unit] >= SECONDS["D"] else zone)
         return self._unless(is_far, problem, replace(rows, values=local))

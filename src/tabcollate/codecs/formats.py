@@ -147,18 +147,13 @@ def _each(
     text: Text, rows: list[int], rewrite: Callable[[str], str | None], stated: Format, most: int
 ) -> list[str | None]:
     """`rewrite` raises ValueError for a cell that does not fit."""
-    cells = (
-        text.cells
-        if isinstance(text.cells, list)
-        else as_strings(text, pa.large_binary()).to_pylist()
-    )
+    cells = text.cells
+    if not isinstance(cells, list):
+        cells = as_strings(text, pa.large_binary()).to_pylist()
     rewrite, made, faults = functools.cache(rewrite), [], list[CollateError]()
     for row in rows:
-        cell = (
-            cells[row]
-            if isinstance(cells[row], str)
-            else str(cells[row] or b"", "utf-8", "replace")
-        )
+        if not isinstance(cell := cells[row], str):
+            cell = str(cell or b"", "utf-8", "replace")
         try:
             made.append(rewrite(cell))
         except ValueError:

@@ -244,7 +244,7 @@ def label_codec(numbers: Codec, labels: Coding | Listed, unknown: float | None) 
         return LabelCodec(**numbers.settings(), labels=labels, recode=recode)
     table, codes, by_value = labels
     recode = recode_for(numbers.dtype, len(table.texts), codes, unknown)
-    options = numbers.settings() | {"labels": table, "is_listed": True, "recode": recode}
+    options = dict(numbers.settings(), labels=table, is_listed=True, recode=recode)
     return LabelCodec(**options) if by_value is None else ValueCodec(**options, by_value=by_value)
 
 

@@ -62,8 +62,10 @@ def _has_own_text(cls: type) -> bool:
 
 def _number_text(number: Any, row: int) -> str:
     if isinstance(number, Decimal) and abs(number.adjusted()) < 4000:
-        text = "" if number.is_nan() else format(number, "f").replace("Infinity", "inf")
-        return "0" if number.is_zero() else text.rstrip("0").rstrip(".") if "." in text else text
+        if number.is_nan() or number.is_zero():
+            return "" if number.is_nan() else "0"
+        text = format(number, "f").replace("Infinity", "inf")
+        return text.rstrip("0").rstrip(".") if "." in text else text
     if isinstance(number, int | np.integer) and abs(int(number)) < 2**4000:
         return str(int(number))
     if isinstance(number, int | Decimal | Fraction):
@@ -81,15 +83,13 @@ def texts_of(values: list[Any]) -> pa.Array:
             return pa.array(values, pa.int64()).cast(pa.large_string()).cast(LABELS)
         if types <= {str}:
             return pa.array(values, LABELS)
-    texts = (
-        as_bytes(each)
-        if isinstance(each, str)
-        else each
-        if isinstance(each, bytes)
-        else text_of(each, row) or None
-        for row, each in enumerate(values)
-    )
-    return pa.array(list(texts), LABELS)
+    return pa.array([_as_written(value, row) for row, value in enumerate(values)], LABELS)
+
+
+def _as_written(value: object, row: int) -> bytes | None:
+    if isinstance(value, str):
+        return as_bytes(value)
+    return value if isinstance(value, bytes) else text_of(value, row) or None
 
 
 def has_numbers(values: list[Any]) -> bool:

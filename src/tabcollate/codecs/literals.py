@@ -18,14 +18,14 @@ _PLAIN_WORDS = (Word.MISSING, Word.TRUE, Word.FALSE, Word.INFINITY)
 
 def respell_literal(text: str) -> str | None:
     """The cell as plain lists of decimal numbers, or None."""
-    return _Speller(True).spell_cell(text)
+    return _Speller(writes_out=True).spell_cell(text)
 
 
 def implied_items(text: str) -> int:
     """How many items its ranges and shapes stand for. None is written out."""
     if not any(word in text for word in ("range(", "shape=", "size=")):
         return 0
-    speller = _Speller(False)
+    speller = _Speller(writes_out=False)
     return 0 if speller.spell_cell(text) is None else _MAX_ITEMS - speller.budget
 
 
@@ -34,10 +34,10 @@ class _Speller:
         self.budget, self.writes_out = _MAX_ITEMS, writes_out
 
     def spell_cell(self, text: str) -> str | None:
+        if "\\" in text:
+            return None
         try:
-            return (
-                None if "\\" in text else self.spell(syntax.tree_of(text.strip(), _MAX_CHARACTERS))
-            )
+            return self.spell(syntax.tree_of(text.strip(), _MAX_CHARACTERS))
         except syntax.ERRORS:
             return None
 
@@ -91,8 +91,9 @@ class _Speller:
         outer = shape[: list(shape).index(0)]
         self._spend(math.prod(map(abs, outer)))
         text = "[]"
-        for size in reversed(outer) if self.writes_out else ():
-            text = f"[{','.join([text] * size)}]"
+        if self.writes_out:
+            for size in reversed(outer):
+                text = f"[{','.join([text] * size)}]"
         return text
 
     def _spend(self, items: int) -> None:

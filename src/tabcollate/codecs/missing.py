@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -77,7 +78,9 @@ class Missing:
         else:
             signed = values.astype(np.int64, copy=False)
             found = np.isin(signed, integers) & ((signed < 0) == (values < 0))
-        return missing if not found.any() else found if missing is None else found | missing
+        if not found.any():
+            return missing
+        return found if missing is None else found | missing
 
     def among_texts(self, text: Text) -> Array:
         if self._table is None:
@@ -91,11 +94,8 @@ class Missing:
         listed = np.array([count // 1000 for count in counts if count is not None], "M8[us]")
         if times.dtype.kind != "M" or not len(listed):
             return times
-        given = times.counts.astype(np.int64).view(times.dtype)
-        found = np.isin(given.astype("M8[us]"), listed)
-        return Times(
-            times.counts, found if times.missing is None else found | times.missing, times.dtype
-        )
+        found = np.isin(times.as_numpy().astype("M8[us]"), listed)
+        return replace(times, missing=found if times.missing is None else found | times.missing)
 
     def without_words(self, text: Text) -> Text:
         """For the parser of numbers: also where they are items of a list."""
@@ -128,17 +128,7 @@ class Missing:
     @cached_property
     def _numbers(self) -> tuple[Array, Array, Array]:
         """What integers, float32 and float64 are compared with."""
-        numbers: list[int | float] = []
-        for each in self.values:
-            with contextlib.suppress(ValueError, OverflowError):
-                is_integer = isinstance(each, str) and _INTEGER.fullmatch(as_bytes(each.strip()))
-                is_number = (
-                    not isinstance(each, str)
-                    or NUMBER.fullmatch(each.strip())
-                    or "inf" in each.lower()
-                )
-                if is_number and float(each) == float(each):
-                    numbers.append(int(each) if is_integer or type(each) is int else float(each))
+        numbers = [number for number in map(_as_number, self.values) if number is not None]
         whole = [int(n) for n in numbers if -(2**63) <= n < 2**63 and n == int(n)]
         doubles = np.array(numbers, np.float64)
         with np.errstate(over="ignore"):
@@ -147,6 +137,18 @@ class Missing:
         # A float32 such as -9999.9 is often widened on its way.
         is_widened = is_held & ~np.isin(doubles, whole)
         return np.array(whole, np.int64), singles[is_held], np.append(doubles, singles[is_widened])
+
+
+def _as_number(value: str | int | float) -> int | float | None:
+    """None for a word, for NaN, and for what no float reaches."""
+    word = value.strip() if isinstance(value, str) else None
+    if word is not None and not NUMBER.fullmatch(word) and "inf" not in word.lower():
+        return None
+    with contextlib.suppress(ValueError, OverflowError):
+        if not math.isnan(number := float(value)):
+            is_integer = type(value) is int or _INTEGER.fullmatch(as_bytes(word or ""))
+            return int(value) if is_integer else number
+    return None
 
 
 def _plain(word: str, stated: Format) -> str | int | float:

@@ -82,23 +82,16 @@ class Codec(Decoding):
         if isinstance(leaves, Numbers):
             if isinstance(self.format, TimeFormat):
                 return self._formatted_numbers(leaves, self.format, depth)
-            if (
-                self.separator is not None
-                and self.splits_numbers
-                and not depth
-                and leaves.values.ndim == 1
-            ):
+            if self.splits_numbers and not depth and leaves.values.ndim == 1:
                 return _as_written(leaves)
             return self.numbers(leaves.values, leaves.missing, leaves.fresh)
         if isinstance(leaves, Text):
             leaves = self._without_missing(leaves, depth)
             if self.separator is not None and not depth:
                 return split_text(leaves, self.separator)
-            return (
-                self._formatted(leaves, self.format, depth)
-                if self.format
-                else self.text(leaves, depth)
-            )
+            if self.format is not None:
+                return self._formatted(leaves, self.format, depth)
+            return self.text(leaves, depth)
         if isinstance(leaves, Times):
             return self._unlisted_times(leaves)
         return self.objects(leaves.items)
@@ -118,7 +111,7 @@ class Codec(Decoding):
 
     def _formatted(self, text: Text, stated: Format, depth: int) -> Decoded:
         may_split = isinstance(stated, TimeFormat) and self.parse_lists and not depth
-        if may_split and (lists := split_quoted(text, "[")) is not None:
+        if may_split and (lists := split_quoted(text)) is not None:
             return lists
         return replace(self, format=None).decode(stated.rewrite(text, self.most_faults), depth)
 
@@ -145,7 +138,7 @@ class Codec(Decoding):
         if self.missing is not None:
             missing = self.missing.among_numbers(values, missing)
         out, flags = self.dtype.cast(values, missing)
-        return Ragged(out, (), flags, None, fresh or out is not values)
+        return Ragged(out, flags=flags, fresh=fresh or out is not values)
 
     def text(self, text: Text, depth: int) -> Decoded:
         if len(text) > _FEW and all(is_dict_text(text.at(row)) for row in (0, len(text) // 2, -1)):
@@ -186,9 +179,8 @@ class Codec(Decoding):
             return rows
         if kind is not Kind.OTHER:
             return self._exact(items)
-        return refused(
-            [not_a_number(item, row) for row, item in enumerate(items[: self.most_faults])]
-        )
+        junk = items[: self.most_faults]
+        return refused([not_a_number(item, row) for row, item in enumerate(junk)])
 
     def _unless(self, is_bad: Array, problem: str, rows: Ragged) -> Ragged:
         """The rows, or a fault for each that has a bad value."""
@@ -204,13 +196,10 @@ class Codec(Decoding):
                 "Cast the column first, or route it with Keep() or Drop()."
             )
         if not 0 <= kind.scale <= kind.precision:  # Arrow misprints these, or can't
-            cells, unit = (
-                array.view(pa.binary(kind.byte_width)).to_pylist(),
-                Fraction(10) ** -kind.scale,
-            )
-            return self._exact(
-                [c and int.from_bytes(c, sys.byteorder, signed=True) * unit for c in cells]
-            )
+            cells = array.view(pa.binary(kind.byte_width)).to_pylist()
+            unit = Fraction(10) ** -kind.scale
+            counts = (cell and int.from_bytes(cell, sys.byteorder, signed=True) for cell in cells)
+            return self._exact([count and count * unit for count in counts])
         if self.dtype.is_float:
             text = pc.replace_substring_regex(array.cast(pa.large_string()), r"\.0+$", "")
             return read_text(Text(text), self)
@@ -228,31 +217,30 @@ class Codec(Decoding):
                 floats = np.fromiter(map(float, items), np.float64, len(items))
                 if (np.abs(floats) < 2**self.dtype.precision).all():  # so no integer is rounded
                     return self.numbers(floats, fresh=True)
-        texts, cut, is_float = [], np.zeros(len(items), bool), self.dtype.is_float
-        for row, item in enumerate(items):
-            if item is None or (item.is_nan() if isinstance(item, Decimal) else item != item):
-                texts.append("nan")
-            elif isinstance(item, Decimal | np.longdouble) and abs(float(item)) == np.inf:
-                sign = "-" if item < 0 else ""
-                texts.append(sign + ("inf" if item in (np.inf, -np.inf) else "1e400"))
-            else:
-                item = (
-                    item
-                    if isinstance(item, np.generic | Decimal)
-                    else max(min(item, _VAST), -_VAST)
-                )
-                whole = int(item)
-                cut[row] = whole != item and not is_float
-                rounds = is_float and (whole != item or isinstance(item, np.floating))
-                texts.append(repr(float(item)) if rounds and abs(whole) < 2**1023 else str(whole))
-        return read_text(Text(texts), self, marks=add_flag(cut, FRACTION))
+        written = [_exact_text(each, self.dtype.is_float) for each in items]
+        are_cut = np.array([is_cut for _, is_cut in written], bool)
+        return read_text(
+            Text([text for text, _ in written]), self, marks=add_flag(are_cut, FRACTION)
+        )
+
+
+def _exact_text(number: Any, is_for_float: bool) -> tuple[str, bool]:
+    """Its digits, and whether a fraction was cut off them."""
+    if number is None or (number.is_nan() if isinstance(number, Decimal) else number != number):
+        return "nan", False
+    if isinstance(number, Decimal | np.longdouble) and abs(float(number)) == np.inf:
+        sign = "-" if number < 0 else ""
+        return sign + ("inf" if number in (np.inf, -np.inf) else "1e400"), False
+    if not isinstance(number, np.generic | Decimal):
+        number = max(min(number, _VAST), -_VAST)
+    whole = int(number)
+    if not is_for_float:
+        return str(whole), whole != number
+    is_float = whole != number or isinstance(number, np.floating)
+    return repr(float(number)) if is_float and abs(whole) < 2**1023 else str(whole), False
 
 
 def _as_written(numbers: Numbers) -> Text:
     missing = np.zeros(len(numbers.values), bool) if numbers.missing is None else numbers.missing
-    return Text(
-        [
-            None if is_null else text_of(n)
-            for n, is_null in zip(numbers.values, missing, strict=True)
-        ]
-    )
+    pairs = zip(numbers.values, missing, strict=True)
+    return Text([None if is_null else text_of(number) for number, is_null in pairs])

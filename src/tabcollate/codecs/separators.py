@@ -65,12 +65,12 @@ def split_lists(text: Text) -> tuple[Lists, list[int]]:
     return lists, np.flatnonzero(found.states == LEFT).tolist()
 
 
-def split_quoted(text: Text, start: str) -> Lists | None:
+def split_quoted(text: Text) -> Lists | None:
     """The quick way for lists of one rank that split alike whichever labels are known.
 
-    None unless the cells are all that, and some of them begin with `start`.
+    None unless the cells are all that, and some of them are lists.
     """
-    if not any(text.at(row).startswith(start) for row in _sampled(text)):
+    if not any(text.at(row).startswith("[") for row in _sampled(text)):
         return None
     cells = buffers.as_strings(text, pa.large_binary())
     if not pc.all(pc.match_substring_regex(cells, _QUOTED)).as_py():
@@ -114,5 +114,7 @@ def is_uncertain(separator: str, votes: Counter[str | None]) -> bool:
     if votes[LIST_LIKE] or any(votes[mark] for mark in rarer):
         return True
     # Labels between bars or tabs often hold the other marks, and any label may be one word.
-    rivals = [] if separator in "|\t" else commoner + [ONE_WORD] * (separator != ";")
+    if separator in "|\t":
+        return False
+    rivals = commoner if separator == ";" else [*commoner, ONE_WORD]
     return any(votes[mark] >= votes[separator] for mark in rivals)

@@ -54,8 +54,8 @@ def scatter(stored: Ragged, sparse: Array, sizes: Array, indices: Array, max_byt
     if outside.any():
         return refused([bad_sparse(row) for row in np.unique(rows[outside]).tolist()])
 
-    dense = Ragged(np.zeros(offsets[-1], stored.values.dtype), (offsets,), None, stored.ranks, True)
-    dense.implied = implied
+    dense = Ragged(np.zeros(offsets[-1], stored.values.dtype), (offsets,), fresh=True)
+    dense.ranks, dense.implied = stored.ranks, implied
     dense.values[places] = stored.values
     if stored.flags is not None:
         dense.flags = np.zeros(offsets[-1], stored.flags.dtype)

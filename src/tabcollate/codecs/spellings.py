@@ -35,7 +35,7 @@ def respell(text: str, fault: Fault, is_bool: bool) -> str | None:
         return None
     # These keep the length, so that a later fault has the right position.
     plain = text
-    for lookalike, character in () if text.isascii() else _LOOKALIKES.items():
+    for lookalike, character in _LOOKALIKES.items():
         plain = plain.replace(lookalike, character)
     if text.startswith(("b'", 'b"'), position):
         plain = _BYTES.sub(" ", plain)

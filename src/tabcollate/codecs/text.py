@@ -32,6 +32,7 @@ from tabcollate.kernels.contract import (
     VIEW_WIDTH,
     Array,
     Fault,
+    joined_flags,
     mark_missing,
 )
 from tabcollate.sources.buffers import as_strings, take_text, without_views
@@ -65,21 +66,13 @@ def read_text(text: Text, decoding: Decoding, depth: int = 0, marks: Array | Non
     dtype = decoding.dtype
     parsed = kernels.parse_text(text.for_kernels(), dtype.parse_dtype, dtype.precision)
     values, flags = dtype.cast(parsed.values)
-    for more in (parsed.flags, marks):
-        if more is not None:
-            flags = more if flags is None else flags | more
-    exact = parsed
-    if decoding.missing and decoding.missing.is_rounded_in(dtype):
-        exact = kernels.parse_text(text.for_kernels(), FLOAT64.parse_dtype, FLOAT64.precision)
-    if decoding.missing and (listed := decoding.missing.among_numbers(exact.values)) is not None:
-        for more in (parsed.flags, marks):  # then the text has another value
-            listed = (
-                listed if more is None else listed & (more & (FRACTION | RANGE | OVERFLOW) == 0)
-            )
+    marks = joined_flags(parsed.flags, marks)
+    flags = joined_flags(flags, marks)
+    if (listed := _listed_as_missing(text, parsed.values, marks, decoding)) is not None:
         values, flags = mark_missing(values, flags, listed)
     if flags is not None and dtype.name == "bool":
         values |= flags & FRACTION > 0  # NumPy makes any fraction True
-    rows = Ragged(values, parsed.offsets, flags, parsed.ranks, True)
+    rows = Ragged(values, parsed.offsets, flags, parsed.ranks, fresh=True)
     if (depth or not decoding.expects_lists) and _may_be_numbers(rows, text, parsed.bare):
         _mark_ambiguous(rows, text)
     if parsed.faults:
@@ -91,6 +84,22 @@ def read_text(text: Text, decoding: Decoding, depth: int = 0, marks: Array | Non
         lists = np.flatnonzero(row_ranks(rows))[: decoding.most_faults].tolist()
         return refused([CollateError(f"{quote(text.at(row))} {problem}", row=row) for row in lists])
     return rows
+
+
+def _listed_as_missing(
+    text: Text, values: Array, flags: Array | None, decoding: Decoding
+) -> Array | None:
+    """Which of the values that were parsed from the text the recipe's `missing` lists."""
+    if decoding.missing is None:
+        return None
+    if decoding.missing.is_rounded_in(decoding.dtype):
+        values = kernels.parse_text(
+            text.for_kernels(), FLOAT64.parse_dtype, FLOAT64.precision
+        ).values
+    listed = decoding.missing.among_numbers(values)
+    if listed is None or flags is None:
+        return listed
+    return np.asarray(listed & (flags & (FRACTION | RANGE | OVERFLOW) == 0))  # as it was written
 
 
 def some_cells(text: Text, rows: Sequence[int]) -> Text:
@@ -146,12 +155,9 @@ def _read_rare(
     """Rewrites the cells that the kernel left in a spelling that it knows, and reads just those."""
     first, is_bool = text.at(faults[0][0]), decoding.dtype.name == "bool"
     is_word = len(first) < _LONGEST_WORD and not {"(", "{"} & set(first)
-    if (
-        decoding.most_faults == 1
-        and is_word
-        and respell(first, faults[0], is_bool) in (None, first)
-    ):
-        return refused([explain(first, faults[0])])  # without a look at a column of other words
+    is_enough = is_word and decoding.most_faults == 1  # so a column of words costs no more
+    if is_enough and respell(first, faults[0], is_bool) in (None, first):
+        return refused([explain(first, faults[0])])
     cells = {fault[0]: text.at(fault[0]) for fault in faults}
     if any(map(is_dict_text, cells.values())) and has_dicts(text):
         raise HasFields
@@ -213,15 +219,7 @@ def _may_be_numbers(rows: Ragged, text: Text, has_bare_lists: bool) -> bool:
     if has_bare_lists or (rows.ranks is not None and rows.lengths()[rows.ranks == 0].any()):
         return True
     are_short = len(rows.offsets) == 1 and 0 < len(rows.values) <= _MOST_GROUPS * len(rows)
-    if not are_short or _opens_with_a_bracket(text):
-        return False
-    return bool(_LARGE_AMOUNT.match(text.at(int(rows.lengths().argmax()))))
-
-
-def _opens_with_a_bracket(text: Text) -> bool:
-    """Many times quicker than `Text.at`, and safe once a kernel has checked the offsets."""
-    first = text.cells[0] if isinstance(text.cells, list) else text.cells[0].as_buffer()
-    return bool(first) and first[0] in ("[", ord("["))
+    return are_short and bool(_LARGE_AMOUNT.match(text.at(int(rows.lengths().argmax()))))
 
 
 def _mark_ambiguous(rows: Ragged, text: Text) -> None:

@@ -30,9 +30,8 @@ def explain(text: str, fault: Fault) -> CollateError:
             remedy = "If it is a date, give its format, as in Scalar(time_format='%d/%m/%Y')."
         return CollateError(f"{quote(text)} is not a number. {remedy} {_OTHERWISE}", row=row)
     start, stop = max(position - _CONTEXT, 0), position + _CONTEXT
-    piece = '"{}{}{}"'.format(
-        "…" * (start > 0), repr(text[start:stop])[1:-1], "…" * (stop < len(text))
-    )
+    before, after = "…" if start > 0 else "", "…" if stop < len(text) else ""
+    piece = f'"{before}{repr(text[start:stop])[1:-1]}{after}"'
     nearby = text[max(position - 1, 0) : position + 3]
     if position > 0 and ("..." in nearby or "…" in nearby):
         message = (

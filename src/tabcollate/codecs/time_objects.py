@@ -13,6 +13,7 @@ import pyarrow as pa
 from tabcollate import kernels
 from tabcollate.errors import CollateError
 from tabcollate.kernels.contract import Array
+from tabcollate.sources.levels import Times
 
 INT64_MAX = 2**63 - 1
 SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60, "s": 1} | {
@@ -52,6 +53,14 @@ def join_times(items: list[Any]) -> tuple[Array, list[int], list[CollateError]]:
     finest = np.result_type(*set(units.values())) if units else None
     coarser = [row for row, unit in units.items() if unit != finest]
     return joined, coarser, [CollateError(problem, row=row) for row, problem in problems.items()]
+
+
+def in_fixed_unit(times: Times) -> tuple[Array, str]:
+    """Their int64 counts, and the unit. Months and years, which differ in length, become days."""
+    unit = np.datetime_data(times.dtype)[0]
+    if unit in SECONDS:
+        return times.counts.astype(np.int64, copy=False), unit
+    return times.as_numpy().astype("M8[D]").view(np.int64), "D"
 
 
 def _is_calendar(time: Any) -> bool:

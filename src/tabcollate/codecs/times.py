@@ -17,7 +17,7 @@ from tabcollate.codecs.numbers import Codec, Decoded
 from tabcollate.codecs.separators import split_quoted
 from tabcollate.codecs.text import matches, some_cells
 from tabcollate.codecs.time_kinds import TimeKind, refused_after, unless_refused
-from tabcollate.codecs.time_objects import INT64_MAX, SECONDS
+from tabcollate.codecs.time_objects import INT64_MAX, SECONDS, in_fixed_unit
 from tabcollate.core.ragged import Ragged, moved, refused
 from tabcollate.core.reshape import replace_rows
 from tabcollate.errors import CollateError, CollateTypeError
@@ -50,6 +50,19 @@ def _spaced_times(cell: str) -> list[str] | None:
     """Such as "2024-01-05 2024-01-06". A cell that is one time never comes here."""
     words = cell.split()
     return words if len(words) > 1 and any(nanoseconds(w) is not None for w in words) else None
+
+
+def _lists_of_times(text: Text, rows: list[int]) -> dict[int, list[Any]]:
+    """The items of the cells that are such lists, by the `rows` that they stand in."""
+    lists = {}
+    for place in np.flatnonzero(matches(text, _DATE)).tolist():
+        if is_dict_text(cell := _WRAPPED_TIME.sub(r"\1", text.at(place))):
+            continue
+        with contextlib.suppress(Refused):
+            items = split_labels(cell)
+            if isinstance(items := _spaced_times(cell) if items is None else items, list):
+                lists[rows[place]] = items
+    return lists
 
 
 def _looks_like_yyyymmdd(values: Array, unit: str) -> Array:
@@ -107,8 +120,10 @@ class TimeCodec(Codec):
         return rows if rows.faults else self._judged(leaves, rows)
 
     def _judged(self, leaves: Leaves, rows: Ragged) -> Ragged:
-        kinds = self.refused
-        return unless_refused(leaves, rows, kinds, self.most_faults) if kinds else rows
+        """`fit` overrides it to note the kinds of the leaves."""
+        if not self.refused:
+            return rows
+        return unless_refused(leaves, rows, self.refused, self.most_faults)
 
     def after_fit(self, seen: int, zone: str | None, has_learnt_unit: bool) -> TimeCodec:
         """Held to the kinds of times that `fit` saw, and to their one zone if they had such."""
@@ -117,15 +132,15 @@ class TimeCodec(Codec):
 
     def text(self, text: Text, depth: int) -> Decoded:
         """Text that is no time is read as a list of times, or else as counts."""
-        may_split = self.parse_lists and self.separator is None and not depth
-        if may_split and (quoted := split_quoted(text, "[")) is not None:
+        may_split = self.parse_lists and self.separator is None
+        if may_split and not depth and (quoted := split_quoted(text)) is not None:
             return quoted
         times, others = kernels.parse_times(text.for_kernels())
         rows = self._written(open_times(times), text)
         if not others:
             return rows
         rest = some_cells(text, others)
-        if lists := self._lists(rest, others):
+        if may_split and (lists := _lists_of_times(rest, others)):
             cells = [None if row in lists else text.at(row) for row in range(len(text))]
             return in_parts([(range(len(text)), Text(cells)), (list(lists), list(lists.values()))])
         # The parser would read the count in timedelta64(5, 's'), and drop its unit.
@@ -143,29 +158,15 @@ class TimeCodec(Codec):
         """The times that were parsed from this text."""
         return self._unlisted_times(times)
 
-    def _lists(self, text: Text, rows: list[int]) -> dict[int, list[Any]]:
-        lists = {}
-        may_split = self.parse_lists and self.separator is None
-        for place in np.flatnonzero(matches(text, _DATE)).tolist() if may_split else ():
-            cell = _WRAPPED_TIME.sub(r"\1", text.at(place))
-            with contextlib.suppress(Refused):
-                items = cell if is_dict_text(cell) else split_labels(cell)
-                items = _spaced_times(cell) if items is None else items
-                if isinstance(items, list):
-                    lists[rows[place]] = items
-        return lists
-
     def times(self, times: Times) -> Ragged:
-        counts, missing, unit = times.counts, times.missing, np.datetime_data(times.dtype)[0]
-        if unit in (self.unit, "generic"):
-            return self.numbers(counts, missing)
-        counts = counts.astype(np.int64, copy=False)
+        missing, given = times.missing, np.datetime_data(times.dtype)[0]
+        if given in (self.unit, "generic"):
+            return self.numbers(times.counts, missing)
+        if times.dtype.kind == "m" and given not in SECONDS:
+            raise CollateError("months and years have no fixed length. Convert them first.")
+        counts, unit = in_fixed_unit(times)
         if missing is not None:
             counts = np.where(missing, 0, counts)
-        if unit in ("Y", "M"):
-            if times.dtype.kind == "m":
-                raise CollateError("months and years have no fixed length. Convert them first.")
-            counts, unit = counts.view(times.dtype).astype("M8[D]").view(np.int64), "D"
         ratio = Fraction(SECONDS[unit]) / SECONDS[self.unit]
         if ratio >= 1:
             limit = INT64_MAX // ratio.numerator

@@ -26,7 +26,7 @@ _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "time": (datetime.time, datetime.time.isoformat, datetime.time.fromisoformat),
     "datetime64": (np.datetime64, str, np.datetime64),
 }
-ATOMS = frozenset([str, int, bool, type(None)])
+_ATOMS = frozenset([str, int, bool, type(None)])
 _MOST_REPEATED = 100_000  # values, beyond ten times those that are written out
 
 
@@ -57,7 +57,7 @@ def check_repeats(config: object) -> None:
             return 0
         if id(data) not in sizes:
             members = list(data.values() if isinstance(data, Mapping) else data)
-            is_flat = kernels.types_of(members) <= {*ATOMS, float}
+            is_flat = kernels.types_of(members) <= {*_ATOMS, float}
             written += len(members)
             sizes[id(data)] = len(members) + (0 if is_flat else sum(map(size_of, members)))
         return sizes[id(data)]
@@ -86,7 +86,7 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
         return write(value.tolist())
     if isinstance(value, LearntSeparator):
         return str(value)
-    if type(value) in ATOMS or (type(value) is float and math.isfinite(value)):
+    if type(value) in _ATOMS or (type(value) is float and math.isfinite(value)):
         return value
     if isinstance(value, torch.dtype):
         return {"type": "dtype", "value": str(value).removeprefix("torch.")}
@@ -94,7 +94,7 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
         bounds = {name: getattr(value, name) for name in ("start", "stop", "step")}
         return {"type": "slice"} | {name: write(n) for name, n in bounds.items() if n is not None}
     if type(value) in (list, tuple):
-        items = list(value) if ATOMS.issuperset(map(type, value)) else list(map(write, value))
+        items = list(value) if _ATOMS.issuperset(map(type, value)) else list(map(write, value))
         return items if type(value) is list else {"type": "tuple", "items": items}
     if isinstance(value, Mapping):
         return as_mapping([[write(key), write(member)] for key, member in value.items()])
@@ -106,10 +106,10 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
 
 def read_value(data: Any, read: Callable[[Any], Any]) -> Any:
     """The inverse, with NotImplemented for an object of another type."""
-    if type(data) in ATOMS or type(data) is float:
+    if type(data) in _ATOMS or type(data) is float:
         return data
     if isinstance(data, list | tuple):
-        return list(data) if ATOMS.issuperset(map(type, data)) else list(map(read, data))
+        return list(data) if _ATOMS.issuperset(map(type, data)) else list(map(read, data))
     if not isinstance(data, Mapping):
         raise CollateError(f"a config holds only JSON's values, not {quote(data)}. Fix it.")
     if (kind := type_of(data)) is None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tabcollate import kernels, models, recipes
+from tabcollate import models, recipes
 from tabcollate.codecs.vocabulary import Hash, Vocabulary, counts_of
 from tabcollate.config.plain import check_keys, read_value, type_of, write_value
 from tabcollate.errors import CollateError, quote
@@ -34,6 +34,7 @@ _OURS: dict[str, Any] = {
 _LISTED = frozenset(
     ["names", "transform", "vocabulary", "max_length", "length", "multiple", "special", "missing"]
 )
+_DAMAGE = TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 
 def _defaults(cls: type) -> dict[str, Any]:
@@ -65,11 +66,8 @@ class Writer:
         if _OURS.get(type(value).__name__) is type(value):
             return {"type": type(value).__name__, **self._options(value)}
         if is_recipe(value):
-            return {
-                "type": "custom",
-                "name": self._name(type(value)),
-                "options": self._options(value),
-            }
+            name = self._name(type(value))
+            return {"type": "custom", "name": name, "options": self._options(value)}
         if callable(value):
             return {"type": "custom", "name": self._name(value)}
         raise CollateError(
@@ -90,14 +88,13 @@ class Writer:
                 options |= {} if (counts := counts_of(owner)) is None else {name: counts.tolist()}
                 continue
             value = getattr(owner, name)
-            is_default = value is default or (
-                type(value) is type(default) and repr(value) == repr(default)
-            )
-            if name == "labels" and isinstance(owner, Vocabulary) and not is_default:
+            if value is default or (type(value) is type(default) and repr(value) == repr(default)):
+                continue
+            if name == "labels" and isinstance(owner, Vocabulary):
                 options[name] = list(value)  # all text
-            elif not is_default and isinstance(owner, NativeStep):
+            elif isinstance(owner, NativeStep):
                 options[name] = self.write(_as_lists(value))
-            elif not is_default:
+            else:
                 options[name] = self.option(name, value)
         return options
 
@@ -159,11 +156,7 @@ class Reader:
 
     def _make(self, cls: type, options: Mapping[str, Any]) -> Any:
         check_keys(options, _defaults(cls), cls.__name__)
-        long = {"labels": {str}, "counts": {int}} if cls is Vocabulary else {}
-        plain = {
-            k for k in long if type(v := options.get(k)) is list and kernels.types_of(v) == long[k]
-        }
-        return cls(**{k: v if k in plain else self.read(v) for k, v in options.items()})
+        return cls(**{name: self.read(value) for name, value in options.items()})
 
 
 @contextlib.contextmanager
@@ -173,14 +166,7 @@ def reading_config() -> Iterator[None]:
         yield
     except CollateError:
         raise
-    except (
-        TypeError,
-        ValueError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except _DAMAGE as error:
         raise CollateError(
             f"the config is damaged ({type(error).__name__}: {str(error)[:200]}). "
             "Save it again, or fix it."

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ class DType:
         self.storage = np.dtype("float32" if self.narrow else name)  # what Ragged holds
         self.is_float = self.storage.kind == "f"
         self.sentinel: bytes | None = None  # what a column without a recipe is padded with
-        self.precision, too_large = 53, math.inf
+        self.precision, too_large = 53, math.inf  # as in `Format`
         self.parse_dtype: NumpyType = np.dtype("uint64" if name == "uint64" else "int64")
         if self.is_float:
             self.precision = _NARROW.get(name) or np.finfo(self.storage).nmant + 1
@@ -62,7 +61,7 @@ class DType:
     def tensor(self, values: Array) -> torch.Tensor:
         """It shares the array's memory, unless the dtype is narrow."""
         if self.narrow:
-            return torch.from_numpy(_as_writable(values)).to(self.torch, copy=True).contiguous()
+            return torch.from_numpy(values).to(self.torch)
         # NumPy has two equal uint64 dtypes, and torch takes only one.
         return torch.from_numpy(values.view(self.storage) if self.name == "uint64" else values)
 
@@ -76,17 +75,6 @@ class DType:
         if values.dtype != self.storage or self.narrow:
             values, flags = kernels.cast(values, self.format)
         return (values, flags) if missing is None else mark_missing(values, flags, missing)
-
-
-def _as_writable(values: Array) -> Array:
-    """Torch warns about a read-only array, such as a view of Arrow, even just to read it."""
-    if values.flags.writeable and values.flags.c_contiguous:
-        return values
-    if not values.flags.c_contiguous or not values.flags.aligned or not values.size:
-        copy: Array = values.copy()
-        return copy
-    interface = {**values.__array_interface__, "data": (values.ctypes.data, False)}
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=values))
 
 
 def as_number(value: object, option: str) -> int | float:

@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NoReturn
 
-from tabcollate.errors import CollateError, CollateIndexError, CollateRuntimeError, CollateTypeError
+from tabcollate.errors import (
+    CollateError,
+    CollateIndexError,
+    CollateRuntimeError,
+    CollateTypeError,
+    name_column,
+)
 
 Path = tuple[Hashable, ...]
 
@@ -30,8 +36,7 @@ def raise_at(error: Exception, path: Path) -> NoReturn:
     """Raise an error from one leaf again, with its key path and as the same built-in type."""
     column = column_of(path)
     if isinstance(error, CollateError):
-        if error.column is None:
-            error.column = column
+        name_column(error, column)
     elif wrapper := _WRAPPERS.get(type(error)):
         raise wrapper(str(error), column=column) from error
     elif path:  # Callers catch the likes of OutOfMemoryError by their exact type.

@@ -50,7 +50,7 @@ class Options:
             raise CollateError(f"max_padding_bytes must be a number from 0 up, not {quote(limit)}.")
 
 
-def errors_among(seen: int, lossy: Lossy) -> int:
+def _errors_among(seen: int, lossy: Lossy) -> int:
     """A float dtype never has a MISSING flag here, since it holds NaN."""
     return seen if lossy == "raise" else seen & ~LOSSES
 
@@ -59,7 +59,7 @@ def check_instruction(settled: int, options: Options) -> Instruction:
     """`judge` for the machine: the flags that it leaves to Python, and those that it reports."""
     flags = 0xFF & ~settled
     reported = flags & LOSSES if options.lossy == "warn" else 0
-    return "check", errors_among(flags, options.lossy), reported
+    return "check", _errors_among(flags, options.lossy), reported
 
 
 def judge(
@@ -71,7 +71,7 @@ def judge(
     """
     assert rows.flags is not None
     seen = int(np.bitwise_or.reduce(rows.flags, axis=None)) & ~settled
-    if errors := errors_among(seen, options.lossy):
+    if errors := _errors_among(seen, options.lossy):
         raise _first_error(rows, errors, quote_value)
     if seen and options.lossy == "warn":
         warn(rows.name, seen, rows.dtype, rows.rank, options)
@@ -132,7 +132,9 @@ def warn(name: Hashable, seen: int, dtype: DType, rank: int, options: Options) -
 
 def warn_once(name: Hashable, texts: Mapping[Any, str], options: Options) -> None:
     """One warning, with the text of each kind that this column has not had."""
-    warned, kinds = options.warned, [] if options.quiet else list(texts)
+    if options.quiet:
+        return
+    warned, kinds = options.warned, list(texts)
     if warned is not None:
         claim = object()  # setdefault is atomic, so of several threads only one warns
         kinds = [kind for kind in kinds if warned.setdefault((name, kind), claim) is claim]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -95,14 +95,8 @@ def typed(rows: Ragged) -> Ragged:
     return rows if is_right else replace(rows, dtype=dtype_of(rows.values.dtype))
 
 
-def like(rows: Ragged, model: Ragged) -> Ragged:
-    """Gives rows that were made from `model` what the layouts need to know of it."""
-    rows.name, rows.dtype = model.name, model.dtype
-    rows.max_padding_bytes = model.max_padding_bytes
-    return rows
-
-
 def refused(faults: Sequence[CollateError]) -> Ragged:
+    """What a codec gives in place of rows if some could not be decoded."""
     return Ragged(np.empty(0), faults=sorted(faults, key=lambda fault: fault.row or 0))
 
 
@@ -114,8 +108,6 @@ def moved(faults: Sequence[CollateError], rows: Sequence[int] | Array) -> list[C
 
 
 def offsets_of(lengths: Sequence[int] | Array) -> Array:
-    if isinstance(lengths, list) and len(lengths) < 64:  # NumPy's fixed cost would dominate
-        return np.array([0, *accumulate(lengths)], np.int64)
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
@@ -175,13 +167,21 @@ def row_ranks(rows: Ragged) -> Array:
     return ranks if rows.ranks is None else np.minimum(ranks, rows.ranks)
 
 
+def row_sizes(rows: Ragged) -> Array:
+    """The number of values in each row."""
+    bounds = np.arange(len(rows) + 1)
+    for level in rows.offsets:
+        bounds = level[bounds]
+    return np.diff(bounds) * math.prod(rows.values.shape[1:])
+
+
 def missing_rows(rows: Ragged) -> Array:
     if not rows.rank:
         return rows.missing()
     return np.asarray((row_ranks(rows) == 0) & (rows.lengths() == 0))
 
 
-def usual_length(lengths: Array) -> int:
+def _usual_length(lengths: Array) -> int:
     """The commonest, but 0 only if there is no other."""
     sizes, firsts, counts = np.unique(lengths, return_index=True, return_counts=True)
     return int(sizes[np.lexsort((firsts, -counts, sizes == 0))[0]])
@@ -192,6 +192,6 @@ def odd_rows(rows: Ragged, widths: Sequence[int], first_level: int = 0) -> list[
     for level in range(first_level, len(rows.offsets)):
         lengths = np.diff(rows.offsets[level])
         if (lengths != widths[level]).any():
-            odd = np.flatnonzero(lengths != usual_length(lengths))
+            odd = np.flatnonzero(lengths != _usual_length(lengths))
             return rows_of(rows.offsets[:level], odd) or [0]
     return []

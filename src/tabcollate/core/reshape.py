@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from tabcollate.core.ragged import Ragged, offsets_of
 from tabcollate.kernels.contract import Array, mark_missing
 
 
-def reshaped(rows: Ragged, *shape: int) -> Ragged:
+def _reshaped(rows: Ragged, *shape: int) -> Ragged:
     flags = None if rows.flags is None else rows.flags.reshape(shape)
     values = rows.values.reshape(shape)
     return Ragged(values, rows.offsets, flags, rows.ranks, rows.fresh, rows.widths)
@@ -46,7 +45,7 @@ def with_levels(rows: Ragged, count: int) -> Ragged:
     """Gives regular axes offsets, until there are `count` levels."""
     while (levels := len(rows.offsets)) < count:
         items, width, *trailing = rows.values.shape
-        rows = reshaped(rows, items * width, *trailing)
+        rows = _reshaped(rows, items * width, *trailing)
         rows.offsets = (*rows.offsets, np.arange(items + 1, dtype=np.int64) * width)
         rows.widths = (*rows.widths, *[0] * (levels - len(rows.widths)), width)
     return rows
@@ -62,7 +61,7 @@ def with_rank(rows: Ragged, rank: int) -> Ragged:
     flags = None if flat.flags is None else flat.flags[present]
     ones = [np.arange(len(values) + 1, dtype=np.int64) for _ in range(rank - rows.rank - 1)]
     offsets = (*flat.offsets, offsets_of(present), *ones)
-    return Ragged(values, offsets, flags, _ranks(rows), True, flat.widths)
+    return Ragged(values, offsets, flags, _ranks(rows), fresh=True, widths=flat.widths)
 
 
 def with_size(rows: Ragged, level: int, size: int) -> Ragged:
@@ -84,7 +83,7 @@ def with_size(rows: Ragged, level: int, size: int) -> Ragged:
 def take(rows: Ragged, places: Array) -> Ragged:
     places = places.astype(np.int64, copy=False)
     if not rows.offsets:
-        return Ragged(rows.values[places], (), _at(rows.flags, places), None, True)
+        return Ragged(rows.values[places], flags=_at(rows.flags, places), fresh=True)
     result = _keep(rows, 0, rows.offsets[0][places], rows.offsets[0][places + 1])
     result.ranks = _at(rows.ranks, places)
     return result
@@ -122,7 +121,7 @@ def slice_bounds(lengths: Array, part: slice) -> tuple[Array, Array]:
     step = part.step or 1
     low, high = (0, lengths) if step > 0 else (-1, lengths - 1)
 
-    def place(given: int | None, otherwise: Any) -> Array:
+    def place(given: int | None, otherwise: int | Array) -> Array:
         if given is None:
             return np.asarray(otherwise + np.zeros_like(lengths))
         return np.asarray(
@@ -152,14 +151,14 @@ def as_scalars(rows: Ragged) -> Ragged:
     """Lists of one number as that number. An empty one gives a missing number."""
     present = rows.lengths() > 0
     if present.all():
-        return Ragged(rows.values, (), rows.flags, None, rows.fresh)
+        return Ragged(rows.values, flags=rows.flags, fresh=rows.fresh)
     values, flags = np.zeros(len(rows), rows.values.dtype), None
     values[present] = rows.values
     if rows.flags is not None:
         flags = np.zeros(len(rows), rows.flags.dtype)
         flags[present] = rows.flags
     values, flags = mark_missing(values, flags, ~present)
-    return Ragged(values, (), flags, None, True)
+    return Ragged(values, flags=flags, fresh=True)
 
 
 def _keep(rows: Ragged, level: int, starts: Array, stops: Array) -> Ragged:
@@ -171,7 +170,7 @@ def _keep(rows: Ragged, level: int, starts: Array, stops: Array) -> Ragged:
         starts, places = inner[starts], offsets[-1][places]
     flags = None if rows.flags is None else gather(rows.flags, starts, places)
     values = gather(rows.values, starts, places)
-    return Ragged(values, tuple(offsets), flags, rows.ranks, True, rows.widths)
+    return Ragged(values, tuple(offsets), flags, rows.ranks, fresh=True, widths=rows.widths)
 
 
 def gather(values: Array, starts: Array, offsets: Array) -> Array:
@@ -209,6 +208,7 @@ def concat(parts: Sequence[Ragged]) -> Ragged:
 
 
 def replace_rows(rows: Ragged, places: Sequence[int], others: Ragged) -> Ragged:
+    """`places` ascend."""
     if len(places) == len(rows):
         return others
     order = np.arange(len(rows))

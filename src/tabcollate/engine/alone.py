@@ -27,5 +27,4 @@ def default_array(
         raise HasFields
     value = dtype.sentinel if pad_value is None else dtype.scalar(pad_value, "pad_value").tobytes()
     array = default_layout(rows, options, value)
-    array = array.copy() if dtype.narrow and not rows.fresh else array
     return array.reshape(()) if is_scalar else array

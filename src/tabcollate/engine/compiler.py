@@ -280,7 +280,7 @@ class Compiler:
         """None if it has fields. It may be dropped or go to a hook, and is read all the same."""
         if (key := self._keys.get(name)) is not None and key.sources:
             return min(key.sources, key=self._is_absent)
-        column = (recipe.inputs(name) or [name])[0]
+        column = recipe.columns_of(name)[0]
         if (field := self._find(column, self._scope)) is None or self._is_nested(field):
             return None
         reading = recipe.reading(self._options, column)

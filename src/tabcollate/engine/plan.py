@@ -95,7 +95,7 @@ def make_plan(
             with in_column(key):
                 leader, its = routes.leader_of(recipe)
             if leader not in skipped:
-                name = (its.inputs(leader) or [leader])[0]
+                name = its.columns_of(leader)[0]
                 if indices.keys().isdisjoint([name, *parents_of(name)]):
                     raise no_such_column(name, names)
                 used.add(index_of(name))
@@ -139,7 +139,7 @@ def _absent(
     """The columns to add, and the keys to skip."""
     present, added, skipped = set(names), dict[Hashable, Hashable](), set[Hashable]()
     for key, recipe in recipes.items():
-        for name in (recipe and recipe.inputs(key)) or [key]:
+        for name in (recipe or DEFAULT).columns_of(key):
             if name in present or not present.isdisjoint(parents_of(name)):
                 continue
             if _if_absent(recipe) == "raise" and not routes.may_lack(name):

@@ -72,7 +72,7 @@ class Routes:
             source
             for key, each in self.columns.items()
             if not is_dropped(each)
-            for source in (each and each.inputs(key)) or [key]
+            for source in (each or DEFAULT).columns_of(key)
         )
         is_source = any(name in (source, *parents_of(source)) for source in read)
         return is_dropped(self.recipe(name, self.rest)) and not is_source

@@ -46,7 +46,7 @@ def counted_cells(column: Column) -> tuple[pa.Array, Array] | None:
     tally = Tally()
     for chunk in chunks:
         counts, texts = kernels.count_texts(Text(chunk).for_kernels())
-        tally.add(buffers.from_bytes(*texts), counts, True)
+        tally.add(buffers.from_bytes(*texts), counts, are_distinct=True)
     return tally.totals()
 
 
@@ -55,7 +55,8 @@ class Tally:
 
     def __init__(self) -> None:
         self._parts: list[tuple[pa.Array, Array]] = []
-        self._size = self._distinct = 0
+        self._size = 0  # of all parts
+        self._distinct = 0  # texts, when they were last joined
         self.has_numbers = False  # some labels came as numbers, and not as text
         self.missing = 0  # items, and rows without any
 
@@ -64,7 +65,8 @@ class Tally:
         return self._size
 
     def add(self, texts: pa.Array, counts: Array, are_distinct: bool = False) -> None:
-        self._distinct = len(texts) if are_distinct and not self._size else self._distinct
+        if are_distinct and not self._size:
+            self._distinct = len(texts)
         self._parts.append((texts, counts))
         self._size += len(texts)
         if len(self._parts) > 1 and self._size > 2 * self._distinct + _FEW:
@@ -123,8 +125,9 @@ class CountingCodec(LabelCodec):
         if rows.rank:
             is_empty = rows.lengths() == 0
             tally.missing += int((is_empty if weights is None else weights[is_empty]).sum())
-        for offsets in rows.offsets if weights is not None else ():
-            weights = np.repeat(weights, np.diff(offsets))  # type: ignore[arg-type]
+        if weights is not None:
+            for offsets in rows.offsets:
+                weights = np.repeat(weights, np.diff(offsets))
         codes = rows.values if rows.flags is None else np.where(rows.missing(), 0, rows.values)
         size = FIRST_BUCKET + sum(len(texts) for texts, _ in self.seen)
         missing, left = np.split(np.bincount(codes.reshape(-1), weights, size), [FIRST_BUCKET])
@@ -134,7 +137,7 @@ class CountingCodec(LabelCodec):
             if not (is_counted := counts > 0).all():
                 texts, counts = texts.filter(is_counted), counts[is_counted]
             if len(counts):
-                tally.add(texts, counts, True)
+                tally.add(texts, counts, are_distinct=True)
                 tally.has_numbers |= are_numbers
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from operator import add
-from typing import TypeAlias
+from typing import NamedTuple
 
 from tabcollate.codecs.missing import Missing
 from tabcollate.errors import CollateError, in_column
@@ -16,8 +16,14 @@ from tabcollate.fitting.distributions import Counted
 from tabcollate.recipes.stacking import other_grid
 from tabcollate.steps.summaries import Summary
 
-# A column's name, whether its cells are read as lists, and the recipe's separator and `missing`.
-Splitting: TypeAlias = tuple[Hashable, bool, str | None, Missing | None]
+
+class Splitting(NamedTuple):
+    """A column, and all that decides which labels its cells hold."""
+
+    name: Hashable
+    expects_lists: bool
+    separator: str | None
+    missing: Missing | None
 
 
 @dataclass
@@ -34,10 +40,10 @@ class Facts:
     # By rank and axis, the lengths of the lists inside rows that have values. A few are enough.
     sizes: dict[tuple[int, int], set[int]] = field(default_factory=dict)
     values: Counted | None = None  # unless they are labels that are being learnt
-    time_kinds: int = 0
+    time_kinds: int = 0  # `TimeKind`s
     zones: set[str | None] = field(default_factory=set)  # of those times that are not in UTC
     lengths: int | None = None  # under a `take`, the sum of a hash of each row's
-    counted: Splitting | None = None
+    counted: Splitting | None = None  # under which its labels are counted
     is_kept: bool = False  # as cells, with any fields
     is_opaque: bool = False  # a wrapper or a hook decides how it is read
 
@@ -77,9 +83,7 @@ def merged(ours: list[Summary], theirs: list[Summary]) -> list[Summary]:
 @dataclass
 class Findings:
     rows: int = 0
-    names: dict[Hashable, None] = field(
-        default_factory=dict
-    )  # of columns and fields that were there
+    names: dict[Hashable, None] = field(default_factory=dict)  # of the columns and fields
     lacking: set[Hashable] = field(default_factory=set)  # the columns that some rows don't have
     parents: dict[Hashable, Hashable] = field(default_factory=dict)  # by field
     facts: dict[tuple[Hashable, Hashable], Facts] = field(default_factory=dict)  # by key and name
@@ -104,6 +108,6 @@ class Findings:
             with in_column(name):
                 self.facts.setdefault((key, name), Facts()).merge(facts)
         for splitting, counts in other.counts.items():
-            with in_column(splitting[0]):
+            with in_column(splitting.name):
                 self.counts.setdefault(splitting, LabelCounts()).merge(counts)
-                self.counts[splitting].bound(self.votes.get(splitting[0], Counter()))
+                self.counts[splitting].bound(self.votes.get(splitting.name, Counter()))

@@ -15,7 +15,7 @@ from tabcollate.engine.routes import Routes
 from tabcollate.errors import CollateError, CollateKeyError, CollateTypeError, in_column, quote
 from tabcollate.recipes.base import MAIN, Recipe
 from tabcollate.sources.fields import parents_of
-from tabcollate.steps.transform import Step, as_steps, is_native, needs_statistics, width_of
+from tabcollate.steps.transform import Step, is_native, needs_statistics, width_of
 
 
 def inverse(routes: Routes, key: Hashable, values: Any) -> Any:
@@ -65,7 +65,7 @@ def _inverse(recipe: Recipe, values: torch.Tensor) -> Any:
     if (total := sum(widths.values())) == 1:
         return _of_source(recipe, next(filter(widths.get, widths)), values)
     for source in widths:  # before the shape is judged, which such a step may have changed
-        _check_steps(as_steps(recipe.option("transform", source)))
+        _check_steps(recipe.steps_of(source))
     _check_shape(values, total)
     pairs = zip(widths, torch.split(values, list(widths.values()), -1), strict=True)
     parts = [_of_source(recipe, *pair) for pair in pairs]
@@ -76,7 +76,7 @@ def _inverse(recipe: Recipe, values: torch.Tensor) -> Any:
 
 
 def _of_source(recipe: Recipe, source: Hashable, values: torch.Tensor) -> Any:
-    values = _undone(as_steps(recipe.option("transform", source)), values)
+    values = _undone(recipe.steps_of(source), values)
     if (vocabulary := recipe.option("vocabulary", source)) is None:
         return values
     if isinstance(vocabulary, Vocabulary):
@@ -89,8 +89,10 @@ def _of_source(recipe: Recipe, source: Hashable, values: torch.Tensor) -> Any:
     labels = dict.fromkeys(recipe.option(name, source) for name in ("unknown", "fill", "value"))
     labels.update(reversed(list(zip(codes, vocabulary, strict=True))))  # the first of a code wins
     given = values.flatten().tolist()
-    for code in set(given) - labels.keys():
-        raise CollateError(f"no label has the code {code}. Pass codes, such as an argmax gives.")
+    if strays := set(given) - labels.keys():
+        raise CollateError(
+            f"no label has the code {strays.pop()}. Pass codes, such as an argmax gives."
+        )
     return np.fromiter(map(labels.get, given), object).reshape(values.shape).tolist()
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import zip_longest
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -33,16 +33,17 @@ from tabcollate.errors import CollateError, in_column
 from tabcollate.fitting.counts import CountingCodec, LabelCounts, counted_cells
 from tabcollate.fitting.distributions import Counted, count_column, count_rows, gives_values_as_read
 from tabcollate.fitting.findings import Facts, Findings, Splitting
-from tabcollate.fitting.kinds import hashed_lengths, inner_sizes, note_times
-from tabcollate.fitting.label_checks import lacks_labels, only_tokens, refuse_missing_words
+from tabcollate.fitting.labels import lacks_labels, only_tokens, refuse_missing_words
+from tabcollate.fitting.seen import UnitCodec, hashed_lengths, note_shape, note_times
 from tabcollate.kernels.contract import MISSING_CODE, Array
 from tabcollate.recipes.base import Recipe
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.stacking import shape_of
 from tabcollate.sources.column import Column, SingleValue
-from tabcollate.sources.levels import Times
 from tabcollate.steps.summaries import Summary
 from tabcollate.steps.transform import spread_of
+
+Cells: TypeAlias = tuple[pa.Array, Array]  # a column's distinct ones, and how often each comes
 
 
 @dataclass
@@ -87,8 +88,8 @@ class Use(NamedTuple):
     earlier: list[Summary]
 
 
-def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
-    """The distinct cells and their counts, if the column is one whose separator is to be picked."""
+def _cells_to_split(use: Use) -> Cells | None:
+    """None unless the column's separator is to be picked."""
     codec = use.reading.codec
     is_open = isinstance(codec, LabelCodec) and codec.needs_separator
     return counted_cells(use.column) if is_open else None
@@ -97,24 +98,11 @@ def _bare_cells(use: Use) -> tuple[pa.Array, Array] | None:
 def _with_separator(reading: Reading, cells: pa.Array, votes: Counter[str | None]) -> Reading:
     """As far as this piece shows it."""
     separator = pick_separator(votes)
-    if (
-        separator is None
-        and not votes[LIST_LIKE]
-        and getattr(read_column(cells, reading.codec), "faults", None)
-    ):
-        separator = "|"  # a label such as "(no genres listed)" is sound if other pieces show one
+    if separator is None and not votes[LIST_LIKE]:
+        rows = read_column(cells, reading.codec)
+        if rows is not None and rows.faults:
+            separator = "|"  # a label such as "(no genres listed)" is sound if others show one
     return replace(reading, codec=replace(reading.codec, separator=separator))
-
-
-@dataclass(frozen=True, eq=False)
-class _UnitCodec(Codec):
-    units: set[str] = field(default_factory=set)
-
-    joins_units: ClassVar[bool] = True  # `fit` fixes the finest
-
-    def times(self, times: Times) -> Ragged:
-        self.units.add(np.datetime_data(times.dtype)[0])
-        return super().times(times)
 
 
 class _Observation:
@@ -155,7 +143,8 @@ class _Observation:
                     "a wrapper can't be fitted. Put its recipe in the collator's columns.",
                     column=key.name,
                 )
-            facts[key.opaque * 2] = Facts(is_opaque=True)
+            (name,) = key.opaque
+            facts[name, name] = Facts(is_opaque=True)
             return
         added = self._run.program.plan.added
         if key.field is not None and key.field.name not in added:
@@ -179,7 +168,7 @@ class _Observation:
             takes_any = isinstance(coding, Hash) or self._is_learnt(coding)
             if self._is_delimited and takes_any and codec.reads_labels and codec.missing is None:
                 refuse_missing_words(column)
-            if (cells := _bare_cells(use)) is None:
+            if (cells := _cells_to_split(use)) is None:
                 reading = use.reading
             else:
                 self._found.votes[name] = count_separators(*cells)
@@ -198,16 +187,14 @@ class _Observation:
     def _is_learnt(self, vocabulary: object) -> bool:
         return needs_labels(vocabulary) or any(vocabulary is each for each in self._growing)
 
-    def _observe(
-        self, use: Use, reading: Reading, cells: tuple[pa.Array, Array] | None, facts: Facts
-    ) -> bool:
+    def _observe(self, use: Use, reading: Reading, cells: Cells | None, facts: Facts) -> bool:
         """False if the column has fields."""
         vocabulary = use.recipe.option("vocabulary", use.name)
         is_counted = reading.codec.reads_labels and self._is_learnt(vocabulary)
         counter = CountingCodec(**replace(reading.codec, dtype=INT64).settings())
         if type(reading.codec) is Codec:
             reading = replace(
-                reading, codec=_UnitCodec(**reading.codec.settings(), units=facts.units)
+                reading, codec=UnitCodec(**reading.codec.settings(), units=facts.units)
             )
         is_whole = reading.take is None and not any(each is not None for each in reading.limits)
         if is_counted and is_whole and cells is None:
@@ -219,11 +206,10 @@ class _Observation:
             return False
         if reading.codec.reads_labels and not is_counted and lacks_labels(vocabulary, rows):
             self._only_tokens = only_tokens(use.name, vocabulary)
-        own = rows  # without the axis that a step adds
-        if spread_of(reading.steps) > 1:
-            own = replace(rows, values=rows.values[..., 0], flags=None)
-        facts.rank, facts.has_values = own.rank, not rows.missing().all()
-        facts.sizes = inner_sizes(own) if rows.values.size else {}
+        if spread_of(reading.steps) > 1:  # the axis that a step adds is not the column's
+            note_shape(replace(rows, values=rows.values[..., 0], flags=None), facts)
+        else:
+            note_shape(rows, facts)
         if self._is_first_pass:
             note_times(use.column, reading, facts)
             if not is_counted and not reading.shapes_only:
@@ -231,7 +217,8 @@ class _Observation:
         if is_counted:
             facts.counted = _splitting(use)
             if facts.counted not in self._found.counts:
-                self._count(use, facts, cells, counter, rows if reading.codec is counter else None)
+                own = rows if reading.codec is counter else None
+                self._found.counts[facts.counted] = self._label_counts(use, cells, counter, own)
         if reading.side_by_side:
             try:
                 self._observe_block(use, facts, rows)
@@ -258,21 +245,16 @@ class _Observation:
             rows = prepare(use.name, cells[0], replace(reading, codec=codec), self.options)
         if rows is None:
             return False
-        facts.rank, facts.has_values = rows.rank, not rows.missing().all()
-        facts.sizes = inner_sizes(rows) if rows.values.size else {}
+        note_shape(rows, facts)
         facts.counted = _splitting(use)
         counts = self._found.counts[facts.counted] = LabelCounts(codec.missing)
         codec.count(rows, counts.labels, cells[1])
         return True
 
-    def _count(
-        self,
-        use: Use,
-        facts: Facts,
-        cells: tuple[pa.Array, Array] | None,
-        codec: CountingCodec,
-        rows: Ragged | None,
-    ) -> None:
+    def _label_counts(
+        self, use: Use, cells: Cells | None, codec: CountingCodec, rows: Ragged | None
+    ) -> LabelCounts:
+        """Of the whole column. `rows` are that, if the codec has read it already."""
         counts = LabelCounts(codec.missing)
         if cells is not None:
             counts.cells.add(*cells)
@@ -281,8 +263,7 @@ class _Observation:
             rows = prepare(use.name, use.column, whole, self.options) if rows is None else rows
             assert rows is not None
             codec.count(rows, counts.labels)
-        assert facts.counted is not None
-        self._found.counts[facts.counted] = counts
+        return counts
 
     def _observe_block(self, use: Use, facts: Facts, rows: Ragged) -> None:
         if not facts.has_values and not (rows.rank and rows.values.size):
@@ -298,11 +279,10 @@ class _Observation:
         limits = (None, *given.limits[1:]) if given.limits else ()
         whole = Reading(
             given.codec,
-            given.axes,
-            given.ndim,
-            None,
-            limits,
-            given.keep_last,
+            axes=given.axes,
+            ndim=given.ndim,
+            limits=limits,
+            keep_last=given.keep_last,
             steps=given.steps,
             cast_to=FLOAT64,
             rounds=True,
@@ -326,4 +306,4 @@ def _summaries(use: Use, values: Array) -> list[Summary]:
 
 def _splitting(use: Use) -> Splitting:
     codec = use.reading.codec
-    return use.name, codec.expects_lists, codec.separator, codec.missing
+    return Splitting(use.name, codec.expects_lists, codec.separator, codec.missing)

@@ -29,7 +29,7 @@ from tabcollate.fitting.observe import Observer
 from tabcollate.recipes.base import Recipe, as_recipe
 from tabcollate.recipes.fitted import Fit
 from tabcollate.sources.fields import parents_of
-from tabcollate.steps.transform import as_steps, needs_statistics
+from tabcollate.steps.transform import needs_statistics
 
 Observed: TypeAlias = tuple[Findings, list[CollateError]]
 _MOST_ROWS = 1 << 20  # of a table in memory, at once
@@ -63,7 +63,7 @@ def fit(
     ):
         raise _read_once(_CHAINED)
     found = one_pass(data, observer, engine, request)
-    fitted = learn(found, routes, engine.options, closes=prepare is None)
+    fitted = learn(found, routes, engine.options, sees_all=prepare is None)
     while _has_more(fitted.recipes(), engine.options, {*found.parents.values()}):
         reason = _TOO_CLOSE if found.too_coarse else _CHAINED
         if isinstance(data, _ONE_SHOT):
@@ -76,7 +76,7 @@ def fit(
         found = one_pass(data, observer, None, request)
         if not found.rows:
             raise _read_once(reason)
-        fitted = learn(found, routes, engine.options, closes=prepare is None)
+        fitted = learn(found, routes, engine.options, sees_all=prepare is None)
     for name in policy.identify:
         if found.names.keys().isdisjoint([name, *parents_of(name)]):
             text = "identify= names it, but the data has no such column. Check its spelling."
@@ -106,9 +106,10 @@ def one_pass(data: Any, observer: Observer, engine: Engine | None, request: Requ
 
 
 def _learns_twice(recipe: Recipe | None) -> bool:
-    sources = () if recipe is None else recipe.sources() or [None]
-    transforms = (recipe and recipe.option("transform", source) for source in sources)
-    return any(sum(map(needs_statistics, as_steps(each))) > 1 for each in transforms)
+    if recipe is None:
+        return False
+    transforms = map(recipe.steps_of, recipe.sources() or [None])
+    return any(sum(map(needs_statistics, steps)) > 1 for steps in transforms)
 
 
 def _has_more(
@@ -119,7 +120,7 @@ def _has_more(
         name not in structs and recipe.reading(options, name).needs_fit
         for key, recipe in recipes.items()
         if recipe is not None
-        for name in recipe.inputs(key) or [key]
+        for name in recipe.columns_of(key)
     )
 
 

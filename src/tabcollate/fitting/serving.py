@@ -9,6 +9,7 @@ from dataclasses import replace
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.errors import CollateError, CollateKeyError
 from tabcollate.recipes.base import Drop, Recipe
+from tabcollate.recipes.default import DEFAULT
 from tabcollate.sources.fields import parents_of
 
 _IGNORED = Drop(absent="skip")
@@ -49,7 +50,7 @@ def without_targets(routes: Routes, targets: Sequence[Hashable]) -> dict[Hashabl
 
 
 def _sources(key: Hashable, recipe: Recipe | None) -> tuple[Hashable, ...]:
-    return (recipe and recipe.inputs(key)) or (key,)
+    return (recipe or DEFAULT).columns_of(key)
 
 
 def _held_back(target: Recipe | None) -> int:

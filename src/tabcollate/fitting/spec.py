@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -21,7 +21,9 @@ from tabcollate.recipes.fitted import Seen
 from tabcollate.recipes.reading import Reading
 from tabcollate.recipes.rows import per_axis
 from tabcollate.sources.fields import parents_of
-from tabcollate.steps.transform import as_steps, spread_of, width_of
+from tabcollate.steps.transform import spread_of, width_of
+
+Categories: TypeAlias = int | Mapping[Hashable, int | None] | None
 
 
 class OutputSpec(NamedTuple):
@@ -36,18 +38,14 @@ class OutputSpec(NamedTuple):
 
     dtype: torch.dtype | None
     shape: tuple[int | None, ...]
-    categories: int | Mapping[Hashable, int | None] | None
+    categories: Categories
 
 
 def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
     keys = routes.in_order({**routes.columns, **(routes.unrouted or {})}, lambda key: key)
     recipes = {key: routes.columns.get(key) or routes.default(key) for key in keys}
-    holders = {
-        parent
-        for key, each in recipes.items()
-        if not each.inputs(key)
-        for parent in parents_of(key)
-    }
+    own_columns = (key for key, recipe in recipes.items() if not recipe.inputs(key))
+    structs = {parent for key in own_columns for parent in parents_of(key)}
     for key, default in (routes.unrouted or {}).items():
         if default == DEFAULT:  # `fit` could fix nothing
             raise CollateError(
@@ -55,9 +53,9 @@ def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
             )
     spec, quiet = dict[Any, OutputSpec](), replace(options, quiet=True)
     for key, recipe in recipes.items():
-        if recipe.reads == "cells" and key not in holders:
+        if recipe.reads == "cells" and key not in structs:
             spec[key] = OutputSpec(None, (None,), None)
-        elif recipe.reads != "nothing" and (key not in holders or recipe.inputs(key)):
+        elif recipe.reads != "nothing" and (key not in structs or recipe.inputs(key)):
             with in_column(key):
                 spec.update(_specs(key, routes, routes.with_sizes(recipe), quiet))
     return spec
@@ -66,59 +64,57 @@ def output_spec(routes: Routes, options: Options) -> dict[Any, OutputSpec]:
 def _specs(
     key: Hashable, routes: Routes, recipe: Recipe, options: Options
 ) -> Iterator[tuple[Hashable, OutputSpec]]:
-    names = recipe.inputs(key) or (key,)
-    if any(recipe.reading(options, name).needs_fit for name in names):
+    if recipe.needs_fit(key, options):
         raise not_fitted()
-    sizes = {name: recipe.categories(name) for name in names if name not in recipe.aligned()}
-    categories = next(iter(sizes.values())) if len(set(sizes.values())) == 1 else sizes
-    shared = as_steps(recipe.option("transform"))
-    is_shared = recipe.option("vocabulary") is not None or (
-        shared and not (recipe.column_widths() and width_of(shared))
-    )
-    if not is_shared and any(sizes.values()):
-        categories = sizes
-    if recipe.reading(options).side_by_side and not set(names) <= set(
-        recipe.option("widths") or ()
-    ):
-        yield key, OutputSpec(recipe.reading(options).dtype.torch, (None, None), categories)
+    names, shared = recipe.columns_of(key), recipe.reading(options)
+    categories = _categories(recipe, names)
+    if shared.side_by_side and not set(names) <= set(recipe.option("widths") or ()):
+        yield key, OutputSpec(shared.dtype.torch, (None, None), categories)
         if recipe.option("valid"):
-            yield (
-                output_key(key, flag_of(recipe, "valid")),
-                OutputSpec(torch.bool, (None, None), None),
-            )
+            valid = output_key(key, flag_of(recipe, "valid"))
+            yield valid, OutputSpec(torch.bool, (None, None), None)
         return
+    readings = {
+        name: (routes.seen(key, name) or Seen()).holding(recipe.reading(options, name))
+        for name in names
+    }
     # The multiples of a Track are those of the recipe that it tracks.
-    longer = 1 + max(
-        filter(None, per_axis(getattr(recipe, "of", recipe).option("multiple"))), default=2
-    )
-    readings = {name: recipe.reading(options, name) for name in names}
-    for name, reading in readings.items():
-        readings[name] = (routes.seen(key, name) or Seen()).holding(reading)
+    multiples = per_axis(getattr(recipe, "of", recipe).option("multiple"))
+    longer = 1 + max([2, *filter(None, multiples)])
     probes = [
         recipe.lay_out([_rows(*each, recipe, count, length) for each in readings.items()], options)
         for count, length in [(2, 2), (3, longer), (1, 0)]
     ]
     for flag, tensor in probes[0].items():
-        shapes = [probe[flag].shape for probe in probes]
-        shape = [
-            size
-            if isinstance(size, int) and all(each[axis : axis + 1] == (size,) for each in shapes)
-            else None
-            for axis, size in enumerate(shapes[0])
-        ]
-        yield (
-            output_key(key, flag),
-            OutputSpec(
-                tensor.dtype, tuple(shape), categories if flag in recipe.code_outputs else None
-            ),
-        )
+        shape = _common_shape([probe[flag].shape for probe in probes])
+        own = categories if flag in recipe.code_outputs else None
+        yield output_key(key, flag), OutputSpec(tensor.dtype, shape, own)
+
+
+def _categories(recipe: Recipe, names: Sequence[Hashable]) -> Categories:
+    """One number if the sources share their codes, and else that of each."""
+    sizes = {name: recipe.categories(name) for name in names if name not in recipe.aligned()}
+    steps = recipe.steps_of()
+    shares_steps = steps and not (recipe.column_widths() and width_of(steps))
+    is_shared = recipe.option("vocabulary") is not None or shares_steps
+    is_one = len(set(sizes.values())) == 1 and (is_shared or not any(sizes.values()))
+    return next(iter(sizes.values())) if is_one else sizes
+
+
+def _common_shape(shapes: list[torch.Size]) -> tuple[int | None, ...]:
+    """With None where they differ, and for the ragged axis of a jagged tensor."""
+
+    def is_fixed(axis: int, size: object) -> bool:
+        return isinstance(size, int) and all(each[axis : axis + 1] == (size,) for each in shapes)
+
+    return tuple(size if is_fixed(axis, size) else None for axis, size in enumerate(shapes[0]))
 
 
 def _rows(name: Hashable, reading: Reading, recipe: Recipe, count: int, length: int) -> Ragged:
+    """`count` rows whose lists are as near to `length` as the reading allows."""
     dtype, sizes = reading.dtype, []
-    for axis in range(
-        0 if reading.as_scalars or reading.side_by_side else reading.ndim or reading.axes
-    ):
+    is_dense = reading.as_scalars or reading.side_by_side
+    for axis in range(0 if is_dense else reading.ndim or reading.axes):
         limit = reading.limits[axis] if axis < len(reading.limits) else None
         fixed = reading.inner[axis - 1] if 0 < axis <= len(reading.inner) else None
         sizes.append(fixed or (length if limit is None else min(length, limit)))

@@ -40,7 +40,7 @@ def _usable(key: Hashable, recipe: Recipe | None, options: Options) -> Recipe | 
         return None
     if labels := parts_replaced(recipe, ("vocabulary",), _with_codes):
         recipe = replace(recipe, **labels)
-    if any(recipe.reading(options, name).needs_fit for name in recipe.inputs(key) or [key]):
+    if recipe.needs_fit(key, options):
         return replace(recipe, transform=None)  # type: ignore[call-arg]
     return recipe
 

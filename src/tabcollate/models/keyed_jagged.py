@@ -43,15 +43,10 @@ class KeyedJagged(extend.SequenceRecipe):
 
     def __post_init__(self) -> None:
         given: object = self.names
-        is_listed = isinstance(given, Iterable) and not isinstance(
-            given, str | bytes | set | frozenset
-        )
-        names = tuple(self.names) if is_listed else ()
-        if (
-            not names
-            or not all(isinstance(n, Hashable) for n in names)
-            or len(set(names)) < len(names)
-        ):
+        is_ordered = not isinstance(given, str | bytes | set | frozenset)
+        names = tuple(given) if is_ordered and isinstance(given, Iterable) else ()
+        are_names = all(isinstance(name, Hashable) for name in names)
+        if not names or not are_names or len(set(names)) < len(names):
             raise CollateError("KeyedJagged needs a list of distinct column names.")
         if self.ndim != 1:
             raise CollateError("KeyedJagged takes flat lists. Leave ndim= out.")

@@ -63,12 +63,11 @@ class MultiHot(extend.SequenceRecipe):
                 f"({rows.max_padding_bytes:,}). Use Chain() with an EmbeddingBag."
             )
         owners, codes = extend.batch_index(rows).numpy(), rows.values
-        for place in np.flatnonzero((codes < 0) | (codes >= size))[:1]:
-            raise CollateError(
-                f"the code {codes[place]} is not from 0 to {size - 1}. "
-                + ("Fix it, or raise size=." if codes[place] > 0 else "Fix it."),
-                row=int(owners[place]),
-            )
+        if (is_outside := (codes < 0) | (codes >= size)).any():
+            place = is_outside.argmax()
+            remedy = "Fix it, or raise size=." if codes[place] > 0 else "Fix it."
+            problem = f"the code {codes[place]} is not from 0 to {size - 1}. {remedy}"
+            raise CollateError(problem, row=int(owners[place]))
         hot = np.zeros((len(rows), size), np.uint8)
         hot[owners, codes] = 1
         return torch.from_numpy(hot)

@@ -21,6 +21,7 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import Array, Instruction
 from tabcollate.recipes.reading import Reading
+from tabcollate.steps.transform import Step, as_steps
 from tabcollate.wrapped import Wrapped
 
 Absent: TypeAlias = Literal["raise", "skip", "missing"]
@@ -88,12 +89,10 @@ class Recipe(ABC):  # noqa: B024
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        cls = type(self)
-        return {
-            k: v
-            for k, v in vars(self).items()
-            if not isinstance(getattr(cls, k, None), cached_property)
+        caches = {
+            k for k in vars(self) if isinstance(getattr(type(self), k, None), cached_property)
         }
+        return {name: value for name, value in vars(self).items() if name not in caches}
 
     def sources(self) -> tuple[Hashable, ...]:
         """The columns that it makes one set of outputs from, if not from its key's own."""
@@ -103,8 +102,15 @@ class Recipe(ABC):  # noqa: B024
         """All the columns that it reads under this key. Empty if that is just the key's."""
         return self.sources()
 
+    def columns_of(self, key: Hashable) -> tuple[Hashable, ...]:
+        """The same, with the key's own column in that case."""
+        return self.inputs(key) or (key,)
+
     def if_absent(self) -> Absent:
         return "raise"
+
+    def needs_fit(self, key: Hashable, options: Options) -> bool:
+        return any(self.reading(options, name).needs_fit for name in self.columns_of(key))
 
     def reading(self, options: Options, source: Hashable = None) -> Reading:
         """Also refuses what makes no sense once the collator's dtype is known."""
@@ -148,6 +154,10 @@ class Recipe(ABC):  # noqa: B024
     def option(self, name: str, source: Hashable = None) -> Any:
         """Its value for this source. None if the recipe has no such option."""
         return None
+
+    def steps_of(self, source: Hashable = None) -> tuple[Step, ...]:
+        """Those of this source's `transform`, or without one, those that all sources share."""
+        return as_steps(self.option("transform", source))
 
     def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
         """The outputs, from the rows of each source."""
@@ -239,7 +249,9 @@ def as_recipe(value: object, column: Hashable = None) -> Recipe | None:
 
 def output_key(name: Hashable, flag: Flag) -> Hashable:
     """Extra outputs are sibling keys, since Ray would join a tuple into one tensor."""
-    return flag.name if isinstance(flag, Key) else f"{name}_{flag}" if flag else name
+    if isinstance(flag, Key):
+        return flag.name
+    return name if flag == MAIN else f"{name}_{flag}"
 
 
 def flag_of(recipe: Recipe, option: str) -> Flag:

@@ -19,7 +19,7 @@ from tabcollate.errors import CollateError, CollateTypeError, quote
 from tabcollate.recipes.base import MAIN, Flag, Key, Outputs, Recipe
 from tabcollate.recipes.rows import RowsRecipe
 from tabcollate.sources.fields import parents_of
-from tabcollate.steps.transform import as_steps, categories_of, is_native
+from tabcollate.steps.transform import categories_of, is_native
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -54,15 +54,15 @@ class SequenceRecipe(RowsRecipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         dtype = self.reads_as or self.dtype
-        if dtype is not None and not dtype_of(dtype).is_float:
-            for source in self._named_sources():
-                steps = as_steps(self.option("transform", source))
-                fractional = [step for step in steps if is_native(step) and step.gives_fractions]
-                if fractional and not categories_of(steps):
-                    raise CollateError(
-                        f"{type(fractional[0]).__name__} gives fractions, but this "
-                        f"{type(self).__name__} takes integers. Leave it out of transform=."
-                    )
+        if dtype is None or dtype_of(dtype).is_float:
+            return
+        for steps in map(self.steps_of, self._named_sources()):
+            fractional = [step for step in steps if is_native(step) and step.gives_fractions]
+            if fractional and not categories_of(steps):
+                raise CollateError(
+                    f"{type(fractional[0]).__name__} gives fractions, but this "
+                    f"{type(self).__name__} takes integers. Leave it out of transform=."
+                )
 
     @abstractmethod
     def layout(self, *columns: Ragged) -> torch.Tensor | Mapping[Flag, torch.Tensor]:

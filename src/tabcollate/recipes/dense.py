@@ -6,7 +6,6 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
@@ -19,10 +18,9 @@ from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts, stacking
 from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_of, flags_of
 from tabcollate.recipes.reading import Reading
-from tabcollate.recipes.rows import checked_slice, is_size
+from tabcollate.recipes.rows import checked_slice, is_index
 from tabcollate.recipes.values import TensorRecipe
 from tabcollate.steps.transform import (
-    as_steps,
     check_width,
     needs_statistics,
     parts_of,
@@ -30,8 +28,8 @@ from tabcollate.steps.transform import (
 )
 
 
-def _item_at(index: int) -> dict[str, Any]:
-    return {"axes": 1, "ndim": 1, "take": slice(index, index + 1 or None), "as_scalars": True}
+def _with_item(reading: Reading, index: int) -> Reading:
+    return replace(reading, axes=1, ndim=1, take=slice(index, index + 1 or None), as_scalars=True)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -53,18 +51,16 @@ class Scalar(TensorRecipe):
     moves = "dense"
 
     def __post_init__(self) -> None:
-        if self.take is not None and not is_size(self.take, -(2**62)):
+        if self.take is not None and not is_index(self.take):
             raise CollateError(
                 f"take must be an index, not {quote(self.take)}. For a slice, use Pad(take=)."
             )
         super().__post_init__()
 
-    @property
-    def _expects_lists(self) -> bool:  # type: ignore[override]
-        return self.take is not None
-
-    def _rows(self) -> dict[str, Any]:
-        return {"ndim": 0} if self.take is None else _item_at(int(self.take))
+    def _with_rows(self, reading: Reading) -> Reading:
+        if self.take is None:
+            return replace(reading, ndim=0)
+        return _with_item(reading, int(self.take))
 
     def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
         (rows,) = columns
@@ -112,55 +108,48 @@ class Stack(TensorRecipe):
         if self.widths is not None:
             self._set("widths", stacking.checked_widths(self.widths, self.names))
         if self.take is not None:
-            is_index = is_size(self.take, -(2**62))
-            self._set("take", int(self.take) if is_index else checked_slice(self.take))  # type: ignore[arg-type]
+            self._set("take", int(self.take) if is_index(self.take) else checked_slice(self.take))
         super().__post_init__()
 
     def sources(self) -> tuple[Hashable, ...]:
         return tuple(self.names)
 
     def column_widths(self) -> Mapping[Hashable, int]:
-        return {name: self._given_width(name) for name in self.names}
+        return {name: (self.widths or {}).get(name, 1) for name in self.names}
 
-    def _given_width(self, source: Hashable) -> int:
-        return self.widths.get(source, 1) if self.widths else 1
-
-    @property
-    def _expects_lists(self) -> bool:  # type: ignore[override]
-        return self.take is not None
-
-    def _rows(self) -> dict[str, Any]:
+    def _with_rows(self, reading: Reading) -> Reading:
+        reading = replace(reading, side_by_side=True, rounds=True, lists=self._lists)
         if isinstance(self.take, slice):
-            return {"side_by_side": True, "axes": 1, "take": self.take}
-        return {"side_by_side": True} | ({} if self.take is None else _item_at(self.take))
+            return replace(reading, axes=1, take=self.take)
+        return reading if self.take is None else _with_item(reading, self.take)
 
     def _has_own_reading(self, source: Hashable) -> bool:
-        is_wide = bool(self.transform) and self._given_width(source) > 1
+        is_wide = bool(self.transform) and source in self._lists
         return is_wide or super()._has_own_reading(source)
 
     @cached_property
     def _lists(self) -> frozenset[Hashable]:
         return frozenset(name for name, width in (self.widths or {}).items() if width > 1)
 
-    def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
-        reading = replace(super()._reading(options, source, role), rounds=True, lists=self._lists)
+    def _reading(self, options: Options, source: Hashable) -> Reading:
+        reading = super()._reading(options, source)
         # The steps must see a missing row as an empty list, also where all rows are missing.
         return replace(reading, axes=1) if reading.steps and source in self._lists else reading
 
-    def _is_raw(self, source: Hashable) -> bool:
+    def _is_unfinished(self, source: Hashable) -> bool:
         """Whether its reading stops short of some steps, and so of the cast and the fill."""
         is_placed = self._width is None or source in self._columns
-        return not is_placed or any(
-            map(needs_statistics, as_steps(self.option("transform", source)))
-        )
+        return not is_placed or any(map(needs_statistics, self.steps_of(source)))
 
     def _spread(self, source: Hashable) -> int:
-        steps = as_steps(self.option("transform", source))
-        return 1 if spread_of(steps) == 1 or self._is_raw(source) else spread_of(steps)
+        spread = spread_of(self.steps_of(source))
+        return 1 if spread == 1 or self._is_unfinished(source) else spread
 
     def block(self, rows: Ragged) -> Array:
         fill = self._fill(rows.name)
-        return self._block(rows, math.nan if fill is not None and self._is_raw(rows.name) else fill)
+        return self._block(
+            rows, math.nan if fill is not None and self._is_unfinished(rows.name) else fill
+        )
 
     def _block(self, rows: Ragged, fill: float | None) -> Array:
         wanted = (self.widths or {}).get(rows.name)
@@ -177,29 +166,34 @@ class Stack(TensorRecipe):
         valid, start = [], 0
         for place, (name, width, _) in enumerate(shapes):
             rows = columns[place]
-            if self._is_raw(name):  # only now is it known which statistics are its own
-                reading = self.reading(options)
-                steps = reading.steps
-                if len(rows):  # else nothing showed the widths
-                    steps = parts_of(steps, start, start + width)
-                fill = self._fill(name)
-                filled = None if fill is None else reading.dtype.scalar(fill, "fill")
-                reading = replace(reading, steps=steps, fill=filled)
+            if self._is_unfinished(name):
+                reading = self._placed_reading(name, start, blocks[place], options)
                 rows = stacking.finished(blocks[place], name, reading, options)
                 blocks[place] = rows.values
                 valid.append(~rows.missing())
             elif self.valid:
                 valid.append(self._block(replace(rows, values=~rows.missing()), False))
             start += width
-        outputs: Outputs = {MAIN: rows.dtype.tensor(self._joined(rows, blocks))}
+        outputs: Outputs = {MAIN: rows.dtype.tensor(stacking.joined(blocks, rows.dtype))}
         if self.valid:
             outputs[flag_of(self, "valid")] = torch.from_numpy(np.hstack(valid))
         return outputs
 
+    def _placed_reading(
+        self, name: Hashable, start: int, block: Array, options: Options
+    ) -> Reading:
+        """With the source's own statistics, now that the batch has shown where its columns are."""
+        reading, fill = self.reading(options), self._fill(name)
+        steps = reading.steps
+        if len(block):  # else nothing showed the widths
+            steps = parts_of(steps, start, start + block.shape[1])
+        filled = None if fill is None else reading.dtype.scalar(fill, "fill")
+        return replace(reading, steps=steps, fill=filled)
+
     def native_layout(
         self, names: Sequence[Hashable], dtype: DType, options: Options
     ) -> NativeLayout | None:
-        if any(map(self._is_raw, names)):
+        if any(map(self._is_unfinished, names)):
             return None
         checked, spreads = set[tuple[int, ...]](), list(map(self._spread, names))
 
@@ -221,12 +215,4 @@ class Stack(TensorRecipe):
         key = self.sources(), repr((self.separator, self.frombuffer, self.take))
         stacking.check_layout(key, self.widths or {}, shapes, options)
         if self._width is not None:
-            check_width(as_steps(self.transform), sum(shape.width for shape in shapes))
-
-    def _joined(self, first: Ragged, blocks: list[Array]) -> Array:
-        if len(blocks) == 1 and first.fresh and blocks[0].flags.c_contiguous:
-            return blocks[0]
-        if len(set(map(len, blocks))) > 1:
-            raise CollateError("the columns to stack differ in length. Give them the same length.")
-        shape = len(first), sum(block.shape[1] for block in blocks)
-        return np.concatenate(blocks, axis=1, out=np.empty(shape, first.dtype.storage))
+            check_width(self.steps_of(), sum(shape.width for shape in shapes))

@@ -35,10 +35,8 @@ class Fitted:
     def __post_init__(self) -> None:
         declared, learnt = self.declared, self.learnt
         if "separator" in learnt:
-            learnt = {
-                **learnt,
-                "separator": _as_learnt(learnt["separator"], getattr(declared, "separator", None)),
-            }
+            given = getattr(declared, "separator", None)
+            learnt = {**learnt, "separator": _as_learnt(learnt["separator"], given)}
         recipe = replace(declared, **learnt) if declared is not None and learnt else declared
         object.__setattr__(self, "recipe", recipe)
 
@@ -74,6 +72,7 @@ class Seen:
             raise TypeError("zone and unit must be text")
 
     def holding(self, reading: Reading) -> Reading:
+        """The reading that holds a batch to this."""
         if self.times and isinstance(codec := reading.codec, TimeCodec):
             kinds = sum(TimeKind[name.upper()].value for name in set(self.times))
             codec = codec.after_fit(kinds, self.zone, self.unit == codec.unit)
@@ -135,7 +134,8 @@ class Fit:
         for key, recipe in columns.items():
             if key not in shown or shown[key] is not recipe:
                 own[key] = self.split(recipe, self.inherited.get(key) or self.columns.get(key))
-                inherited |= {key: own[key]} if key in self.inherited else {}
+                if key in self.inherited:
+                    inherited[key] = own[key]
                 continue
             if key in self.columns:
                 own[key] = self.columns[key]
@@ -169,11 +169,11 @@ class Fit:
         if earlier is not None and earlier.recipe is recipe:
             return earlier
         declared = parts_replaced(recipe, _SHAREABLE, self._origin)
-        for name in earlier.learnt if earlier is not None else ():
-            assert earlier is not None
-            now, then = getattr(recipe, name, None), getattr(earlier.recipe, name)
-            if now is then or (name not in _SHAREABLE and now == then):
-                declared[name] = getattr(earlier.declared, name)
+        if earlier is not None:
+            for name in earlier.learnt:
+                now, then = getattr(recipe, name, None), getattr(earlier.recipe, name)
+                if now is then or (name not in _SHAREABLE and now == then):
+                    declared[name] = getattr(earlier.declared, name)
         if recipe is None or not declared:
             return Fitted(recipe)
         learnt = {name: getattr(recipe, name) for name in declared}
@@ -200,9 +200,8 @@ def _as_learnt(separator: object, declared: object) -> object:
     if isinstance(separator, Mapping):
         given = declared if isinstance(declared, Mapping) else {}
         return {name: _as_learnt(each, given.get(name)) for name, each in separator.items()}
-    return (
-        LearntSeparator(separator) if isinstance(separator, str) and declared is None else separator
-    )
+    is_learnt = isinstance(separator, str) and declared is None
+    return LearntSeparator(separator) if is_learnt else separator
 
 
 def _reads_alike(first: Recipe | None, second: Recipe | None) -> bool:

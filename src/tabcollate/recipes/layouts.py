@@ -10,21 +10,16 @@ import numpy as np
 from tabcollate import kernels
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_of
-from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, first_of
-from tabcollate.kernels.contract import MISSING, Array, Instruction, NumpyType
+from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, refuse_rows
+from tabcollate.kernels.contract import MISSING, Array, Instruction
 from tabcollate.recipes.reading import PerAxis
 
-_CACHE_LINE = 64
-_WORTH_ALIGNING = 1 << 18
 _MAX_AXES = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
-_BOOL = np.dtype(bool)
 
 
 def own_values(rows: Ragged) -> Array:
     """The values, such that their tensor is contiguous and shares no memory with the input."""
     values = rows.values
-    if rows.dtype.narrow and values.dtype == rows.dtype.storage:  # making its tensor copies it
-        return values
     return values if rows.fresh and values.flags.c_contiguous else values.copy()
 
 
@@ -61,7 +56,7 @@ def pad(
             "Give one, as in Pad(value=0).",
             next(iter(odd_rows(rows, widths)), None),
         )
-    out = _allocate(math.prod(shape), _BOOL if values is None else values.dtype).reshape(shape)
+    out = np.empty(shape, bool if values is None else values.dtype)
     values = None if values is None else np.ascontiguousarray(values)
     kernels.pad(values, offsets, value or bytes(out.itemsize), left, out)
     return out
@@ -71,9 +66,9 @@ def zipped(columns: list[Ragged]) -> Ragged:
     """Flat lists of the same lengths as one source, with a new last axis."""
     first = columns[0]
     for rows in columns:
-        for row in np.flatnonzero(rows.lengths() != first.lengths())[:1].tolist():
+        if (differs := rows.lengths() != first.lengths()).any():
             problem = f"this row is not as long as that of {first.name!r}. Give them one length."
-            raise CollateError(problem, column=rows.name, row=row)
+            raise CollateError(problem, column=rows.name, row=int(differs.argmax()))
     values = np.column_stack([rows.values for rows in columns])
     flags = np.column_stack([rows.missing() for rows in columns]) * np.uint8(MISSING)
     return replace(first, values=np.ascontiguousarray(values), flags=flags, fresh=True)
@@ -98,23 +93,13 @@ def padding_limit(options: Options) -> int:
     return int(min(options.max_padding_bytes, 2**62))
 
 
-def _allocate(size: int, dtype: NumpyType) -> Array:
-    """NumPy aligns to 16 bytes only, and a vector store across two cache lines is slower."""
-    if size * dtype.itemsize < _WORTH_ALIGNING:
-        return np.empty(size, dtype)
-    memory = np.empty(size * dtype.itemsize + _CACHE_LINE, np.uint8)
-    skipped = -memory.__array_interface__["data"][0] % _CACHE_LINE
-    aligned: Array = np.ndarray(size, dtype, memory, skipped)
-    return aligned
-
-
 def _too_much(rows: Ragged, shape: tuple[int, ...], size: int) -> CollateError:
     lengths = [np.diff(offsets) for offsets in rows.offsets]
     # The axis to cut is the one whose longest list stands out most.
     skews = [each.max() / (each.mean() + 1) if len(each) else 0 for each in lengths]
     level = int(np.argmax(skews))
     longest = int(lengths[level].argmax()) if len(lengths[level]) else None
-    axes = ", ".join(map(str, shape[:6])) + ", ..." * (len(shape) > 6)
+    axes = ", ".join(map(str, shape[:6])) + (", ..." if len(shape) > 6 else "")
     return batch_error(
         f"padding to shape ({axes}) would take {float(min(size, 10**99)):.3g} bytes, more than "
         f"max_padding_bytes ({rows.max_padding_bytes:,}). This row is the longest on axis "
@@ -127,12 +112,12 @@ def _too_much(rows: Ragged, shape: tuple[int, ...], size: int) -> CollateError:
 def chain(rows: Ragged) -> Array:
     """Joins the rows, whose items must all have one shape, since nothing would mark padding."""
     widths = padded_widths(rows) if len(rows.offsets) > 1 else [0]
-    if odd := odd_rows(rows, widths, first_level=1):
-        problem = (
-            "only the first axis may differ, but this row's inner lists differ from others. "
-            "Use Pad(), or cut them to one length with max_length=(None, ...)."
-        )
-        raise first_of(CollateRuntimeError(problem, row=row) for row in odd)
+    refuse_rows(
+        odd_rows(rows, widths, first_level=1),
+        "only the first axis may differ, but this row's inner lists differ from others. "
+        "Use Pad(), or cut them to one length with max_length=(None, ...).",
+        CollateRuntimeError,
+    )
     return own_values(rows).reshape(int(rows.offsets[0][-1]), *widths[1:], *rows.values.shape[1:])
 
 

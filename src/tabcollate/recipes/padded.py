@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any, ClassVar, Literal
@@ -16,9 +16,9 @@ from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
 from tabcollate.recipes.base import MAIN, NativeLayout, Outputs, as_names, flag_of, flags_of
-from tabcollate.recipes.reading import PerAxis
+from tabcollate.recipes.reading import PerAxis, Reading
 from tabcollate.recipes.rows import RowsRecipe, Sizes, per_axis
-from tabcollate.steps.transform import as_steps, check_width
+from tabcollate.steps.transform import check_width
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -63,10 +63,10 @@ class Pad(RowsRecipe):
         if self.zips():
             self._set("source", list(as_names(self.source, "source")))
         super().__post_init__()
-        if self.zips() and max(self.ndim or 1, self._rows()["axes"]) > 1:
+        if self.zips() and max(self.ndim or 1, self._axes()) > 1:
             raise CollateError("several sources must be flat lists. Give sizes for one axis only.")
         if self._width is not None:
-            check_width(as_steps(self.transform), len(self.sources()))
+            check_width(self.steps_of(), len(self.sources()))
 
     def zips(self) -> bool:
         return isinstance(self.source, list)  # a tuple may be one column's name
@@ -80,8 +80,9 @@ class Pad(RowsRecipe):
     def option(self, name: str, source: Hashable = None) -> Any:
         return None if name == "source" and self.zips() else super().option(name, source)
 
-    def _rows(self) -> dict[str, Any]:
-        return super()._rows() | ({"ndim": 1} if self.zips() else {})
+    def _with_rows(self, reading: Reading) -> Reading:
+        reading = super()._with_rows(reading)
+        return replace(reading, ndim=1) if self.zips() else reading
 
     @cached_property
     def _sizes(self) -> tuple[PerAxis, PerAxis]:

@@ -6,12 +6,12 @@ import numbers
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, TypeGuard
 
 from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import MAX_DEPTH
 from tabcollate.recipes.base import Recipe, check_name
-from tabcollate.recipes.reading import PerAxis
+from tabcollate.recipes.reading import PerAxis, Reading
 from tabcollate.recipes.values import TensorRecipe
 
 # An int for the first axis, or an entry per axis.
@@ -37,7 +37,6 @@ class RowsRecipe(TensorRecipe):
     keep: Literal["first", "last"] = "first"
     ndim: int | None = None
 
-    _expects_lists: ClassVar[bool] = True
     _least_sizes: ClassVar[dict[str, int]] = {"max_length": 0}  # of each option that is a size
 
     def __post_init__(self) -> None:
@@ -93,24 +92,29 @@ class RowsRecipe(TensorRecipe):
     def _limits(self) -> PerAxis:
         return per_axis(self.max_length)
 
-    def _rows(self) -> dict[str, Any]:
-        axes = max(1, *(len(per_axis(getattr(self, name))) for name in self._least_sizes))
-        return {
-            "axes": axes,
-            "ndim": self.ndim,
-            "take": self.take,
-            "limits": self._limits(),
-            "keep_last": self.keep == "last",
-        }
+    def _axes(self) -> int:
+        """Those that it gives sizes for, and at least one."""
+        return max(1, *(len(per_axis(getattr(self, name))) for name in self._least_sizes))
+
+    def _with_rows(self, reading: Reading) -> Reading:
+        return replace(
+            reading,
+            axes=self._axes(),
+            ndim=self.ndim,
+            take=self.take,
+            limits=self._limits(),
+            keep_last=self.keep == "last",
+        )
 
 
 def checked_slice(given: object) -> slice:
-    bounds = (given.start, given.stop, given.step) if isinstance(given, slice) else (0, 0, 0)
-    if bounds[2] == 0 or not all(each is None or is_size(each, -(2**62)) for each in bounds):
-        raise CollateError(
-            f"take must be a slice of integers, not {quote(given)}. For one item, use Scalar."
-        )
-    return slice(*(None if each is None else int(each) for each in bounds))
+    if isinstance(given, slice) and given.step != 0:
+        bounds = given.start, given.stop, given.step
+        if all(each is None or is_index(each) for each in bounds):
+            return slice(*(None if each is None else int(each) for each in bounds))
+    raise CollateError(
+        f"take must be a slice of integers, not {quote(given)}. For one item, use Scalar."
+    )
 
 
 def per_axis(given: Sizes, name: str = "", least: int = 0) -> PerAxis:
@@ -126,5 +130,10 @@ def per_axis(given: Sizes, name: str = "", least: int = 0) -> PerAxis:
 
 
 def is_size(value: object, least: int) -> bool:
-    is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    return is_integer and least <= int(value) < 2**62  # type: ignore[call-overload]
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool):
+        return False
+    return least <= int(value) < 2**62
+
+
+def is_index(value: object) -> TypeGuard[int]:
+    return is_size(value, -(2**62))

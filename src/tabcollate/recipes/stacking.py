@@ -10,8 +10,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from tabcollate.core import policy
+from tabcollate.core.dtypes import DType
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged, odd_rows, padded_widths
+from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_sizes
 from tabcollate.core.reshape import take, with_levels, with_rank
 from tabcollate.errors import (
     CollateError,
@@ -90,10 +91,7 @@ def block_of(rows: Ragged, wanted: int | None, fill: float | None) -> Array:
 
 def _with_missing_rows(given: Ragged, width: int, is_guessed: bool, fill: float | None) -> Array:
     rows = with_levels(with_rank(given, 1), max(given.rank, 1))
-    bounds = rows.offsets[0]
-    for level in rows.offsets[1:]:
-        bounds = level[bounds]
-    sizes = np.diff(bounds)
+    sizes = row_sizes(rows)
     present = np.arange(len(rows)) if fill is None else np.flatnonzero(rows.lengths())
     odd = [] if is_guessed else present[sizes[present] != width].tolist()
     if not odd and len(present):
@@ -130,15 +128,22 @@ def finished(block: Array, name: Hashable, reading: Reading, options: Options) -
     rows = Ragged(block, name=name)
     with in_column(name):
         for step in reading.steps:
-            rows = transform_rows(rows, step, True)
+            rows = transform_rows(rows, step, by_row=True)
         shape = len(block), block.shape[1] * spread_of(reading.steps)
         values, flags = reading.dtype.cast(rows.values.reshape(shape))
-        rows = Ragged(values, (), flags, fresh=True, name=name, dtype=reading.dtype)
+        rows = Ragged(values, flags=flags, fresh=True, name=name, dtype=reading.dtype)
         if flags is not None:
             policy.judge(rows, reading.settled(name, 1), options, lambda *_: "a transformed value")
     if reading.fill is not None:
         policy.fill_missing(rows, reading.fill)
     return rows
+
+
+def joined(blocks: list[Array], dtype: DType) -> Array:
+    if len(set(map(len, blocks))) > 1:
+        raise CollateError("the columns to stack differ in length. Give them the same length.")
+    shape = len(blocks[0]), sum(block.shape[1] for block in blocks)
+    return np.concatenate(blocks, axis=1, out=np.empty(shape, dtype.storage))
 
 
 def check_layout(

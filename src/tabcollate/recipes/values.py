@@ -14,24 +14,20 @@ import numpy as np
 import torch
 
 from tabcollate import kernels
-from tabcollate.codecs.binary import BFLOAT16, NPY, BinaryCodec
-from tabcollate.codecs.clock import ClockCodec
-from tabcollate.codecs.formats import Format, TimeFormat, number_format, time_format
-from tabcollate.codecs.label_codec import label_codec
+from tabcollate.codecs.binary import BFLOAT16, NPY
 from tabcollate.codecs.listed_labels import Labels, Listed, copy_vocabulary, listed
-from tabcollate.codecs.missing import Missing, as_missing
+from tabcollate.codecs.missing import as_missing
 from tabcollate.codecs.numbers import Codec
-from tabcollate.codecs.times import TIME_UNITS, TimeCodec
-from tabcollate.codecs.vocabulary import Coding, Hash, is_closed, needs_labels
+from tabcollate.codecs.vocabulary import Coding, is_closed
 from tabcollate.core.dtypes import FLOAT64, as_number, dtype_of
 from tabcollate.core.policy import Options
 from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import MISSING_CODE, NumpyType
 from tabcollate.recipes.base import Absent, Recipe, check_name
 from tabcollate.recipes.reading import Reading
+from tabcollate.recipes.source_options import SourceOptions
 from tabcollate.sources.fields import parents_of
 from tabcollate.steps.base import NativeStep
-from tabcollate.steps.calendar import TimePart
 from tabcollate.steps.transform import (
     Step,
     as_steps,
@@ -43,10 +39,11 @@ from tabcollate.steps.transform import (
 
 Steps: TypeAlias = Step | Sequence[Step]
 _FLAGS = ("mask", "offsets", "lengths", "valid", "batch_index", "positions")
-_CODECS = ("vocabulary", "time_unit", "frombuffer")
-_FORMATS = ("time_format", "decimal", "thousands")
-_BY_SOURCE = ("vocabulary", "separator", "time_unit", "transform", "fill", "missing", *_FORMATS)
-_STAND_IN = Hash(1)  # for a vocabulary that is being learnt
+# The options that may map each source to its own.
+_BY_SOURCE = (
+    *("vocabulary", "separator", "time_unit", "transform", "fill", "missing"),
+    *("time_format", "decimal", "thousands"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -97,7 +94,6 @@ class TensorRecipe(Recipe):
 
     # The dtype that the layout gets its values in, where that is not the output's.
     reads_as: ClassVar[torch.dtype | None] = None
-    _expects_lists: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         """Adds the options that a recipe inherits to those in its docstring, for `help`."""
@@ -128,8 +124,10 @@ class TensorRecipe(Recipe):
         elif self.missing is not None:
             self._set("missing", as_missing(self.missing))
         self._check_codec()
-        for source in self._named_sources() if self.dtype is not None else ():
-            self.reading(Options(), source)
+        for source in self._named_sources():
+            self._options_of(source).check()
+            if self.dtype is not None:  # which must hold the codes, the fill and the padding
+                self.reading(Options(), source)
 
     def _check_codec(self) -> None:
         if self.frombuffer is not None:
@@ -152,45 +150,23 @@ class TensorRecipe(Recipe):
                 if self.vocabulary is None
                 else "Vocabulary and Hash code other labels themselves. Leave unknown= out."
             )
-        for source in self._named_sources():
-            if (fill := self.option("fill", source)) is not None:
-                as_number(fill, "fill")
-            check_choice("time_unit", self.option("time_unit", source), (None, *TIME_UNITS))
-            if not isinstance(separator := self.option("separator", source), str | None):
-                raise CollateError(f"separator must be a string, not {quote(separator)}.")
-            clashes = [name for name in _CODECS if self.option(name, source) is not None]
-            clashes += ["separator"] * (separator is not None and self.frombuffer is not None)
-            steps = as_steps(self.option("transform", source))
-            if steps and isinstance(steps[0], TimePart) and "time_unit" not in clashes:
-                clashes.append("TimePart")
-            self._format(source)
-            if len(clashes) > 1:
-                raise CollateError(
-                    f"{' and '.join(clashes)} read values differently. Give one of them."
-                )
-            if steps and isinstance(self.option("vocabulary", source), Coding):
-                raise CollateError("a transform would change the labels' codes. Leave it out.")
 
     def _named_sources(self) -> dict[Hashable, None]:
         """Those with options of their own, and None for the others."""
         return dict.fromkeys([None, *chain.from_iterable(self._by_source.values())])
 
-    def _format(self, source: Hashable) -> Format | None:
-        """Among several sources, the marks of numbers pass over those that hold none."""
-        times = time_format(self.option("time_format", source))
-        marks = number_format(self.option("decimal", source), self.option("thousands", source))
-        others = [
-            name for name in (*_CODECS, "time_format") if self.option(name, source) is not None
-        ]
-        if times and others[0] in ("vocabulary", "frombuffer"):
-            raise CollateError(f"{others[0]} and time_format read values differently. Give one.")
-        if marks and others and others[0] not in self._by_source:
-            raise CollateError(f"{others[0]} reads no text of numbers. Leave out {marks}.")
-        if marks and (separator := self.option("separator", source)) and separator in marks:
-            raise CollateError(
-                f"separator={separator!r} would split numbers with {marks}. Change it."
-            )
-        return times if others else marks
+    def _options_of(self, source: Hashable) -> SourceOptions:
+        own = {name: self.option(name, source) for name in _BY_SOURCE if name != "transform"}
+        if self._has_own_codes:
+            own["vocabulary"] = self._labels
+        return SourceOptions(
+            **own,
+            steps=self.steps_of(source),
+            by_source=self._by_source,
+            unknown=self.unknown,
+            frombuffer=self.frombuffer,
+            base64=self.base64,
+        )
 
     def _strays(self, names: Iterable[Hashable]) -> list[Hashable]:
         """Those that are no source, no field of one, and no struct that holds one."""
@@ -236,13 +212,11 @@ class TensorRecipe(Recipe):
             codes = own or [len(table.texts) - 1]
         elif (coding := self.option("vocabulary", source)) is not None:
             codes = [len(coding) - 1]
-        elif count := categories_of(
-            self._steps(source) or as_steps(self.option("transform", source))
-        ):
+        elif count := categories_of(self._own_steps(source) or self.steps_of(source)):
             codes = [count - 1]
         else:
             return None
-        others = self.unknown, self.option("fill", source), getattr(self, "value", None)
+        others = self.unknown, self.option("fill", source), self.option("value")
         codes = [*codes, *filter(None, others)]
         return int(max(code for code in codes if math.isfinite(code))) + 1
 
@@ -256,17 +230,17 @@ class TensorRecipe(Recipe):
         return next(map(by_source.__getitem__, own), None)
 
     def reading(self, options: Options, source: Hashable = None) -> Reading:
-        own: Any = None
-        if self._by_source:  # sources with equal options share one reading
-            own = tuple(id(self.option(name, source)) for name in self._by_source)
-        if self._has_own_reading(source):
-            own = "own", source
+        own: Hashable
         if source is not None and source in self.aligned():
             own = "mask" if source in self.masks() else "aligned"
+        elif self._has_own_reading(source):
+            own = "own", source
+        else:  # sources with the same options share one
+            own = tuple(id(self.option(name, source)) for name in self._by_source)
         settings = options.max_padding_bytes, options.parse_lists, options.is_fitted
         key = self.dtype or options.dtype, settings, own
         if key not in self._readings:
-            self._readings[key] = self._reading(options, source, own)
+            self._readings[key] = self._reading(options, source)
         return self._readings[key]
 
     @cached_property
@@ -285,85 +259,63 @@ class TensorRecipe(Recipe):
     def _has_own_reading(self, source: Hashable) -> bool:
         return self._width is not None
 
-    def _steps(self, source: Hashable) -> tuple[Step, ...] | None:
+    def _own_steps(self, source: Hashable) -> tuple[Step, ...] | None:
         """With the source's own statistics. None if it is not known which those are."""
-        steps = as_steps(self.option("transform", source))
+        steps = self.steps_of(source)
         if self._width is None or source is None:
             return steps
         return parts_of(steps, *self._columns[source]) if source in self._columns else None
 
     def _fill(self, source: Hashable) -> float | None:
-        fill, steps = self.option("fill", source), as_steps(self.option("transform", source))
-        coding = self.option("vocabulary", source)
-        is_coded = (isinstance(coding, Coding) and not is_closed(coding)) or categories_of(steps)
-        return MISSING_CODE if fill is None and is_coded else fill
+        """`fill`, or else the code that means missing, if there is one."""
+        fill, coding = self.option("fill", source), self.option("vocabulary", source)
+        is_open = isinstance(coding, Coding) and not is_closed(coding)
+        has_code = is_open or categories_of(self.steps_of(source))
+        return MISSING_CODE if fill is None and has_code else fill
 
     @cached_property
     def _gives_codes(self) -> bool:
-        transforms = (self.option("transform", each) for each in self.sources() or [None])
         is_coded = self.vocabulary is not None and not self._has_own_codes
-        return is_coded or all(categories_of(as_steps(each)) for each in transforms)
+        return is_coded or all(categories_of(self.steps_of(s)) for s in self.sources() or [None])
 
-    def _reading(self, options: Options, source: Hashable, role: object) -> Reading:
-        is_aligned, is_mask = role in ("aligned", "mask"), role == "mask"
+    def _reading(self, options: Options, source: Hashable) -> Reading:
         default = torch.int64 if self._gives_codes else options.dtype.torch
         dtype = dtype_of(self.reads_as or self.dtype or default)
-        steps = () if is_aligned else as_steps(self.option("transform", source))
-        codec = Codec(
-            FLOAT64 if steps or is_mask else dtype,
+        rows = self._with_rows(Reading(Codec(dtype)))
+        numbers = Codec(
+            dtype,
             options.max_padding_bytes,
             options.parse_lists,
-            self._expects_lists,
+            expects_lists=rows.axes > 0,
             is_fitted=options.is_fitted,
         )
-        if is_aligned:
-            return Reading(codec, is_mask=is_mask, **self._rows())
-        if hasattr(self, "value") and self.moves == "padded":
-            dtype.scalar(self.value, "value")
-        vocabulary = self.option("vocabulary", source)
-        if (missing := self.option("missing", source)) is not None:
-            listed = Missing.of(missing, vocabulary is not None, self._format(source))
-            codec = replace(codec, missing=listed)
-        own, fill = self._steps(source), self._fill(source)
-        ready = tuple(takewhile(lambda step: not needs_statistics(step), own or ()))
+        if source is not None and source in self.aligned():
+            is_mask = source in self.masks()
+            codec = replace(numbers, dtype=FLOAT64) if is_mask else numbers
+            return replace(rows, codec=codec, is_mask=is_mask)
+        if self.moves == "padded":
+            dtype.scalar(self.option("value"), "value")
+        given, steps = self._options_of(source), self._own_steps(source) or ()
+        ready = tuple(takewhile(lambda step: not needs_statistics(step), steps))
+        fill = self._fill(source)
         filled = None if fill is None else dtype.scalar(fill, "fill")
-        if len(ready) < len(steps):  # so the values are not yet what the dtype must hold
+        if len(ready) < len(given.steps):  # so the values are not yet what the dtype must hold
             dtype, filled = FLOAT64, None if fill is None else np.array(math.nan)
-        return Reading(
-            self._codec(replace(codec, separator=self.option("separator", source)), source),
+        return replace(
+            rows,
+            codec=given.codec(replace(numbers, dtype=FLOAT64) if given.steps else numbers),
             steps=ready,
-            to_learn=next(filter(needs_statistics, own or ()), None),
-            cast_to=dtype if steps else None,
+            to_learn=next(filter(needs_statistics, steps), None),
+            cast_to=dtype if given.steps else None,
             fill=filled,
-            needs_fit=needs_labels(vocabulary) or any(map(needs_statistics, steps)),
-            is_class=fill is None and is_closed(vocabulary),
-            rounds=bool(steps) or self.dtype is not None,
-            **self._rows(),
+            needs_fit=given.needs_fit(),
+            is_class=fill is None and is_closed(given.vocabulary),
+            rounds=rows.rounds or bool(given.steps) or self.dtype is not None,
         )
 
-    def _rows(self) -> dict[str, Any]:
-        """The members of `Reading` that say what rows are like."""
-        return {}
-
-    def _codec(self, numbers: Codec, source: Hashable) -> Codec:
-        if isinstance(coding := self.option("vocabulary", source), Coding):
-            return label_codec(numbers, _STAND_IN if needs_labels(coding) else coding, self.unknown)
-        if self._has_own_codes:
-            return label_codec(numbers, self._labels, self.unknown)
-        unit, steps = self.option("time_unit", source), as_steps(self.option("transform", source))
-        stated = self._format(source)
-        times = stated if isinstance(stated, TimeFormat) else None
-        if steps and isinstance(steps[0], TimePart):
-            numbers = replace(numbers, format=times)
-            return ClockCodec(**numbers.settings(), unit=unit or "", zone=steps[0].tz)
-        numbers, unit = replace(numbers, format=stated), unit or (times and times.unit)
-        if unit is not None:
-            return TimeCodec(**numbers.settings(), unit=unit)
-        if self.frombuffer is not None:
-            return BinaryCodec(
-                **numbers.settings(), stored_as=self.frombuffer, is_base64=bool(self.base64)
-            )
-        return numbers
+    def _with_rows(self, reading: Reading) -> Reading:
+        """With what it says about the rows: their rank, and what is kept of them."""
+        return reading
 
 
 def _checked_transform(given: object) -> object:

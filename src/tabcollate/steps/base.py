@@ -160,7 +160,7 @@ class NativeStep(ABC):
         """A statistic of each column, or the one of all."""
         return self._by_column.get(name, (getattr(self, name),) * (self.width or 1))
 
-    def _take_statistics(self, allows_infinity: bool = False) -> None:
+    def _check_statistics(self, allows_infinity: bool = False) -> None:
         """Checks them, and makes them floats and tuples."""
         for name in self.statistics:
             if (given := getattr(self, name)) is None:
@@ -185,11 +185,8 @@ def as_numbers(given: Any, is_table: bool = False, allows_infinity: bool = False
     array = np.array(None)
     with contextlib.suppress(ValueError, TypeError):
         array = np.array(given)
-    if (
-        array.dtype.kind not in "iuf"
-        or array.ndim > 1
-        or (is_table and not (array.ndim and array.size))
-    ):
+    is_flat = array.ndim == 1 and array.size > 0 if is_table else array.ndim <= 1
+    if array.dtype.kind not in "iuf" or not is_flat:
         return None
     if np.isnan(array).any() or (np.isinf(array).any() and not allows_infinity):
         return None

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from tabcollate.codecs.clock import zone_named
+from tabcollate.codecs.time_zones import zone_named
 from tabcollate.core.dtypes import as_number
 from tabcollate.errors import CollateError, check_choice, quote
 from tabcollate.kernels.contract import Array, Instruction

@@ -45,9 +45,10 @@ class Clip(NativeStep):
     gives_fractions = False
 
     def __post_init__(self) -> None:
-        self._take_statistics(allows_infinity=True)
+        self._check_statistics(allows_infinity=True)
         check_bounds(self.min, self.max)
-        if [self.min, self.max, self.quantiles].count(None) in (0, 3):
+        given = [each is not None for each in (self.min, self.max, self.quantiles)]
+        if all(given) or not any(given):
             raise CollateError("Clip takes bounds, or quantiles= to learn them. Give one of those.")
         if self.quantiles is not None:
             shares = as_numbers(self.quantiles)
@@ -113,8 +114,10 @@ class Quantile(NativeStep):
     def __post_init__(self) -> None:
         check_choice("output", self.output, ("uniform", "normal"))
         _check_count(self.quantiles, "quantiles")
-        self._take_statistics()
-        for values in () if self.values is None else self._each("values"):
+        self._check_statistics()
+        if self.values is None:
+            return
+        for values in self._each("values"):
             if len(values) < 2 or (np.diff(values) < 0).any():
                 raise CollateError(f"values must be two or more in order, not {quote(values)}.")
 
@@ -204,8 +207,9 @@ class Bucketize(NativeStep):
             )
         if self.edges is None:
             _check_count(self.buckets, "buckets")
-        self._take_statistics()
-        for edges in () if self.edges is None else self._each("edges"):
+            return
+        self._check_statistics()
+        for edges in self._each("edges"):
             if (np.diff(edges) <= 0).any():
                 raise CollateError(
                     f"edges must rise, unlike {quote(edges)}. Give each once, in order."
@@ -219,11 +223,8 @@ class Bucketize(NativeStep):
         return _by_column(code, values, self._each("edges"))
 
     def instruction(self) -> Instruction:
-        return (
-            "bucketize",
-            self.width or 0,
-            tuple(np.array(e).tobytes() for e in self._each("edges")),
-        )
+        tables = tuple(np.array(edges).tobytes() for edges in self._each("edges"))
+        return "bucketize", self.width or 0, tables
 
     def categories(self) -> int:
         return FIRST_BUCKET + (self.buckets or max(map(len, self._each("edges"))) + 1)

@@ -79,7 +79,7 @@ class Standardize(_Scale):
     learns_from = Moments
 
     def __post_init__(self) -> None:
-        self._take_statistics()
+        self._check_statistics()
         if self.std is not None and min(self._each("std"), default=0) < 0:
             raise CollateError(f"std must be a finite number from 0 up, not {quote(self.std)}.")
 
@@ -110,7 +110,7 @@ class MinMax(_Scale):
     learns_from = Extremes
 
     def __post_init__(self) -> None:
-        self._take_statistics()
+        self._check_statistics()
         check_bounds(self.min, self.max)
         if not self.needs_fit():
             span(self._each("min"), self._each("max"))

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-from tabcollate.core.ragged import Ragged, rows_of
-from tabcollate.errors import CollateError, CollateRuntimeError, first_of, quote
+from tabcollate.core.ragged import Ragged, row_sizes, rows_of
+from tabcollate.errors import CollateError, CollateRuntimeError, first_of, quote, refuse_rows
 from tabcollate.kernels.contract import Array
 from tabcollate.steps.base import STEPS, NativeStep
 
@@ -56,14 +56,17 @@ def parts_of(steps: Sequence[Step], start: int, stop: int) -> tuple[Step, ...]:
 
 
 def as_steps(given: Any) -> tuple[Step, ...]:
-    steps = () if given is None else tuple(given) if isinstance(given, list | tuple) else (given,)
+    if given is None:
+        return ()
+    steps = tuple(given) if isinstance(given, list | tuple) else (given,)
+    places = {"first": 0, "last": len(steps) - 1}
     for place, step in enumerate(steps):
         if not callable(step) or isinstance(step, type):
             remedy = "Give a step, such as Standardize(), or a function."
             if isinstance(step, type) and issubclass(step, NativeStep):
                 remedy = f"Write {step.__name__}()."
             raise CollateError(f"transform can't be {quote(step)}. {remedy}")
-        if is_native(step) and step.place and place != (step.place == "last") * (len(steps) - 1):
+        if is_native(step) and step.place and place != places[step.place]:
             raise CollateError(
                 f"{type(step).__name__} must be the {step.place} step of a transform. "
                 f"Leave out those {'after' if step.place == 'last' else 'before'} it."
@@ -81,7 +84,8 @@ def transform_rows(rows: Ragged, step: Step, by_row: bool) -> Ragged:
     elif step.width is None:
         values = step(values)
     elif values.size:
-        (_check_rows if by_row else _check_last_axis)(rows, type(step).__name__, step.width)
+        check = _check_rows if by_row else _check_last_axis
+        check(rows, type(step).__name__, step.width)
         values = step(values.reshape(-1, step.width)).reshape(values.shape)
     if flags is not None and flags.shape != values.shape:
         flags = flags[..., None].repeat(values.shape[-1], -1)
@@ -89,10 +93,7 @@ def transform_rows(rows: Ragged, step: Step, by_row: bool) -> Ragged:
 
 
 def _check_rows(rows: Ragged, name: str, width: int) -> None:
-    bounds = np.arange(len(rows) + 1)
-    for level in rows.offsets:
-        bounds = level[bounds]
-    sizes = np.diff(bounds) * rows.values[0].size
+    sizes = row_sizes(rows)
     if odd := np.flatnonzero((sizes != width) & (sizes > 0)).tolist():
         problem = "{} has statistics for a width of {}, but this row has {}. Fix the row."
         raise first_of(
@@ -109,8 +110,8 @@ def _check_last_axis(rows: Ragged, name: str, width: int) -> None:
         raise CollateRuntimeError(problem)
     if rows.values.ndim == 1:
         lengths = np.diff(rows.offsets[-1])
-        if odd := rows_of(rows.offsets[:-1], np.flatnonzero((lengths != width) & (lengths > 0))):
-            raise first_of(CollateRuntimeError(problem, row=row) for row in odd)
+        odd = np.flatnonzero((lengths != width) & (lengths > 0))
+        refuse_rows(rows_of(rows.offsets[:-1], odd), problem, CollateRuntimeError)
 
 
 def _called(function: Step, values: Array) -> Array:

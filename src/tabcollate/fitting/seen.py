@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 
 from tabcollate.codecs.clock import ClockCodec
+from tabcollate.codecs.numbers import Codec
 from tabcollate.codecs.time_kinds import INSTANTS, TimeKind, kinds_of
 from tabcollate.codecs.times import TimeCodec
 from tabcollate.core.dtypes import FLOAT64
@@ -24,7 +26,22 @@ from tabcollate.sources.levels import Leaves, Times
 
 
 @dataclass(frozen=True, eq=False)
+class UnitCodec(Codec):
+    """Reads numbers, and notes the units of any times among them."""
+
+    units: set[str] = field(default_factory=set)
+
+    joins_units: ClassVar[bool] = True  # `fit` fixes the finest
+
+    def times(self, times: Times) -> Ragged:
+        self.units.add(np.datetime_data(times.dtype)[0])
+        return super().times(times)
+
+
+@dataclass(frozen=True, eq=False)
 class _KindCodec(TimeCodec):
+    """Reads times, and notes their kinds and zones."""
+
     facts: Facts = field(kw_only=True)
 
     def _judged(self, leaves: Leaves, rows: Ragged) -> Ragged:
@@ -42,11 +59,13 @@ def note_times(column: Column, reading: Reading, facts: Facts) -> None:
         read_column(column, noting, *reading.early_cut)
 
 
-def inner_sizes(rows: Ragged) -> dict[tuple[int, int], set[int]]:
-    lengths = [np.unique(np.diff(offsets))[:3].tolist() for offsets in rows.offsets[1:]]
-    regular = [[size] for size in rows.values.shape[1 if rows.offsets else 2 :]]
-    sizes = [[], *lengths, *regular]
-    return {(rows.rank, axis): set(each) for axis, each in enumerate(sizes)}
+def note_shape(rows: Ragged, facts: Facts) -> None:
+    facts.rank, facts.has_values, facts.sizes = rows.rank, not rows.missing().all(), {}
+    if rows.values.size:
+        lengths = [np.unique(np.diff(offsets))[:3].tolist() for offsets in rows.offsets[1:]]
+        regular = [[size] for size in rows.values.shape[1 if rows.offsets else 2 :]]
+        sizes = [[], *lengths, *regular]
+        facts.sizes = {(rows.rank, axis): set(each) for axis, each in enumerate(sizes)}
 
 
 def hashed_lengths(source: Source, column: Column) -> int | None:
