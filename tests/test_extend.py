@@ -184,3 +184,13 @@ def test_rows_that_a_user_makes_have_the_dtype_of_their_values(dtype):
     assert padded.tolist() == [[7, 8], [9, 5]]
     made = padded, extend.chain(rows), extend.jagged(rows)
     assert {each.dtype for each in made} == {getattr(torch, dtype)}
+
+
+def test_the_layouts_take_a_matrix_as_rows_of_one_length():
+    rows = extend.Ragged(np.int64([[1, 2], [3, 4]]))
+    same(extend.chain(rows), [1, 2, 3, 4], torch.int64)
+    same(extend.jagged(rows).values(), [1, 2, 3, 4], torch.int64)
+    same(extend.positions(rows), [0, 1, 0, 1], torch.int64)
+    same(extend.batch_index(rows), [0, 0, 1, 1], torch.int64)
+    with pytest.raises(tc.CollateError, match="Give the Ragged offsets"):
+        extend.chain(extend.Ragged(np.int64([1, 2])))

@@ -13,7 +13,6 @@ from tabcollate.core.reshape import with_levels
 from tabcollate.errors import CollateError, check_choice
 from tabcollate.recipes import layouts
 from tabcollate.recipes.base import Key
-from tabcollate.recipes.chained import jagged
 from tabcollate.recipes.custom import SequenceRecipe
 from tabcollate.recipes.rows import Sizes, per_axis
 
@@ -41,19 +40,14 @@ def pad(
         [[7.0, 8.0], [-1.0, 9.0]]
     """
     check_choice("side", side, ("right", "left"))
-    rows = typed(rows)
     if len(multiples := per_axis(multiple, "multiple", 1)) > rows.rank:
         raise CollateError(
             f"multiple has more entries than the rows' {rows.rank} axes. Give fewer."
         )
-    levels = replace(
-        with_levels(rows, len(multiples)),
-        dtype=rows.dtype,
-        max_padding_bytes=rows.max_padding_bytes,
-    )
-    widths = layouts.padded_shape(levels, (), multiples)
+    rows = _with_offsets(rows, len(multiples))
+    widths = layouts.padded_shape(rows, (), multiples)
     filler = rows.dtype.scalar(value, "value").tobytes()
-    return rows.dtype.tensor(layouts.pad(levels, levels.values, widths, filler, side == "left"))
+    return rows.dtype.tensor(layouts.pad(rows, rows.values, widths, filler, side == "left"))
 
 
 def chain(rows: Ragged) -> torch.Tensor:
@@ -64,7 +58,19 @@ def chain(rows: Ragged) -> torch.Tensor:
         >>> extend.chain(rows)
         tensor([7., 8., 9.])
     """
-    return _chained(typed(rows).dtype.tensor(layouts.chain(rows)), rows)
+    rows = _with_offsets(rows)
+    return _chained(rows.dtype.tensor(layouts.chain(rows)), rows)
+
+
+def jagged(rows: Ragged) -> torch.Tensor:
+    """The `rows` as a nested tensor in torch's jagged layout.
+
+    Examples:
+        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
+        >>> extend.jagged(rows).unbind()
+        (tensor([7., 8.]), tensor([9.]))
+    """
+    return layouts.jagged(_with_offsets(rows))
 
 
 def batch_index(rows: Ragged) -> torch.Tensor:
@@ -75,7 +81,7 @@ def batch_index(rows: Ragged) -> torch.Tensor:
         >>> extend.batch_index(rows)
         tensor([0, 0, 1])
     """
-    return mark(torch.from_numpy(layouts.batch_index(rows)), WHOLE_BATCH)
+    return mark(torch.from_numpy(layouts.batch_index(_with_offsets(rows))), WHOLE_BATCH)
 
 
 def positions(rows: Ragged) -> torch.Tensor:
@@ -86,7 +92,16 @@ def positions(rows: Ragged) -> torch.Tensor:
         >>> extend.positions(rows)
         tensor([0, 1, 0])
     """
+    rows = _with_offsets(rows)
     return _chained(torch.from_numpy(layouts.positions(rows)), rows)
+
+
+def _with_offsets(rows: Ragged, levels: int = 1) -> Ragged:
+    """As the layouts take them. Rows that a user has made may lack offsets, and their dtype."""
+    if rows.rank < levels:
+        raise CollateError("these rows are single values, and not lists. Give the Ragged offsets.")
+    limit = rows.max_padding_bytes
+    return replace(with_levels(rows, levels), dtype=typed(rows).dtype, max_padding_bytes=limit)
 
 
 def _chained(items: torch.Tensor, rows: Ragged) -> torch.Tensor:

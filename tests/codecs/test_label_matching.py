@@ -2,7 +2,9 @@
 
 import datetime
 import io
+import itertools
 import pickle
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -94,6 +96,27 @@ def test_after_fit_no_label_is_unknown_for_its_type_alone(learnt, later, message
 )
 def test_a_new_label_of_a_kind_that_fit_saw_is_unknown(learnt, later):
     same(fitted(learnt)({"x": later})["x"], [2, 2], I64)
+
+
+@pytest.mark.parametrize("learnt", [np.float32([0.1, 0.7]), [0.1, 0.7], ["0.10", "0.70"]], ids=str)
+def test_a_float32_that_was_widened_finds_its_label(learnt):
+    widened = np.float32([0.1, 0.7]).tolist()
+    same(fitted(learnt)({"x": widened})["x"], [3, 4], I64)
+    same(fitted(learnt)({"x": [0.1000001]})["x"], [2], I64)
+
+
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="this pyarrow has no such type")
+def test_a_uuid_is_one_label_in_arrow_in_pandas_and_as_text():
+    ids = [uuid.UUID(int=2**127 + 5), None, uuid.UUID(int=0xABC << 60)]
+    raw = [each and each.bytes for each in ids]
+    arrow = pa.array([None, *raw], pa.uuid())[1:]
+    forms = [arrow, pa.chunked_array([arrow[:1], arrow[1:]]), ids, [i and str(i) for i in ids]]
+    for learnt, later in itertools.product(forms, forms):
+        same(fitted(learnt)({"x": later})["x"], [4, 1, 3], I64)
+    lists = pa.ListArray.from_arrays([0, 3], arrow)
+    same(fitted(lists, Pad(vocabulary=Vocabulary()))({"x": [ids]})["x"], [[4, 1, 3]], I64)
+    for vocabulary in (Hash(1000), Vocabulary(raw[::2])):  # whose codes models were trained on
+        same(one(arrow, Scalar(vocabulary=vocabulary)), one(raw, Scalar(vocabulary=vocabulary)))
 
 
 def test_text_finds_no_other_text():

@@ -15,7 +15,7 @@ import pyarrow as pa
 from tabcollate.codecs.label_kinds import ISO_DATE, LabelKind
 from tabcollate.codecs.label_lists import Splitter
 from tabcollate.codecs.label_table import LabelTable, cells_at
-from tabcollate.codecs.label_text import text_of
+from tabcollate.codecs.label_text import LABELS, text_of, uuid_texts
 from tabcollate.codecs.listed_labels import NO_TEXT, Listed, key_of
 from tabcollate.codecs.missing import with_nulls
 from tabcollate.codecs.numbers import Codec, Decoded
@@ -81,9 +81,8 @@ class LabelCodec(Codec):
         is_split = self.expects_lists and self.parse_lists
         return is_split and self.separator is None and not self.is_listed
 
-    # The three look-ups. `fit` overrides them to count labels.
-
     def quick_codes(self, text: Text, role: Role) -> Array:
+        """`fit` overrides this and the next two, to count labels."""
         return self.table.quick_codes(text, role, self._has_missing_words)
 
     def of_integers(self, labels: Array) -> Array:
@@ -147,7 +146,14 @@ class LabelCodec(Codec):
         return self._unless(is_word, LabelKind.WORD.value, self._coded(codes))
 
     def unwrap(self, array: pa.ExtensionArray) -> Column:
+        if array.type.extension_name == "arrow.uuid":
+            return array.storage if self.takes_uuid_bytes(array) else uuid_texts(array.storage)
         return [None if each is None or each != each else str(each) for each in array.to_pandas()]
+
+    def takes_uuid_bytes(self, array: pa.ExtensionArray) -> bool:
+        """A `Hash` does, since its codes never change, and so do labels that are such bytes."""
+        raw = Text(array.storage.cast(LABELS))
+        return self.table.is_hash or bool((self.table.of_texts(raw) >= self.table.first).any())
 
     def items_in(self, cell: Any) -> Iterator[Any]:
         if isinstance(cell, str | bytes) and (self.expects_lists or self.separator is not None):
@@ -244,7 +250,8 @@ def label_codec(numbers: Codec, labels: Coding | Listed, unknown: float | None) 
         return LabelCodec(**numbers.settings(), labels=labels, recode=recode)
     table, codes, by_value = labels
     recode = recode_for(numbers.dtype, len(table.texts), codes, unknown)
-    options = dict(numbers.settings(), labels=table, is_listed=True, recode=recode)
+    options = numbers.settings()
+    options.update(labels=table, is_listed=True, recode=recode)
     return LabelCodec(**options) if by_value is None else ValueCodec(**options, by_value=by_value)
 
 

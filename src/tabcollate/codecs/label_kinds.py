@@ -13,7 +13,7 @@ from tabcollate.kernels.words import NUMBER
 from tabcollate.sources.levels import Text
 
 ISO_DATE = r"^\s*\d{4}-\d\d-\d\d"
-_NUMBER_OR_BOOL = rf"^(?:{NUMBER.pattern}|true|false)$"
+_NUMBER_OR_BOOL = rf"^(?:{NUMBER.pattern}|-?inf|true|false)$"
 
 
 class LabelKind(enum.Enum):

@@ -119,13 +119,15 @@ class LabelTable:
         number = spelled_number(label) if is_typed or self.from_numbers else None
         if number is None:
             return None
-        own = [number]
+        own = [number, _as_float32(number)]
         if not is_typed:
             own += (word for word, value in BOOLS.items() if value == number)
         codes = self._exact(own)
         if len(known := codes[~self.is_unknown(codes)]):
             return int(known[0])
-        others = self.spellings.get(number, []) if is_typed else []
+        if not is_typed:
+            return None
+        others = self.spellings.get(number) or self.spellings.get(_as_float32(number), [])
         return UNDECIDED if len(others) > 1 else next(iter(others), None)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import contextlib
 import datetime
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from tabcollate import kernels
@@ -21,6 +23,7 @@ from tabcollate.errors import CollateTypeError, quote
 from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.iso_times import iso_texts
 from tabcollate.kernels.label_spelling import as_label
+from tabcollate.sources import buffers
 from tabcollate.sources.kinds import CONTAINERS, Kind, is_missing, kind_of
 from tabcollate.sources.levels import Text
 
@@ -90,6 +93,15 @@ def _as_written(value: object, row: int) -> bytes | None:
     if isinstance(value, str):
         return as_bytes(value)
     return value if isinstance(value, bytes) else text_of(value, row) or None
+
+
+def uuid_texts(raw: pa.Array) -> pa.Array:
+    """From their 16 bytes each, as `str` writes UUIDs."""
+    data = np.frombuffer(raw.buffers()[1] or b"", "V16", len(raw), 16 * raw.offset)
+    digits = np.frombuffer(binascii.hexlify(data.tobytes()), np.uint8).reshape(-1, 32)
+    written = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1)
+    texts = buffers.from_bytes(np.arange(len(raw) + 1) * 36, written.tobytes())
+    return pc.if_else(raw.is_valid(), texts, None)
 
 
 def has_numbers(values: list[Any]) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -20,7 +19,7 @@ from tabcollate.codecs.label_kinds import LearntKinds
 from tabcollate.codecs.label_table import NO_LABELS, LabelTable, digest_of, parts_of, shared_table
 from tabcollate.codecs.label_text import has_numbers, rewritten, texts_of
 from tabcollate.codecs.listed_labels import copy_vocabulary
-from tabcollate.errors import CollateError, quote
+from tabcollate.errors import CollateError, check_count, quote
 from tabcollate.kernels.contract import FIRST_BUCKET, UNDECIDED, Array
 from tabcollate.kernels.label_spelling import as_label, spelled_number
 from tabcollate.sources import buffers
@@ -224,10 +223,8 @@ class Vocabulary(Coding):
         elif isinstance(codes, list | tuple) and any(hasattr(code, "__len__") for code in codes):
             return list(map(self.decode, codes))
         array, size = np.asarray(codes), len(self)
-        if (
-            array.dtype.kind not in "iuf"
-            or not ((array >= 0) & (array < size) & (array % 1 == 0)).all()
-        ):
+        are_whole = array.dtype.kind in "iuf" and (array == np.floor(array)).all()
+        if not are_whole or ((array < 0) | (array >= size)).any():
             raise CollateError(
                 f"codes must be integers from 0 to {size - 1}, not {quote(codes)}. "
                 "Use the vocabulary that made them."
@@ -380,11 +377,8 @@ def _checked(labels: Any) -> tuple[pa.Array, bool]:
     """Their texts, and whether some are numbers."""
     if isinstance(labels, Mapping):
         raise CollateError("a Vocabulary gives the codes itself. Pass a list of the labels.")
-    if (
-        hasattr(labels, "__array__")
-        and getattr(labels, "ndim", 1) == 1
-        and "float" in str(getattr(labels, "dtype", getattr(labels, "type", ""))).lower()
-    ):
+    is_array = hasattr(labels, "__array__") and getattr(labels, "ndim", 1) == 1
+    if is_array and "float" in str(getattr(labels, "dtype", getattr(labels, "type", ""))).lower():
         labels = list(np.asarray(as_column(labels)))  # a list of Python's would widen float32
     is_stream = isinstance(labels, Iterable) and not hasattr(labels, "__len__")
     if type(labels) is not list:
@@ -397,12 +391,8 @@ def _checked(labels: Any) -> tuple[pa.Array, bool]:
 
 def _checked_counts(counts: Any, texts: pa.Array | None) -> Array:
     array = np.array(counts) if len(counts) else np.zeros(0, np.int64)
-    if (
-        texts is None
-        or array.shape != (len(texts),)
-        or array.dtype.kind != "i"
-        or (array < 0).any()
-    ):
+    are_counts = array.dtype.kind == "i" and (array >= 0).all()
+    if texts is None or array.shape != (len(texts),) or not are_counts:
         raise CollateError("counts must list an integer from 0 up for each label. Leave it out.")
     return array.astype(np.int64)
 
@@ -425,12 +415,6 @@ def _as_strs(texts: pa.Array) -> list[Any]:
 
 
 def _count(value: Any, name: str, least: int, bits: int = 62) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Integral)
-        or not least <= int(value) < 2**bits
-    ):
-        raise CollateError(
-            f"{name} must be an integer from {least} to 2**{bits} - 1, not {quote(value)}."
-        )
-    return int(value)
+    if (count := check_count(name, value, least)) >= 2**bits:
+        raise CollateError(f"{name} must be an integer below 2**{bits}, not {quote(value)}.")
+    return count

@@ -115,6 +115,9 @@ class CountingCodec(LabelCodec):
         codes = self._number(distinct, are_typed and any(map(spelled_number, labels)))[places]
         return np.where(list(map(bool, labels)), codes, MISSING_CODE)
 
+    def takes_uuid_bytes(self, array: pa.ExtensionArray) -> bool:
+        return False
+
     def _number(self, texts: pa.Array, are_numbers: bool) -> Array:
         start = FIRST_BUCKET + sum(len(each) for each, _ in self.seen)
         self.seen.append((texts, are_numbers))

@@ -10,10 +10,9 @@ import numpy as np
 import torch
 
 from tabcollate.core.dtypes import DType, dtype_of
-from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.marks import WHOLE_BATCH, mark
 from tabcollate.core.policy import Options
-from tabcollate.core.ragged import Ragged, typed
+from tabcollate.core.ragged import Ragged
 from tabcollate.errors import CollateError, CollateTypeError, check_choice
 from tabcollate.kernels.contract import Array
 from tabcollate.recipes import layouts
@@ -119,16 +118,4 @@ class Jagged(RowsRecipe):
     moves = "jagged"
 
     def lay_out(self, columns: list[Ragged], options: Options) -> Outputs:
-        return {MAIN: jagged(columns[0])}
-
-
-def jagged(rows: Ragged) -> torch.Tensor:
-    """The `rows` as a nested tensor in torch's jagged layout.
-
-    Examples:
-        >>> rows = extend.Ragged(np.float32([7, 8, 9]), (np.int64([0, 2, 3]),))
-        >>> extend.jagged(rows).unbind()
-        (tensor([7., 8.]), tensor([9.]))
-    """
-    values = typed(rows).dtype.tensor(layouts.chain(rows))
-    return jagged_tensor(values, torch.from_numpy(rows.offsets[0].copy()))
+        return {MAIN: layouts.jagged(columns[0])}

@@ -6,8 +6,10 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from tabcollate import kernels
+from tabcollate.core.jagged import jagged_tensor
 from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, odd_rows, padded_widths, row_of
 from tabcollate.errors import CollateError, CollateRuntimeError, batch_error, refuse_rows
@@ -119,6 +121,10 @@ def chain(rows: Ragged) -> Array:
         CollateRuntimeError,
     )
     return own_values(rows).reshape(int(rows.offsets[0][-1]), *widths[1:], *rows.values.shape[1:])
+
+
+def jagged(rows: Ragged) -> torch.Tensor:
+    return jagged_tensor(rows.dtype.tensor(chain(rows)), torch.from_numpy(rows.offsets[0].copy()))
 
 
 def batch_index(rows: Ragged) -> Array:

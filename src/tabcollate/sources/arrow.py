@@ -120,7 +120,7 @@ def _open_extension(array: pa.ExtensionArray, max_bytes: int) -> Level | Column:
         return extensions.pickled_objects(array)
     if name == buffers.BFLOAT16:
         return buffers.from_bfloat16(array.storage)
-    if name.startswith("pandas."):  # intervals and periods
+    if name == "arrow.uuid" or name.startswith("pandas."):  # the latter: intervals and periods
         return levels.Extension(array)
     return pc.not_equal(array.storage, 0) if name == "arrow.bool8" else array.storage
 
