@@ -19,7 +19,7 @@ from tabcollate.errors import CollateError, first_of
 from tabcollate.kernels.cells import as_bytes
 from tabcollate.kernels.contract import FIRST_BUCKET, SEPARATOR, UNDECIDED, Array, Role
 from tabcollate.kernels.grammar import Refused
-from tabcollate.kernels.label_grammar import is_in_doubt, split_labels
+from tabcollate.kernels.label_grammar import is_ambiguous, split_labels
 from tabcollate.sources.dict_text import is_dict_text
 from tabcollate.sources.levels import Level, Lists, Records, Text, in_parts
 
@@ -72,7 +72,7 @@ class Splitter:
             except Refused as refusal:
                 faults.append(_broken_list(text.at(row), row, refusal))
                 continue
-            if is_in_doubt(cell, labels, known) and not known(cell):
+            if is_ambiguous(cell, labels, known) and not known(cell):
                 ambiguous[row] = as_bytes(cell)
             elif isinstance(labels, list):
                 split[row] = _as_bytes(labels)

@@ -180,7 +180,7 @@ def split_labels(text: str, expects_lists: bool = True, known: Known | None = No
     return words if len(words) > 1 and all(map(NUMBER.fullmatch, set(words))) else None
 
 
-def is_in_doubt(text: str, labels: Any, known: Known) -> bool:
+def is_ambiguous(text: str, labels: Any, known: Known) -> bool:
     """Whether another separator is as likely as the guess that gave `labels`."""
     if _opening(text.removeprefix("\ufeff")) or _SET.fullmatch(text):
         return False

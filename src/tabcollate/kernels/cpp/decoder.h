@@ -70,7 +70,7 @@ struct Decoder {
   std::optional<Recode> recode;
   bool has_missing_words = false;    // an unknown label such as NA is missing
   bool keeps_known = false;          // a cell that is a known label is not split
-  bool doubts_splits = false;        // the known labels may speak against a guessed split
+  bool checks_guesses = false;       // the known labels may speak against a guessed split
   bool is_separator_learnt = false;  // so a cell in brackets is still a list
 
   explicit Decoder(Arguments given) : kind(kind_of(given.name())), format(given.format()) {
@@ -90,7 +90,7 @@ struct Decoder {
       table = &in_capsule<CodeTable>(table_owner.emplace(Py_NewRef(given.object())).get());
       if (!given.takes_none()) recode.emplace(given.tuple());
       has_missing_words = given.flag(), keeps_known = given.flag();
-      doubts_splits = given.flag(), is_separator_learnt = given.flag();
+      checks_guesses = given.flag(), is_separator_learnt = given.flag();
     }
   }
 

@@ -1,5 +1,5 @@
 // What the known labels say about a cell of a column of lists. codecs/label_lists.py defines
-// it, and takes every cell that is in doubt.
+// it, and takes every cell that is ambiguous.
 #pragma once
 
 #include "code_table.h"

@@ -158,7 +158,7 @@ class TextReader {
       strip(begin, end);
       if (!splitter.add_row(cell, begin, end)) return rank_ = brackets_in(cell), nullptr;
       const bool is_bare = begin < end && (*begin | 32) != '{';  // either bracket
-      if (is_bare && decoder_.doubts_splits && OtherSplit(table, cell).is_likely()) return nullptr;
+      if (is_bare && decoder_.checks_guesses && OtherSplit(table, cell).is_likely()) return nullptr;
     }
     Array* array = texts_of(items);
     for (auto level = splitter.levels.rbegin(); level != splitter.levels.rend(); ++level) {

@@ -46,7 +46,7 @@ def _has_rank(labels: Any, rank: int) -> bool:
 
 
 def split_lists(cells: Cells, rank: int) -> Items:
-    """Splits each cell. It leaves those of other ranks, broken or in doubt."""
+    """Splits each cell. It leaves those of other ranks, broken or ambiguous."""
     items: list[Any] = []
     states, offsets = [], []
     for cell in bytes_of(cells):
