@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet $(addprefix --constraint ,$(PINS
 KERNEL := $(wildcard src/tabcollate/kernels/cpp/*)
 FUZZ_SECONDS ?= 600
 
-MATRIX := $(addprefix test-,oldest newest stable-abi free-threaded clang aarch64 cross workflow)
+MATRIX := $(addprefix test-,oldest newest demo stable-abi free-threaded clang aarch64 cross workflow)
 
 .PHONY: demo test test-ray test-core test-python test-loops lint docs bench fuzz sanitize \
 	test-release setup matrix test-install $(MATRIX)

@@ -66,6 +66,33 @@ newest)
   build_with "$python"
   test_with "${conda_libraries[@]}" "$python" -- "${core[@]}" "$@"
   ;;
+demo)
+  # The last commit, outside the checkout. Ray has no wheels for 3.15, so there another example runs.
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  git clone --quiet . "$scratch/source"
+  for version in ${*:-3.10 3.14 3.15}; do
+    if [ "$version" = 3.15 ]; then
+      conda_forge "$version" "python=$version" pip
+      extras=pandas example=travel_time.py
+    else
+      conda_forge "$version" "python=$version" pip pytorch-cpu
+      extras=ray,pandas example=train_with_ray.py
+    fi
+    python=(env "LD_PRELOAD=$work/$version/lib/libstdc++.so.6" "$work/$version/bin/python")
+    pip=("$work/$version/bin/python" -m pip --quiet)
+    "${pip[@]}" wheel --no-deps --wheel-dir "$scratch/$version" "$scratch/source"
+    cp -R "$scratch"/source/{examples/*.py,docker/smoke_test.py} "$scratch/$version"
+    for origin in "file://$(echo "$scratch/$version"/*.whl)" "git+file://$PWD"; do
+      "${pip[@]}" install "tabcollate[$extras] @ $origin" scikit-learn
+      echo "Python $version, from ${origin##*/}"
+      # shellcheck disable=SC2086 # OFFLINE is a command with its arguments.
+      (cd "$scratch/$version" && "${python[@]}" smoke_test.py && ${OFFLINE:-} "${python[@]}" $example)
+      "${pip[@]}" uninstall --yes tabcollate
+    done
+    git -C "$scratch/source" clean --quiet -dfx
+  done
+  ;;
 stable-abi)
   for version in 3.12 3.13 3.14; do
     conda_forge "$version" "python=$version" pip
