@@ -75,8 +75,9 @@ def cells_at(batch: Batch, name: Hashable, rows: Sequence[int]) -> list[Any] | N
 
 def identify(errors: Sequence[CollateError], batch: Batch, names: Sequence[Hashable]) -> None:
     """A column that the batch lacks is left out, as a request may well lack its id."""
-    placed = [error for error in errors if error.row is not None]
-    for name in names if placed else ():
+    if not (placed := [error for error in errors if error.row is not None]):
+        return
+    for name in names:
         cells = cells_at(batch, name, [error.row or 0 for error in placed])
         for error, cell in zip(placed, cells or (), strict=False):
             error.identity = {**error.identity, name: cell}

@@ -10,7 +10,7 @@ from tabcollate.core.policy import Options
 from tabcollate.engine.fields import lacking_fields
 from tabcollate.engine.names import has_new_fields, no_such_column
 from tabcollate.engine.ops import Op, ops_of
-from tabcollate.engine.plan import Step, is_known, make_plan, recipe_of_field
+from tabcollate.engine.plan import PlannedKey, is_known, make_plan, recipe_of_field
 from tabcollate.engine.program import Alignment, Key, Program, Source
 from tabcollate.engine.routes import Routes, is_dropped
 from tabcollate.engine.schema import Columns, Field, Request, fields_of_struct, names_of
@@ -60,12 +60,12 @@ class Compiler:
             if (added := self._answer(request)) is None:
                 return self.program
             self._scope |= {field.name: field for field in self._columns.fields_in(added)}
-        for step in plan.steps:
-            with in_column(step.name):
-                if step.inputs:
-                    self._join(step)
+        for planned in plan.keys:
+            with in_column(planned.name):
+                if planned.inputs:
+                    self._join(planned)
                 else:
-                    self._column(self._scope[step.name], step.recipe, self._scope, None)
+                    self._column(self._scope[planned.name], planned.recipe, self._scope, None)
         if not self.requests:
             self._check_fields()
             self.program.keys = self._routes.in_order(
@@ -148,7 +148,7 @@ class Compiler:
             self.program.unexpected.append(field)
             self.program.had_values.add(field)
             return
-        if is_nested or name in (self._plan.holders if has_values else self._plan.parents):
+        if is_nested or name in (self._plan.parents if has_values else self._plan.routed_parents):
             if (fields := self._fields_of(field)) is None:
                 return
             if is_nested or fields[0]:
@@ -191,7 +191,7 @@ class Compiler:
         plan, routes = self._plan, self._routes
         for place, field in enumerate(fields):
             recipe = recipe_of_field(field.name, inherited, plan, routes)
-            is_expected = is_dropped(recipe) or is_known(field.name, routes, plan.holders)
+            is_expected = is_dropped(recipe) or is_known(field.name, routes, plan.parents)
             if isinstance(parent, str) and not is_expected:
                 self.program.unexpected.append(field)
                 continue
@@ -200,19 +200,21 @@ class Compiler:
             with in_column(field.name):
                 self._column(field, recipe, scope, opaque)
 
-    def _join(self, step: Step) -> None:
+    def _join(self, planned: PlannedKey) -> None:
         """The key of a recipe that names its sources."""
-        assert step.recipe is not None
-        recipe = self._routes.with_sizes(step.recipe)
-        found = [self._find(name, self._scope) for name in step.inputs]
+        assert planned.recipe is not None
+        recipe = self._routes.with_sizes(planned.recipe)
+        found = [self._find(name, self._scope) for name in planned.inputs]
         fields = [field for field in found if field is not None]
         if len(fields) < len(found):
             return
         if recipe.reads == "cells":
-            self._add(Key(step.name, recipe, (), "cells", fields[0]))
+            self._add(Key(planned.name, recipe, (), "cells", fields[0]))
         else:
-            sources = [each for field in fields for each in self._sources(step.name, field, recipe)]
-            self._add(Key(step.name, recipe, tuple(sources)))
+            sources = [
+                each for field in fields for each in self._sources(planned.name, field, recipe)
+            ]
+            self._add(Key(planned.name, recipe, tuple(sources)))
 
     def _sources(self, key: Hashable, field: Field, recipe: Recipe) -> Iterator[Source]:
         """A column with fields gives one for each."""

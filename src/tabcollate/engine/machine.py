@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, pairwise
 from typing import NamedTuple, cast
 
 from tabcollate import kernels
@@ -33,9 +33,14 @@ class Compiled(NamedTuple):
 
     @staticmethod
     def of(reading: Reading, given: tuple[Op, ...], options: Options) -> Compiled:
-        decoder = None if reading.needs_fit else reading.codec.instruction()
-        each = (op.instruction(options) for op in given) if decoder else ()
-        return Compiled(decoder, given, tuple(filter(None, takewhile(bool, each))))
+        if reading.needs_fit or (decoder := reading.codec.instruction()) is None:
+            return Compiled(None, given, ())
+        instructions = []
+        for op in given:
+            if (instruction := op.instruction(options)) is None:
+                break
+            instructions.append(instruction)
+        return Compiled(decoder, given, tuple(instructions))
 
     def is_whole(self) -> bool:
         return len(self.instructions) == len(self.ops)

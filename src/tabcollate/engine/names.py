@@ -27,7 +27,7 @@ def no_such_column(name: Hashable, names: Iterable[Hashable], remedy: str = "") 
         hint = f"Did you mean {spelled[nearest[0]]!r}?"
     else:
         listed = [repr(known)[:40] for known in spelled.values()]
-        more = ", ..." * (len(listed) > _NAMES_LISTED)
+        more = ", ..." if len(listed) > _NAMES_LISTED else ""
         hint = f"Use one of its names: {', '.join(listed[:_NAMES_LISTED]) or '(none)'}{more}."
     return CollateKeyError(f"the batch has no such column. {hint} {remedy}".rstrip(), column=name)
 

@@ -57,63 +57,77 @@ def _without_bad_cells(
     """What only a layout can find is left for collating, as is a field to read as missing."""
     if (bad_cells := engine.run(batch, Run.find_bad_cells, not unrouted)[1]) is None:
         return batch, []
-    errors, rows = bad_cells.errors(), bad_cells.rows
+    errors = bad_cells.errors()
     if engine.bad_rows.errors == "missing":
-        return with_blanks(batch, bad_cells.blanks), [
-            e for e in errors if e.column in batch.indices
-        ]
-    batch.excuse(range(len(batch.names)))
-    return Batch(
-        batch.names, [take_rows(batch.value(i), rows) for i in range(len(batch.names))]
-    ), errors
+        of_columns = [error for error in errors if error.column in batch.indices]
+        return with_blanks(batch, bad_cells.blanks), of_columns
+    batch.excuse(indices := range(len(batch.names)))
+    return Batch(batch.names, [take_rows(batch.value(i), bad_cells.rows) for i in indices]), errors
 
 
 def _parse_all(given: Batch, batch: Batch, plan: Plan, engine: Engine, unrouted: bool) -> pa.Table:
     users: dict[Hashable, list[Recipe | None]] = {name: [] for name in batch.names}
-    for step in plan.steps:
-        for name in step.inputs or [step.name]:
-            if name in users and not is_dropped(step.recipe):
-                users[name].append(step.recipe)
+    for planned in plan.keys:
+        for name in planned.inputs or [planned.name]:
+            if name in users and not is_dropped(planned.recipe):
+                users[name].append(planned.recipe)
     schema = given.table.schema if isinstance(given, TableBatch) else None
     fields, columns, changed = [], [], []
     for index, name in enumerate(batch.names):
         with in_column(name):
-            if not users[name] and name not in plan.holders:
+            if not users[name] and name not in plan.parents:
                 batch.excuse([index])
             value, wrapper = unwrap(batch.value(index), None)
-            own = users[name] if wrapper is None else [] if is_dropped(wrapper) else [wrapper]
-            recipes = [engine.routes.default(name) if each is None else each for each in own]
-            column = as_column(value)
-            array = to_arrow(column)
-            if unrouted or None not in own:
-                parsed = parse_column(name, column, array, recipes, name in plan.holders, engine)
-                array = array if parsed is None else parsed
-                if wrapper is None and _are_dicts(array, parsed is not None, name in plan.holders):
-                    routed = recipe_of_field(name, engine.routes.rest, plan, engine.routes)
-                    typed = typed_fields(name, array, routed, plan, engine)
-                    array = array if typed is None else typed
-            if array is None:
-                array = _as_text(column, bool(own) or name in plan.holders)
+            array = _parsed(name, as_column(value), users[name], wrapper, plan, engine, unrouted)
             if schema is not None and array.type == given.value(index).type:
                 field, array = schema.field(index), _as_stored(array, schema.field(index))
                 field = field.with_nullable(True) if array.null_count else field
             else:
-                field = field_named(name, array.type)
+                field = _changed_field(name, array.type, schema and schema.field(index).metadata)
                 changed.append(field.name)
-                if schema is not None and (metadata := schema.field(index).metadata):
-                    field = field.with_metadata(
-                        {k: v for k, v in metadata.items() if not k.startswith(b"ARROW:")}
-                    )
             if wrapper is not None:
-                field = field.with_metadata(
-                    (field.metadata or {}) | {RECIPE: recipe_as_text(wrapper)}
-                )
+                noted = {RECIPE: recipe_as_text(wrapper)}
+                field = field.with_metadata((field.metadata or {}) | noted)
         fields.append(field)
         columns.append(array)
     if len({field.name for field in fields}) < len(fields):
         raise CollateError("two columns have names with the same text. Rename one.")
     metadata = schema and schema.metadata and with_types_changed(schema.metadata, changed)
     return pa.Table.from_arrays(columns, schema=pa.schema(fields, metadata or None))
+
+
+def _parsed(
+    name: Hashable,
+    column: Column,
+    users: list[Recipe | None],
+    wrapper: Recipe | None,
+    plan: Plan,
+    engine: Engine,
+    unrouted: bool,
+) -> pa.Array:
+    """`users` are the recipes that read the column, for which a wrapper stands in."""
+    if wrapper is not None:
+        users = [] if is_dropped(wrapper) else [wrapper]
+    array, has_fields = to_arrow(column), name in plan.parents
+    if unrouted or None not in users:
+        recipes = [engine.routes.default(name) if each is None else each for each in users]
+        parsed = parse_column(name, column, array, recipes, has_fields, engine)
+        array = array if parsed is None else parsed
+        if wrapper is None and _are_dicts(array, parsed is not None, has_fields):
+            routed = recipe_of_field(name, engine.routes.rest, plan, engine.routes)
+            typed = typed_fields(name, array, routed, plan, engine)
+            array = array if typed is None else typed
+    return _as_text(column, bool(users) or has_fields) if array is None else array
+
+
+def _changed_field(
+    name: Hashable, kind: pa.DataType, metadata: dict[bytes, bytes] | None
+) -> pa.Field:
+    """Without the metadata that described its old type."""
+    field = field_named(name, kind)
+    if not metadata:
+        return field
+    return field.with_metadata({k: v for k, v in metadata.items() if not k.startswith(b"ARROW:")})
 
 
 def _are_dicts(array: pa.Array | None, is_parsed: bool, has_fields: bool) -> bool:

@@ -163,7 +163,9 @@ def _as_texts(cell: Any, codec: Codec, is_row: bool) -> Any:
     if cell_is_nested_subsequence(cell):
         return [_as_texts(item, codec, False) for item in cell]
     label = None if is_missing(cell) else cell if isinstance(cell, TEXT) else codec.label_text(cell)
-    return [label] * (label is not None) if is_row else label
+    if not is_row:
+        return label
+    return [] if label is None else [label]
 
 
 def _are_equal(first: Ragged, second: Ragged) -> bool:

@@ -24,9 +24,9 @@ def typed_fields(
     """A struct of the fields that are read, by name, or one such field. None if it is unread."""
     routes, prefix, array = engine.routes, f"{name}.", concat(chunks_of(array))
     recipes = [
-        step.recipe
-        for step in plan.steps
-        if step.recipe and not {name, *parents_of(name)}.isdisjoint(step.inputs)
+        planned.recipe
+        for planned in plan.keys
+        if planned.recipe and not {name, *parents_of(name)}.isdisjoint(planned.inputs)
     ]
     if not is_dropped(routed):
         recipes.append(routed or routes.default(name))

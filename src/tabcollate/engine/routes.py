@@ -101,14 +101,18 @@ class Routes:
     @cached_property
     def _seen_by_source(self) -> dict[Hashable, list[Seen]]:
         by_source: dict[Hashable, list[Seen]] = {}
-        for own in self.fit.seen.values() if self.fit else ():
+        if self.fit is None:
+            return by_source
+        for own in self.fit.seen.values():
             for source, seen in own.items():
                 by_source.setdefault(source, []).append(seen)
         return by_source
 
     def in_order(self, keys: Iterable[T], name_of: Callable[[T], Hashable]) -> list[T]:
         """In that of `fit`, whatever order a batch's columns have."""
-        places = {key: place for place, key in enumerate(self.fit.order if self.fit else ())}
+        if self.fit is None:
+            return list(keys)
+        places = {key: place for place, key in enumerate(self.fit.order)}
         return sorted(keys, key=lambda key: places.get(name_of(key), len(places)))
 
     def with_companions(self, key: Hashable, recipe: Recipe, names: Container[Hashable]) -> Recipe:

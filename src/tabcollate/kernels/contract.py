@@ -41,8 +41,8 @@ ITEM_IN_PARENTHESES = 1 << 10  # the same as an item of a list, where it can't b
 COMPACT_DATE = 1 << 11
 SEPARATOR = 1 << 12
 MIXED_UNITS = 1 << 13
-SEVERAL_LABELS = 1 << 15
 UNEXPECTED_TIME = 1 << 14
+SEVERAL_LABELS = 1 << 15
 
 LOSSES = INEXACT | OVERFLOW | FRACTION | ROUNDED
 LIST_OR_NUMBER = AMBIGUOUS | PARENTHESES  # settled by knowing that the column holds lists

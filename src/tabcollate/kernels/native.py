@@ -95,7 +95,7 @@ def run_program(program: object, groups: tuple[object, ...]) -> Outcome:
 
 def parse_text(cells: Cells, dtype: NumpyType, precision: int) -> Parsed:
     """A wrong guess of rank or size costs one more pass each."""
-    corrupt_row, size, rank, value_count, list_count = _native.survey_text(cells)
+    corrupt_row, size, rank, value_count, list_count = _native.sample_text(cells)
     if corrupt_row >= 0:
         raise corrupt(corrupt_row)
     rows = _rows(cells)

@@ -27,7 +27,7 @@ class DictFields(Mapping[Any, list[Any]]):
         self._rows: dict[Hashable, list[int]] = defaultdict(list)
         self.counts: Counter[Hashable] = Counter()  # of the dicts that have each key
         self.places = 0  # for a value, in each field
-        faults = []
+        faults, has_broken_dicts = [], False
         for row, cell in enumerate(cells):
             names: list[Hashable] = []
             try:
@@ -35,18 +35,18 @@ class DictFields(Mapping[Any, list[Any]]):
             except CollateError as error:
                 self._cells.append(None)
                 faults.append(error.with_traceback(None))
-                self.counts.update([None] * is_dict_text(cell))
+                has_broken_dicts |= is_dict_text(cell)
             self.counts.update(names)
             for name in dict.fromkeys(names):
                 self._rows[name].append(row)
-        if faults and self.counts:
-            holders = sorted({row for rows in self._rows.values() for row in rows})
+        if faults and (self.counts or has_broken_dicts):
+            with_dicts = sorted({row for rows in self._rows.values() for row in rows})
             others = [fault for fault in faults if not is_dict_text(cells[fault.row or 0])]
-            if 0 < len(holders) < len(others):  # it is the dicts that are out of place
+            if 0 < len(with_dicts) < len(others):  # it is the dicts that are out of place
                 problem = "expected no dict, as most rows hold none, but found"
                 faults = [
                     CollateError(f"{problem} {quote(cells[row])}. Fix the cell.", row=row)
-                    for row in holders
+                    for row in with_dicts
                 ]
             raise first_of(faults)
         self._rows = dict(self._rows)

@@ -102,6 +102,7 @@ def _nested_cells(array: pa.Array) -> list[Any]:
             items = pa.StructArray.from_arrays(items.flatten(), ["key", "value"])
         flat = to_numpy(items)
         cells = [flat[start:stop] for start, stop in pairwise(offsets.tolist())]
-    for row in np.flatnonzero(~buffers.bits(array, 0)) if array.null_count else ():
-        cells[row] = None
+    if (nulls := buffers.nulls(array)) is not None:
+        for row in np.flatnonzero(nulls):
+            cells[row] = None
     return cells

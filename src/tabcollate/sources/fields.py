@@ -69,9 +69,7 @@ def with_dicts_read(column: Column) -> Column:
             cells = buffers.concat([buffers.as_strings(Text(each)) for each in (first, *others)])
             has_dicts = pc.any(pc.match_substring_regex(cells, DICT_START)).as_py()
             return read_dicts(Text(cells)) if has_dicts else column
-    elif (
-        not isinstance(column, list) and getattr(column, "dtype", np.dtype(int)).kind not in "OUST"
-    ):
+    elif not isinstance(column, list) and not _may_hold_text(column):
         return column
     cells = column if isinstance(column, list) else to_list(column)
     types = kernels.types_of(cells)
@@ -81,12 +79,16 @@ def with_dicts_read(column: Column) -> Column:
     return cells
 
 
+def _may_hold_text(column: Column) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in "OUST"
+
+
 def holds_text(kind: pa.DataType) -> bool:
     """Whether it is text, or lists of it."""
-    while type(kind) is not pa.MapType and hasattr(kind, "value_type") | hasattr(
-        kind, "storage_type"
-    ):
-        kind = kind.storage_type if hasattr(kind, "storage_type") else kind.value_type
+    if hasattr(kind, "storage_type"):
+        return holds_text(kind.storage_type)
+    if hasattr(kind, "value_type") and type(kind) is not pa.MapType:
+        return holds_text(kind.value_type)
     return kind.id in TEXT_WIDTHS
 
 

@@ -23,7 +23,7 @@ _UNSAFE = re.compile(r"[\\\0]|[\d.](?:and|else|for|if|in|is|not|or|#)")
 
 
 def _outside_strings(text: str) -> str:
-    for escape in _ESCAPES if "\\" in text else ():  # a pattern would take memory for each one
+    for escape in _ESCAPES:  # a pattern would take memory for each one
         text = text.replace(escape, "\0")
     return _STRING.sub("", text)
 

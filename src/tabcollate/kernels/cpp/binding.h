@@ -132,7 +132,7 @@ class WithoutGil {
 };
 
 // Each is defined by its reference implementation, or by its caller in native.py.
-PyObject* survey_text(PyObject* args);
+PyObject* sample_text(PyObject* args);
 PyObject* parse_text(PyObject* args);
 PyObject* take_text(PyObject* args);
 PyObject* parse_times(PyObject* args);

@@ -15,7 +15,7 @@ PyObject* use_vectors(PyObject* args) {
 #define TC_METHOD(name) {#name, guarded<name>, METH_VARARGS, nullptr}
 
 PyMethodDef methods[] = {
-    TC_METHOD(survey_text),
+    TC_METHOD(sample_text),
     TC_METHOD(parse_text),
     TC_METHOD(take_text),
     TC_METHOD(parse_times),

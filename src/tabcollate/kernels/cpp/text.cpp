@@ -73,7 +73,7 @@ PyObject* parse_as(const Cells& cells, int precision, const Buffer& values, cons
 
 }  // namespace
 
-PyObject* survey_text(PyObject* args) {
+PyObject* sample_text(PyObject* args) {
   PyObject* source;
   checked(PyArg_ParseTuple(args, "O", &source));
   const Cells cells(source);
