@@ -74,12 +74,12 @@ demo)
   for version in ${*:-3.10 3.14 3.15}; do
     if [ "$version" = 3.15 ]; then
       conda_forge "$version" "python=$version" pip
-      extras=pandas example=travel_time.py
+      extras=pandas example=travel_time.py libraries=
     else
       conda_forge "$version" "python=$version" pip pytorch-cpu
-      extras=ray,pandas example=train_with_ray.py
+      extras=ray,pandas example=train_with_ray.py libraries=$work/$version/lib/libstdc++.so.6
     fi
-    python=(env "LD_PRELOAD=$work/$version/lib/libstdc++.so.6" "$work/$version/bin/python")
+    python=(env "LD_PRELOAD=$libraries" "$work/$version/bin/python")
     pip=("$work/$version/bin/python" -m pip --quiet)
     "${pip[@]}" wheel --no-deps --wheel-dir "$scratch/$version" "$scratch/source"
     cp -R "$scratch"/source/{examples/*.py,docker/smoke_test.py} "$scratch/$version"
