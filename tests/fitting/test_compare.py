@@ -20,6 +20,7 @@ from tabcollate import (
     Scalar,
     Stack,
     Standardize,
+    TimePart,
     Vocabulary,
 )
 from tabcollate import LiteralEvalFloat32Collate as Collate
@@ -153,3 +154,17 @@ def test_without_counts_it_says_to_fit():
         with pytest.raises(CollateError, match=r"fit\(\)"):
             collate.compare({"age": [1]})
     assert len(collate.fit({"age": [1]}).compare({"age": [1]})) == 1
+
+
+@pytest.mark.parametrize("then", [[], [Standardize()]])
+def test_a_part_of_a_time_is_compared_and_not_the_time(then):
+    rng = np.random.default_rng(0)
+    hours = 24 * rng.integers(0, 99, ROWS) + rng.integers(8, 18, ROWS)
+    times = np.datetime64("2024-01-01", "s") + hours.astype("m8[h]")
+    hour = Scalar(source="t", transform=[TimePart("hour"), *then])
+    collate = Collate(columns={"hour": hour}).fit({"t": times})
+    later, at_night = (
+        collate.compare({"t": times + np.timedelta64(shift, "h")})["distance"][0].as_py()
+        for shift in (24 * 400, 12)
+    )
+    assert (later, at_night) == (0, 1)

@@ -21,6 +21,7 @@ from tabcollate.recipes.fitted import Distribution
 from tabcollate.recipes.reading import Reading
 from tabcollate.sources.column import Column
 from tabcollate.sources.levels import Text
+from tabcollate.steps.calendar import TimePart
 
 _MOST_AT_ONCE = 1 << 15  # values, so that they stay in the cache as float64s
 _NUMBERS_APART, _LABELS_APART = 12, 256  # so that a number column takes less than 2 KB
@@ -145,11 +146,15 @@ def count_column(
     edges: tuple[float, ...] | None,
     column: Column,
 ) -> Counted | None:
-    """All of it, as it is read. None if it has fields."""
+    """All of it, before any step but a `TimePart`, since time itself always moves on.
+
+    None if it has fields.
+    """
     if isinstance(codec := reading.codec, LabelCodec):
         codec = replace(codec, recode=None, dtype=INT64)
     fill = None if codec.dtype.is_float else np.zeros((), codec.dtype.storage)
-    whole = Reading(codec, reading.axes, reading.ndim, fill=fill, lists=reading.lists)
+    steps = tuple(step for step in reading.steps if isinstance(step, TimePart))
+    whole = Reading(codec, reading.axes, reading.ndim, steps=steps, fill=fill, lists=reading.lists)
     rows = prepare(name, column, whole, replace(options, lossy="allow"))
     return None if rows is None else count_rows(rows, codec, edges)
 
