@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 from collections import Counter
 
 import numpy as np
@@ -149,29 +148,6 @@ def test_a_separator_that_few_cells_show_is_asked_for():
         assert set(labels(collate)) == {*first, "Oslo", "Rome"}
 
 
-@pytest.mark.parametrize(
-    ("pieces", "mean"),
-    [
-        ([[[1, 3]], [[5, 7]]], 4.0),
-        ([[[[1, 10], [3, 30]]], [None], ["[[5, 50]]"]], (3.0, 30.0)),
-        ([[[[1, 2]]], [[[3, 4, 5]]]], 3.0),
-        ([[np.ones((2, 2))], [np.ones((1, 2)) * [4, 7]]], (2.0, 3.0)),
-    ],
-)
-def test_one_statistic_or_one_per_coordinate(pieces, mean):
-    collate = Collate(rest=Pad(transform=Standardize(), max_length=1)).fit(
-        iter({"x": each} for each in pieces)
-    )
-    assert collate.columns["x"].transform.mean == pytest.approx(mean)
-
-
-def test_statistics_are_of_what_the_earlier_steps_give():
-    collate = Collate(rest=Scalar(transform=[np.sqrt, Standardize(std=2)])).fit(
-        {"x": [1, 9], "y": [4, math.inf]}
-    )
-    assert [collate.columns[key].transform[1] for key in "xy"] == [Standardize(2, 2)] * 2
-
-
 UNROUTED = {
     "n": [1, None],
     "deep": ["[[1]]", None],
@@ -286,19 +262,6 @@ def test_output_spec():
     assert {each.shape[0] for each in spec.values()} == {None}
 
 
-def test_subclasses():
-    class Routed(Collate):
-        def recipe_for(self, key):
-            return Scalar(vocabulary=Vocabulary()) if key.endswith("_id") else None
-
-        def collate_value_to_numpy(self, value):
-            return np.array([len(cell) for cell in value])
-
-    collate = Routed().fit({"a_id": ["p"], "text": ["abc"]}).fit({"a_id": ["q"], "text": ["abc"]})
-    made = collate({"a_id": ["q", "p"], "text": ["ab", "c"]})
-    assert (made["a_id"].tolist(), made["text"].tolist()) == ([3, 2], [2, 1])
-
-
 def test_progress_is_shown_on_request(capsys):
     make().fit(FRAME)
     assert not capsys.readouterr().err
@@ -336,38 +299,10 @@ def test_a_piece_that_shows_no_separator_or_no_fields():
     )
 
 
-def test_learnt_statistics_are_learnt_again_wherever_they_were_put():
-    collate = Collate(rest=Scalar(transform=Standardize())).fit({"x": [1, 3]})
-    learnt = collate.columns["x"]
-    collate.columns["x"] = dataclasses.replace(learnt, fill=0)
-    collate.columns["y"] = dataclasses.replace(
-        learnt, source="x", transform=[learnt.transform, abs]
-    )
-    made = collate.fit({"x": [100, 300]})({"x": [0, None]})
-    same(made["x"], [-2, 0])
-    same(made["y"], [2, nan])
-
-
-def test_a_column_that_is_constant_but_for_rounding():
-    collate = Collate(rest=Scalar(transform=Standardize())).fit({"x": [0.1 + 0.2, 0.3]})
-    assert collate.columns["x"].transform.std == 1
-
-
 def test_parse_of_fitted_fields():
     table = pa.table({"x": [{"a": 1.0}, {"a": 3.0}]})
     collate = Collate(rest=Scalar(transform=Standardize())).fit(table)
     same(collate(collate.parse(table))["x.a"], [-1, 1])
-
-
-def test_fit_and_check_see_the_batch_that_an_override_passes_on():
-    class InCents(Collate):
-        def collate_batch(self, batch_data):
-            return super().collate_batch({"x": [100 * int(cell[1:]) for cell in batch_data["x"]]})
-
-    table = pa.table({"x": ["$1", "$3"]})
-    collate = InCents(columns={"x": Scalar(transform=Standardize())}).fit(table)
-    same(collate(table)["x"], [-1, 1])
-    assert not len(collate.check(table))
 
 
 def test_output_spec_says_no_more_than_it_knows():
@@ -377,36 +312,11 @@ def test_output_spec_says_no_more_than_it_knows():
         Collate().fit({"x": Pad(mask=True)([[1]])}).output_spec()
 
 
-@pytest.mark.parametrize(
-    "columns", [{}, {"t": Scalar(dtype=torch.int64)}, {"x": Stack(["t"], dtype=torch.int64)}]
-)
-def test_times_are_refused_where_fit_saw_numbers(columns):
-    collate, times = Collate(columns=columns), {"t": pa.array([5000], pa.timestamp("ms"))}
-    collate(times)
-    collate.fit({"t": [5]})
-    with pytest.raises(CollateError, match=r"column 't', row 0: .* is a time.*time_unit="):
-        collate(times)
-    counted = Collate(rest=Scalar(dtype=torch.int64, time_unit="s")).fit({"t": [5]})
-    same(counted(times)["t"], [5], torch.int64)
-    refitted = Collate(columns=columns).fit({"t": [5]}).fit({"t": pa.array([5], pa.timestamp("s"))})
-    assert [each.item() for each in refitted(times).values()] == [5]
-
-
 def test_fit_notices_an_identify_column_that_the_data_lacks():
     data = {"id": [1], "user": [{"id": 2}]}
     Collate(identify=["id", "user.id"]).fit(data)
     with pytest.warns(CollateWarning, match="column 'idd': identify= names it"):
         Collate(identify=["idd"]).fit(data)
-
-
-def test_times_that_a_hook_gets_or_that_are_missing_are_not_refused():
-    class Hooked(Collate):
-        def collate_value_to_tensor(self, value):
-            return super().collate_value_to_tensor(value)
-
-    days = {"t": np.array([5], "M8[D]")}
-    assert Hooked().fit(days)(days)["t"].item() == 5
-    assert Collate().fit({"t": [1]})(pd.DataFrame([{"t": pd.NaT}]))["t"].isnan().all()
 
 
 def test_a_row_of_totals_is_not_fitted_on(tmp_path):

@@ -1,15 +1,28 @@
 """What steps learn: how exactly, in how many passes, and in how much memory."""
 
+import dataclasses
+import math
 import statistics
 import tracemalloc
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.dataset
 import pytest
 import torch
-from helpers import same
+from helpers import nan, same
 
-from tabcollate import Bucketize, Clip, CollateError, MinMax, Quantile, Scalar, Stack, Standardize
+from tabcollate import (
+    Bucketize,
+    Clip,
+    CollateError,
+    MinMax,
+    Pad,
+    Quantile,
+    Scalar,
+    Stack,
+    Standardize,
+)
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 ROWS = 150_000
@@ -136,3 +149,43 @@ def test_each_field_of_a_routed_column_learns_its_own_statistics():
         "x.a": [0, 1],
         "x.b": [0, 1],
     }
+
+
+@pytest.mark.parametrize(
+    ("pieces", "mean"),
+    [
+        ([[[1, 3]], [[5, 7]]], 4.0),
+        ([[[[1, 10], [3, 30]]], [None], ["[[5, 50]]"]], (3.0, 30.0)),
+        ([[[[1, 2]]], [[[3, 4, 5]]]], 3.0),
+        ([[np.ones((2, 2))], [np.ones((1, 2)) * [4, 7]]], (2.0, 3.0)),
+    ],
+)
+def test_one_statistic_or_one_per_coordinate(pieces, mean):
+    collate = Collate(rest=Pad(transform=Standardize(), max_length=1)).fit(
+        iter({"x": each} for each in pieces)
+    )
+    assert collate.columns["x"].transform.mean == pytest.approx(mean)
+
+
+def test_statistics_are_of_what_the_earlier_steps_give():
+    collate = Collate(rest=Scalar(transform=[np.sqrt, Standardize(std=2)])).fit(
+        {"x": [1, 9], "y": [4, math.inf]}
+    )
+    assert [collate.columns[key].transform[1] for key in "xy"] == [Standardize(2, 2)] * 2
+
+
+def test_learnt_statistics_are_learnt_again_wherever_they_were_put():
+    collate = Collate(rest=Scalar(transform=Standardize())).fit({"x": [1, 3]})
+    learnt = collate.columns["x"]
+    collate.columns["x"] = dataclasses.replace(learnt, fill=0)
+    collate.columns["y"] = dataclasses.replace(
+        learnt, source="x", transform=[learnt.transform, abs]
+    )
+    made = collate.fit({"x": [100, 300]})({"x": [0, None]})
+    same(made["x"], [-2, 0])
+    same(made["y"], [2, nan])
+
+
+def test_a_column_that_is_constant_but_for_rounding():
+    collate = Collate(rest=Scalar(transform=Standardize())).fit({"x": [0.1 + 0.2, 0.3]})
+    assert collate.columns["x"].transform.std == 1

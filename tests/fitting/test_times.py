@@ -7,11 +7,19 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pytest
 import torch
 from helpers import same
 
-from tabcollate import CollateError, Pad, Scalar, Stack, Standardize, TimePart
+from tabcollate import (
+    CollateError,
+    Pad,
+    Scalar,
+    Stack,
+    Standardize,
+    TimePart,
+)
 from tabcollate import LiteralEvalFloat32Collate as Collate
 
 NAIVE = [datetime.datetime(2024, 1, day) for day in (1, 3)]
@@ -112,3 +120,18 @@ def test_a_hook_that_gets_numpy_has_no_zones_to_be_held_to():
 
     collate = Hooked(columns={"k": scaled()}).fit(pd.DataFrame({"t": TOKYO}))
     same(collate(pa.table({"t": TOKYO}))["k"], [-1, 1])
+
+
+@pytest.mark.parametrize(
+    "columns", [{}, {"t": Scalar(dtype=torch.int64)}, {"x": Stack(["t"], dtype=torch.int64)}]
+)
+def test_times_are_refused_where_fit_saw_numbers(columns):
+    collate, times = Collate(columns=columns), {"t": pa.array([5000], pa.timestamp("ms"))}
+    collate(times)
+    collate.fit({"t": [5]})
+    with pytest.raises(CollateError, match=r"column 't', row 0: .* is a time.*time_unit="):
+        collate(times)
+    counted = Collate(rest=Scalar(dtype=torch.int64, time_unit="s")).fit({"t": [5]})
+    same(counted(times)["t"], [5], torch.int64)
+    refitted = Collate(columns=columns).fit({"t": [5]}).fit({"t": pa.array([5], pa.timestamp("s"))})
+    assert [each.item() for each in refitted(times).values()] == [5]

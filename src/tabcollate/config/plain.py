@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -94,7 +94,7 @@ def write_value(value: Any, write: Callable[[Any], Any]) -> Any:
         bounds = {name: getattr(value, name) for name in ("start", "stop", "step")}
         return {"type": "slice"} | {name: write(n) for name, n in bounds.items() if n is not None}
     if type(value) in (list, tuple):
-        items = list(value) if _ATOMS.issuperset(map(type, value)) else list(map(write, value))
+        items = _each(write, value)
         return items if type(value) is list else {"type": "tuple", "items": items}
     if isinstance(value, Mapping):
         return as_mapping([[write(key), write(member)] for key, member in value.items()])
@@ -109,7 +109,7 @@ def read_value(data: Any, read: Callable[[Any], Any]) -> Any:
     if type(data) in _ATOMS or type(data) is float:
         return data
     if isinstance(data, list | tuple):
-        return list(data) if _ATOMS.issuperset(map(type, data)) else list(map(read, data))
+        return _each(read, data)
     if not isinstance(data, Mapping):
         raise CollateError(f"a config holds only JSON's values, not {quote(data)}. Fix it.")
     if (kind := type_of(data)) is None:
@@ -124,3 +124,9 @@ def read_value(data: Any, read: Callable[[Any], Any]) -> Any:
         return NotImplemented
     check_keys(data, ("type", "value"), f"a {kind}")
     return dtype_of(data["value"]).torch if kind == "dtype" else _AS_TEXT[kind][2](data["value"])
+
+
+def _each(convert: Callable[[Any], Any], given: Iterable[Any]) -> list[Any]:
+    """A million labels are plain data already, and are not looked at one by one."""
+    items = list(given)
+    return items if kernels.types_of(items) <= _ATOMS else list(map(convert, items))

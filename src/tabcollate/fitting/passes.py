@@ -226,7 +226,9 @@ def _on_ray(dataset: Any, observer: Observer, progress: bool) -> Generator[Obser
     )
     with tqdm(desc="Fitting", unit=" rows", unit_scale=True, disable=not progress) as bar:
         for block in results.iter_batches(batch_size=None, batch_format="pyarrow"):
-            for cell in block["findings"] if len(block) else ():
+            if not len(block):  # which has no columns either
+                continue
+            for cell in block["findings"]:
                 if isinstance(result := pickle.loads(cell.as_buffer()), CollateError):
                     raise result
                 bar.update(result[0].rows)

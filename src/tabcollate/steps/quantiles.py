@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import torch
 
-from tabcollate.errors import CollateError, check_choice, quote
+from tabcollate.errors import CollateError, check_choice, check_count, quote
 from tabcollate.kernels.contract import FIRST_BUCKET, Array, Instruction
 from tabcollate.steps.base import NativeStep, as_numbers
 from tabcollate.steps.scaling import Statistic, check_bounds
@@ -247,7 +246,5 @@ def _by_column(
 
 
 def _check_count(count: object, name: str) -> None:
-    if not isinstance(count, Integral) or not 2 <= int(count) <= _MOST_QUANTILES:
-        raise CollateError(
-            f"{name} must be an integer from 2 to {_MOST_QUANTILES:,}, not {quote(count)}."
-        )
+    if check_count(name, count, 2) > _MOST_QUANTILES:
+        raise CollateError(f"{name} may be at most {_MOST_QUANTILES:,}, not {quote(count)}.")
