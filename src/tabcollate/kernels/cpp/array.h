@@ -112,6 +112,12 @@ struct Array {
 struct Span {
   const Array* array;
   int64_t first, count, position;
+
+  // Of the number that has this position in the column.
+  const char* address_of(int64_t at) const {
+    const Numbers& numbers = array->numbers;
+    return numbers.data + (numbers.offset + first + at - position) * numbers.stride;
+  }
 };
 
 // A column is its chunks, none of them empty. It has none if the reader left it to Python.

@@ -172,9 +172,8 @@ class PadLayout final : public Layout {
       if (together >= std::max(rows.position(row + 1) - first,
                                std::min(Scratch::kValues, rows.size() - first)) &&
           span) {
-        const Numbers& numbers = span->array->numbers;
         end = rows.block_end(row, stop, together);
-        box.values = numbers.data + (numbers.offset + span->first + first - span->position) * bytes;
+        box.values = span->address_of(first);
         box.values_end = box.values + together * bytes;
       } else {
         end = rows.block_end(row, stop, Scratch::kValues * 8 / (bytes + 1));

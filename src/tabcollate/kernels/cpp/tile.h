@@ -77,7 +77,8 @@ inline bool put_bare_floats([[maybe_unused]] const Rows* const* sources,
                             [[maybe_unused]] int64_t row, [[maybe_unused]] int64_t height,
                             [[maybe_unused]] char* matrix, [[maybe_unused]] int64_t width) {
 #if TC_HAS_AVX2
-  if (!use_avx2 || height < 4 || sources[0]->source->format().type != Type::kFloat) return false;
+  const Format& format = sources[0]->source->format();
+  if (!use_avx2 || height < 4 || format.type != Type::kFloat || format.is_narrow()) return false;
   const char* columns[kTileColumns];
   float fills[kTileColumns];
   Type type = Type::kFloat;
@@ -87,8 +88,7 @@ inline bool put_bare_floats([[maybe_unused]] const Rows* const* sources,
     const Numbers& numbers = span->array->numbers;
     if (!i && numbers.type == Type::kDouble) type = Type::kDouble;
     if (numbers.type != type || span->array->greatest_integer) return false;
-    columns[i] =
-        numbers.data + (numbers.offset + span->first + row - span->position) * numbers.stride;
+    columns[i] = span->address_of(row);
     const std::string& fill = sources[i]->source->finish.fill;
     fills[i] = fill.empty() ? NAN : load<float>(fill.data());
   }

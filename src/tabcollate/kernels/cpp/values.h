@@ -13,11 +13,27 @@ inline void prefetch_values(const Rows& rows, int64_t first, int64_t count) {
   const Span& span = *rows.span_at(first);
   const Numbers& numbers = span.array->numbers;
   if (span.array->kind != Array::kNumbers || numbers.stride > 8) return;
-  const int64_t from = numbers.offset + span.first + first - span.position;
   count = std::min(count, span.position + span.count - first);
   for (int64_t at = 0; at < count * numbers.stride; at += 64) {
-    TC_PREFETCH(numbers.data + from * numbers.stride + at);
+    TC_PREFETCH(span.address_of(first) + at);
   }
+}
+
+// The span that holds the value at `first`, if its numbers lie together, none is null, and no op
+// but the cast and the fill changes them. Otherwise null.
+TC_INLINE const Span* bare_span(const Rows& rows, int64_t first) {
+  const Decoder& decoder = *rows.source->decoder;
+  if (first == rows.size() || rows.zipped.size || decoder.kind != Decoder::kNumbers ||
+      decoder.missing || rows.source->finish.changes(decoder.format)) {
+    return nullptr;
+  }
+  const Span* span = rows.span_at(first);
+  const Array& array = *span->array;
+  const Numbers& numbers = array.numbers;
+  const bool is_bare = array.kind == Array::kNumbers && !array.flags && !numbers.validity &&
+                       numbers.stride == kTypeBytes[int(numbers.type)] &&
+                       (rows.given_rank || !decoder.splits_numbers());
+  return is_bare ? span : nullptr;
 }
 
 namespace values {
@@ -126,6 +142,26 @@ TC_NOINLINE inline bool read_zipped(const Rows& rows, int64_t first, int64_t cou
   return true;
 }
 
+// Rounds floats that lie together in one loop, beside which setting up each block would cost a
+// tenth. False if they need more than that.
+TC_NOINLINE inline bool shorten_bare_floats([[maybe_unused]] const Rows& rows,
+                                            [[maybe_unused]] int64_t first,
+                                            [[maybe_unused]] int64_t count,
+                                            [[maybe_unused]] char* out) {
+#if TC_HAS_AVX2
+  const Span* span = bare_span(rows, first);
+  if (!use_avx2 || !span || span->array->numbers.type != Type::kFloat ||
+      span->position + span->count < first + count || !rows.source->finish.fill.empty())
+    return false;
+  const char* data = span->address_of(first);
+  const Type type = rows.source->format().type;
+  if (type == Type::kHalf) return to_short_floats<float>(data, count, reinterpret_cast<Half*>(out));
+  if (type == Type::kBFloat)
+    return to_short_floats<float>(data, count, reinterpret_cast<BFloat*>(out));
+#endif
+  return false;
+}
+
 }  // namespace values
 
 // Writes the values from `first` on, and which were missing if that is asked for. False if one is
@@ -134,6 +170,7 @@ inline bool read_values(const Rows& rows, int64_t first, int64_t count, char* ou
                         uint8_t* missing = nullptr) {
   if (rows.zipped.size) return values::read_zipped(rows, first, count, out, missing);
   const int64_t bytes = rows.source->format().bytes();
+  if (bytes == 2 && !missing && values::shorten_bare_floats(rows, first, count, out)) return true;
   for (int64_t done = 0; done < count; done += Caster::kBlock) {
     const int64_t size = std::min(Caster::kBlock, count - done);
     if (!values::run_ops(rows, first + done, size, out + done * bytes,
@@ -144,31 +181,13 @@ inline bool read_values(const Rows& rows, int64_t first, int64_t count, char* ou
   return true;
 }
 
-// The span that holds the value at `first`, if its numbers lie together, none is null, and no op
-// but the cast and the fill changes them. Otherwise null.
-TC_INLINE const Span* bare_span(const Rows& rows, int64_t first) {
-  const Decoder& decoder = *rows.source->decoder;
-  if (first == rows.size() || rows.zipped.size || decoder.kind != Decoder::kNumbers ||
-      decoder.missing || decoder.format.is_narrow() ||
-      rows.source->finish.changes(decoder.format)) {
-    return nullptr;
-  }
-  const Span* span = rows.span_at(first);
-  const Array& array = *span->array;
-  const Numbers& numbers = array.numbers;
-  const bool is_bare = array.kind == Array::kNumbers && !array.flags && !numbers.validity &&
-                       numbers.stride == kTypeBytes[int(numbers.type)] &&
-                       (rows.given_rank || !decoder.splits_numbers());
-  return is_bare ? span : nullptr;
-}
-
-// The same, if no op changes them at all.
+// A bare span whose values no op changes at all, or null.
 inline const Span* unchanged_span(const Rows& rows, int64_t first) {
   const Format& format = rows.source->format();
   const Span* span = bare_span(rows, first);
   const bool may_be_filled = format.is_float() && !rows.source->finish.fill.empty();
   return span && span->array->numbers.type == format.type && format.type != Type::kBool &&
-                 !may_be_filled
+                 !may_be_filled && !format.is_narrow()
              ? span
              : nullptr;
 }
