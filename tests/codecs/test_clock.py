@@ -98,3 +98,12 @@ def test_lists_of_times_also_as_text_and_after_parse():
 def test_what_is_no_time_is_a_bad_cell(column, unit, words):
     error = refusal(column, Scalar(transform=TimePart("hour"), time_unit=unit))
     assert (error.row, words in str(error)) == (1, True)
+
+
+@pytest.mark.parametrize("hold", [list, pa.array])
+@pytest.mark.parametrize("far", ["9999-12-31T23:59:59", "9999-12-31 23:59:59.9999999"])
+def test_a_far_time_may_stand_beside_one_with_nanoseconds(hold, far):
+    cells = hold([far, None, "2024-01-01T00:00:00.1234567", "0001-01-01"])
+    same(one(cells, Scalar(transform=TimePart("year"))), [9999, nan, 2024, 1])
+    seconds = one(cells, Scalar(time_unit="s", dtype=torch.float64, fill=0)).tolist()
+    assert seconds == pytest.approx([253402300799.5, 0, 1704067200.1, -62135596800], abs=0.6)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar
@@ -63,6 +63,18 @@ def _lists_of_times(text: Text, rows: list[int]) -> dict[int, list[Any]]:
             if isinstance(items := _spaced_times(cell) if items is None else items, list):
                 lists[rows[place]] = items
     return lists
+
+
+def _times_among(text: Text, rows: list[int]) -> dict[int, str]:
+    """Such as 9999-12-31, which nanoseconds don't reach."""
+    cells = {row: text.at(place) for place, row in enumerate(rows)}
+    return {row: cell for row, cell in cells.items() if nanoseconds(cell) is not None}
+
+
+def _read_apart(text: Text, own: Mapping[int, object]) -> Decoded:
+    """The text, with these cells in place of their rows."""
+    cells = [None if row in own else text.at(row) for row in range(len(text))]
+    return in_parts([(range(len(text)), Text(cells)), (list(own), list(own.values()))])
 
 
 def _looks_like_yyyymmdd(values: Array, unit: str) -> Array:
@@ -140,9 +152,10 @@ class TimeCodec(Codec):
         if not others:
             return rows
         rest = some_cells(text, others)
+        if times.dtype == "M8[ns]" and (far := _times_among(rest, others)):
+            return _read_apart(text, far)
         if may_split and (lists := _lists_of_times(rest, others)):
-            cells = [None if row in lists else text.at(row) for row in range(len(text))]
-            return in_parts([(range(len(text)), Text(cells)), (list(lists), list(lists.values()))])
+            return _read_apart(text, lists)
         # The parser would read the count in timedelta64(5, 's'), and drop its unit.
         problem = "printed timedelta64 values can't be converted to time_unit. Leave that out."
         if printed := np.flatnonzero(matches(rest, "timedelta64")).tolist():

@@ -25,11 +25,13 @@ _NAT = -(2**63)
 def parse_times(cells: Cells) -> tuple[Array, list[int]]:
     """Each cell's time or NaT, and the rows that are neither a time nor blank.
 
-    The unit is the microsecond, unless some time has nanoseconds.
+    The unit is the microsecond, unless some time has nanoseconds. Those reach only from 1677 to
+    2262, so a time beyond is then among the other rows, and never has nanoseconds of its own.
     """
     texts = [(text or "").strip(" \t\n\v\f\r") for text in texts_of(cells)]
     counts = list(map(nanoseconds, texts))
-    unit, step = ("ns", 1) if any(count and count % 1000 for count in counts) else ("us", 1000)
+    has_nanoseconds = any(count and count % 1000 and abs(count) < 2**63 for count in counts)
+    unit, step = ("ns", 1) if has_nanoseconds else ("us", 1000)
     times = [_NAT if n is None or abs(n // step) >= 2**63 else n // step for n in counts]
     others = [row for row, time in enumerate(times) if time == _NAT and texts[row]]
     return np.array(times, np.int64).view(f"M8[{unit}]"), others
@@ -38,7 +40,8 @@ def parse_times(cells: Cells) -> tuple[Array, list[int]]:
 def iso_texts(count: int) -> list[str]:
     """The usual ways to write nanoseconds from the epoch, the shortest first."""
     text = str(np.datetime64(count // 10**9, "s")) + f".{count % 10**9:09}".rstrip("0").rstrip(".")
-    return [text[:-9]] * text.endswith("T00:00:00") + [text, text.replace("T", " ")]
+    with_clock = [text, text.replace("T", " ")]
+    return [text[:10], *with_clock] if text.endswith("T00:00:00") else with_clock
 
 
 def nanoseconds(text: str) -> int | None:

@@ -38,7 +38,8 @@ PyObject* parse_times(PyObject* args) {
     strip(cell.begin, cell.end);
     TimeParser time(cell.begin, cell.end);
     out[row] = kNoTime;
-    if (time.parse() && (!in_nanoseconds || std::abs(time.microseconds) <= kMostMicroseconds)) {
+    const bool is_time = time.parse(), is_near = std::abs(time.microseconds) <= kMostMicroseconds;
+    if (is_time && (is_near || !(in_nanoseconds || time.nanoseconds))) {
       has_nanoseconds |= time.nanoseconds != 0;
       out[row] = in_nanoseconds ? time.microseconds * 1000 + time.nanoseconds : time.microseconds;
     } else if (has_year(cell.begin, cell.end)) {
