@@ -329,3 +329,8 @@ def test_categorical_makes_labels_of_anything():
 def test_a_mask_is_kept_as_it_is(cells):
     data = {"item_mask": cells}
     torch.testing.assert_close(fitted(data)(data)["item_mask"], torch.tensor(cells))
+
+
+def test_a_column_with_one_number_among_other_cells_is_not_called_constant():
+    report = describe({"v": ["1.2.3", "1.10", "1.1"] * 100}, features=True, target=[])
+    assert "the same in every row" not in report.code

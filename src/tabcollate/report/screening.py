@@ -76,7 +76,8 @@ def _why_useless(column: Inferred, is_sample: bool) -> str | None:
     # A time that never changed in training is far off in every later request.
     is_time = column.kind is Kind.TIMES or (names.is_time(name) and values.is_large)
     is_certain = count >= FEW_ROWS and not is_sample and not values.has_missing
-    if distinct == 1 and column.kind is not Kind.MASK and (is_certain or (is_time and count > 1)):
+    is_constant = distinct == 1 and not values.bad_rows and column.kind is not Kind.MASK
+    if is_constant and (is_certain or (is_time and count > 1)):
         return "It is the same in every row, so it predicts nothing. It is dropped."
     # Hashes may collide, so a few repeats prove nothing.
     is_unique = column.kind is Kind.LABELS and distinct >= max(FEW_ROWS, 0.999 * count)
