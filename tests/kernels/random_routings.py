@@ -216,8 +216,15 @@ def other_type(rng, kind):
         items = other_type(rng, kind.value_type)
         return rng.choice([pa.list_(items), pa.large_list(items), pa.list_(items, 2)])
     choices = {
-        pa.int64(): [pa.int32(), pa.uint8(), pa.int16(), pa.uint64()],
-        pa.float64(): [pa.float32()],
+        pa.int64(): [
+            pa.int32(),
+            pa.uint8(),
+            pa.int16(),
+            pa.uint64(),
+            pa.decimal128(20, 0),
+            pa.decimal128(20, 3),
+        ],
+        pa.float64(): [pa.float32(), pa.float16()],
         pa.string(): [pa.large_string(), pa.string_view(), pa.binary()],
         pa.timestamp("us"): [
             pa.timestamp("ms"),
@@ -274,7 +281,8 @@ def make_batch(rng, columns):
         if container == "pandas":
             return pa.table(arrays).to_pandas() if rng.random() < 0.7 else pd.DataFrame(columns)
         return arrays if container == "loose" else pa.table(arrays)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):  # Arrow can't hold a bad cell
+    # Arrow can't hold a bad cell, nor pandas categories of float16.
+    except (pa.ArrowException, OverflowError, TypeError, ValueError, NotImplementedError):
         return columns
 
 

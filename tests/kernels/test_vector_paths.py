@@ -1,5 +1,8 @@
 """The loops that take several values at once, at every size and with rare values among them."""
 
+import random
+from decimal import Decimal
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -70,3 +73,26 @@ def test_short_floats_keep_an_infinity_and_refuse_an_overflow(dtype, given, row)
     values[row] = -3.4e38
     with pytest.raises(CollateError, match=f"row {row}:"):
         collate({"x": values})
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
+def test_every_float16_in_arrow_keeps_its_value(dtype):
+    values = np.arange(1 << 16).astype("u2").view("f2")
+    made = Collate(dtype=dtype)(pa.table({"x": values})[3:])["x"]
+    same(made, torch.from_numpy(values[3:, None]).to(dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(("digits", "scale"), [(5, 0), (10, 4), (15, 15), (18, 12), (30, 25)])
+def test_decimals_are_rounded_as_python_rounds_them(dtype, digits, scale):
+    rng = random.Random(digits)
+    cells = [Decimal(f"{rng.randrange(1 - 10**digits, 10**digits)}e-{scale}") for _ in range(1500)]
+    lists = pa.array([[cell, None] for cell in cells], pa.list_(pa.decimal128(digits, scale)))
+    expected = torch.tensor([[float(cell), np.nan] for cell in cells], dtype=torch.float64)
+    same(Collate(dtype=dtype)(pa.table({"x": lists})[7:])["x"], expected[7:].to(dtype))
+
+
+def test_a_whole_decimal_is_checked_for_loss():
+    column = pa.array([Decimal("0.5"), Decimal(2**24 + 1)], pa.decimal128(12, 2))
+    with pytest.raises(CollateError, match=r"row 1: .*can't be held exactly"):
+        Collate()(pa.table({"x": column}))

@@ -9,7 +9,7 @@
 
 namespace tabcollate {
 
-// As TYPE_CODES in contract.py. kHalf is no source, and kBits, which is Arrow's bool, no target.
+// As TYPE_CODES in contract.py. kBits, which is Arrow's bool, is no target.
 enum class Type {
   kInt8,
   kInt16,
@@ -170,7 +170,7 @@ void widen(const Numbers& from, int64_t first, int64_t count, char* out) {
   const char* data = from.data + first * from.stride;
   const auto copy = [&](int64_t stride) {
     for (int64_t i = 0; i < count; ++i) {
-      const To value = load<From>(data + i * stride);
+      const To value = static_cast<To>(load<From>(data + i * stride));
       std::memcpy(out + i * int64_t{sizeof(To)}, &value, sizeof value);
     }
   };
@@ -240,6 +240,7 @@ class Caster {
       case Type::kUInt16: put_as<uint16_t, int32_t>(from, first, count); break;
       case Type::kUInt32: put_as<uint32_t, int64_t>(from, first, count); break;
       case Type::kUInt64: put_as<uint64_t, uint64_t>(from, first, count); break;
+      case Type::kHalf: put_as<Half, float>(from, first, count); break;
       case Type::kFloat: put_as<float, float>(from, first, count); break;
       case Type::kDouble: put_as<double, double>(from, first, count); break;
       default: {

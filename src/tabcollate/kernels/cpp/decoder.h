@@ -99,6 +99,9 @@ struct Decoder {
     return array.cell(i, out) && (!missing || missing->blank_out(out));
   }
 
+  // Whether it only casts numbers to a float type.
+  bool gives_floats() const { return kind == kNumbers && format.is_float() && !missing; }
+
   // Whether a cell that a reader took for one number may hold the separator.
   bool splits_numbers() const {
     return separator && (separator->empty() || separator == "." || separator == "-");

@@ -32,10 +32,13 @@ struct Half {
     }
   }
 
-  // All that a cast asks of the result is whether it is infinite.
-  explicit operator double() const {
-    return (bits & 0x7FFF) == 0x7C00 ? std::numeric_limits<double>::infinity() : 0;
+  // Its bits in a float's places are the number, but for the exponent's bias.
+  explicit operator float() const {
+    const uint32_t size = uint32_t{bits & 0x7FFFu} << 13, sign = uint32_t{bits & 0x8000u} << 16;
+    const uint32_t finite = bit_cast<uint32_t>(bit_cast<float>(size) * 0x1p112f);
+    return bit_cast<float>(sign | finite | (size >= 0x7C00u << 13 ? 0x7F800000u : 0));
   }
+  explicit operator double() const { return static_cast<float>(*this); }
 };
 
 struct BFloat {

@@ -30,7 +30,9 @@ class Ingest {
     std::unique_ptr<ArrowType> type;
     ArrowChunks& data = chunks_.emplace_back();
     if (!data.open(column, &type) || (type->has_text && !ArrowChunks::is_sound(column))) return {};
-    return ArrowReader(arena_, {read.path.begin() + 1, read.path.end()}).read(data, *type);
+    return ArrowReader(arena_, {read.path.begin() + 1, read.path.end()},
+                       read.decoder.gives_floats())
+        .read(data, *type);
   }
 
  private:
@@ -67,7 +69,9 @@ class Ingest {
       if ((!table.type->has_text || ArrowChunks::is_sound(source)) && data.open(source, nullptr))
         table.data = &data;
     }
-    return table.data ? ArrowReader(arena_, read.path).read(*table.data, *table.type) : Column{};
+    return table.data ? ArrowReader(arena_, read.path, read.decoder.gives_floats())
+                            .read(*table.data, *table.type)
+                      : Column{};
   }
 };
 

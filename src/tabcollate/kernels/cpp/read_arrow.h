@@ -10,12 +10,13 @@ namespace tabcollate {
 // table does, so a table's is kept.
 struct ArrowType {
   static constexpr const char* kName = "tabcollate.arrow_type";
-  enum Form { kUnknown, kLeaves, kLists, kStruct, kDictionary };
+  enum Form { kUnknown, kLeaves, kHalves, kDecimals, kLists, kStruct, kDictionary };
 
   Form form = kUnknown;
   Array model;  // has the members that the type decides
   std::vector<ArrowType> children;
   bool has_text = false;
+  int scale = 0;               // of decimals
   std::vector<int64_t> shape;  // of each list, if it is a tensor's storage
 
   // `is_storage` passes over an extension type, whose meaning the caller knows.
@@ -53,12 +54,26 @@ struct ArrowType {
     return kind == Array::kLists ? kLists : kLeaves;
   }
 
+  // Such as "d:10,4", or "d:10,4,128" with the bits.
+  Form decimals(std::string_view format) {
+    const char* end = format.data() + format.size();
+    int precision = 0;
+    const char* rest = std::from_chars(format.data() + 2, end, precision).ptr;
+    if (rest < end) rest = std::from_chars(rest + 1, end, scale).ptr;
+    const bool is_usual = rest == end || std::string_view(rest, size_t(end - rest)) == ",128";
+    if (!is_usual || scale < 0 || scale > std::min(precision, 22) || !TC_READS_EIGHT)
+      return kUnknown;
+    return leaves(Array::kNumbers, Type::kDouble), kDecimals;
+  }
+
   Form parse(std::string_view format) {
     constexpr std::string_view kNumberLetters = "csilCSILfg";  // in the order of Type
     if (const size_t code = kNumberLetters.find(format[0]); code != format.npos) {
       return leaves(Array::kNumbers, Type(code));
     }
     if (format == "n") return kLeaves;
+    if (format == "e") return leaves(Array::kNumbers, Type::kHalf), kHalves;
+    if (format.substr(0, 2) == "d:") return decimals(format);
     if (format == "b") return leaves(Array::kNumbers, Type::kBits);
     if (format == "u" || format == "z") return indexed(Array::kTexts, Array::kSmall);
     if (format == "U" || format == "Z") return indexed(Array::kTexts, Array::kLarge);
@@ -137,8 +152,10 @@ class ArrowChunks {
 
 class ArrowReader {
  public:
-  // `path` has the field to take of each struct, outermost first.
-  ArrowReader(Arena& arena, const std::vector<int64_t>& path) : arena_(arena), path_(path) {}
+  // `path` has the field to take of each struct, outermost first. Decimals and float16 have rules
+  // of their own as labels and as integers, so they are read only if the numbers `become_floats`.
+  ArrowReader(Arena& arena, const std::vector<int64_t>& path, bool become_floats)
+      : arena_(arena), path_(path), become_floats_(become_floats) {}
 
   Column read(const ArrowChunks& data, const ArrowType& type) {
     Column column = Column::with_room(arena_, int64_t(data.chunks.size()));
@@ -154,6 +171,7 @@ class ArrowReader {
  private:
   Arena& arena_;
   const std::vector<int64_t>& path_;
+  const bool become_floats_;
 
   // Only the items `from` to `to` may be read. They lie `shift` further on, as in a sliced struct.
   Array* open(const ArrowArray& data, const ArrowType& type, size_t step, int64_t shift,
@@ -179,6 +197,9 @@ class ArrowReader {
       return array->items ? array : nullptr;
     }
     if (step < path_.size()) return nullptr;
+    if (type.form == ArrowType::kHalves) return become_floats_ ? array : nullptr;
+    if (type.form == ArrowType::kDecimals)
+      return become_floats_ && as_doubles(*array, type.scale) ? array : nullptr;
     if (type.form == ArrowType::kDictionary) return open_dictionary(data, type, *array, from, to);
     return array->kind != Array::kTexts || open_text(data, *array) ? array : nullptr;
   }
@@ -200,6 +221,25 @@ class ArrowReader {
       array = regular_lists(arena_, array, *width, array->length / *width);
     }
     return array;
+  }
+
+  // One division rounds a decimal correctly, if a double holds its digits. Otherwise false.
+  bool as_doubles(Array& array, int scale) {
+    const int64_t first = array.numbers.offset + array.first, count = array.length - array.first;
+    double *values = arena_.allocate<double>(count), greatest = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t low = load<int64_t>(array.numbers.data, 2 * (first + i));
+      const int64_t high = load<int64_t>(array.numbers.data, 2 * (first + i) + 1);
+      const bool fits = high == low >> 63 && low >> 53 == high;
+      if (!fits && !array.is_null(array.first + i)) return false;
+      values[i] = fits ? double(low) / kPowersOfTen[scale] : 0;
+      greatest = std::max(greatest, std::fabs(values[i]));
+    }
+    array.greatest_integer = uint64_t(greatest);
+    // Where the value of item 0 would be.
+    const uintptr_t start = reinterpret_cast<uintptr_t>(values) - uintptr_t(first) * 8;
+    array.numbers.data = reinterpret_cast<const char*>(start);
+    return true;
   }
 
   static bool open_text(const ArrowArray& data, Array& array) {
