@@ -3,6 +3,8 @@
 import json
 import random
 
+import numpy as np
+
 from tabcollate.kernels import native
 from tabcollate.sources.dict_text import load
 
@@ -12,6 +14,7 @@ LEAVES = [
     lambda rng: rng.choice([0, -1, 7, 2**24, 2**24 + 1, 2**63 - 1, -(2**63), 2**63]),
     lambda rng: rng.randrange(-999, 999),
     lambda rng: rng.choice([0.5, -0.0, 1e-7, 1e22, float("nan"), rng.gauss(0, 1), 3]),
+    lambda rng: rng.choice([-float("inf"), np.float64(2.5), 2 * 10**7, 2**24 + 1]),
     lambda rng: rng.random() < 0.5,
     lambda rng: rng.choice(TEXTS),
 ]
@@ -45,7 +48,7 @@ def make_maker(rng, depth):
 
 
 def comparable(value):
-    """NaN and an absent field are missing too, and a small integer may have become a float."""
+    """NaN and an absent field are missing too, and an exact integer may have become a float."""
     if isinstance(value, dict):
         fields = {key: comparable(each) for key, each in value.items()}
         return {key: each for key, each in fields.items() if each is not None}
@@ -53,7 +56,7 @@ def comparable(value):
         return list(map(comparable, value))
     if value is None or value != value:
         return None
-    return repr(float(value) if type(value) is int and abs(value) <= 2**24 else value)
+    return repr(float(value) if type(value) is int and float(np.float32(value)) == value else value)
 
 
 def check(seed):
@@ -64,8 +67,8 @@ def check(seed):
     if rng.random() < 0.5:
         at = rng.randint(0, len(cells[0]))
         cells[0] = cells[0][:at] + rng.choice(INSERTS) + cells[0][at + rng.randrange(2) :]
-    cells.insert(rng.randrange(9), rng.choice([None, "", " "]))
-    parsed = native.parse_dicts(cells)
+    cells.insert(rng.randrange(9), rng.choice([None, "", " ", "NA", "nan"]))
+    parsed = native.parse_dicts(cells, 24)
     if parsed is not None:
         parsed.validate(full=True)
         expected = [load(cell, row) for row, cell in enumerate(cells)]

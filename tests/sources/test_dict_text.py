@@ -125,3 +125,41 @@ def test_parse_gives_every_block_the_same_type(is_fitted):
         collate.fit([pa.table({"x": cells}) for cells in blocks])
     parsed = pa.concat_tables(collate.parse(pa.table({"x": cells})) for cells in blocks)
     same(collate(parsed), collate({"x": [cell for cells in blocks for cell in cells]}))
+
+
+@pytest.mark.parametrize("times", [1, 30])
+@pytest.mark.parametrize(("dtype", "lost"), [(torch.bfloat16, 257), (torch.float32, 2**24 + 1)])
+def test_an_integer_beside_floats_is_still_checked_for_loss(times, dtype, lost):
+    collate = Collate(dtype=dtype)
+    made = collate({"d": [f'{{"a": {lost - 1}}}', '{"a": 2.5}'] * times})["d.a"]
+    assert made[:2].tolist() == [[lost - 1], [2.5]]
+    with pytest.raises(CollateError, match=rf"row 0: {lost} can't be held"):
+        collate({"d": [f'{{"a": {lost}}}', '{"a": 2.5}'] * times})
+
+
+@pytest.mark.parametrize("routing", [{"columns": {"d.a": Keep()}}, {"rest": Keep()}])
+def test_kept_fields_are_as_they_were_written(routing):
+    rows = [{"a": {"x": 1}, "b": 1}, {"a": {"x": 2.5, "y": 2}, "b": 2}] * 30
+    columns = {"d.b": Scalar(), "k": Keep(source="d.a")} if "rest" in routing else {}
+    made = Collate(**{"columns": columns} | routing)({"d": list(map(json.dumps, rows))})
+    assert repr(made["k" if columns else "d.a"]) == repr([row["a"] for row in rows])
+
+
+@pytest.mark.parametrize("times", [1, 30])
+@pytest.mark.parametrize("inner", [{"z": 1}, [{"z": 1}, {"z": 2}]])
+def test_parse_reads_dicts_that_were_encoded_twice(inner, times):
+    batch = {"d": [json.dumps({"a": json.dumps(inner)})] * times}
+    routed = Collate(columns={"z": Pad(source="d.a.z")}, rest=Drop())
+    for collate in (routed, Collate().fit(batch)):
+        assert next(iter(collate(batch).values()))[0, 0] == 1
+        same(collate(collate.parse(batch)), collate(batch))
+
+
+@pytest.mark.parametrize(
+    ("source", "cell"),
+    [("d.score", '{"Score": 5}'), ("d.scoer", '{"score": 5}'), ("d.score.x", '{"score": 5}')],
+)
+def test_parse_does_not_hide_a_field_that_is_named_wrongly(source, cell):
+    collate = Collate(columns={"x": Scalar(source=source)}, rest=Drop())
+    with pytest.raises(CollateError, match="no such column"):
+        collate(collate.parse({"d": [cell]}))

@@ -142,11 +142,13 @@ class Codec(Decoding):
 
     def text(self, text: Text, depth: int) -> Decoded:
         if len(text) > _FEW and all(is_dict_text(text.at(row)) for row in (0, len(text) // 2, -1)):
-            return open_dicts(text)  # which spares the parser a fault for every cell
+            return open_dicts(
+                text, self.dtype.precision
+            )  # which spares the parser a fault for every cell
         try:
             return read_text(text, self, depth)
         except HasFields:
-            return open_dicts(text)
+            return open_dicts(text, self.dtype.precision)
 
     def labels_of(self, text: Text) -> Column | Level | None:
         """For `parse`: cells as the lists of labels that they spell, if this codec reads labels."""

@@ -131,11 +131,11 @@ def has_dicts(text: Text) -> bool:
     return bool(2 * dicts > len(cells) - cells.null_count - empty)
 
 
-def open_dicts(text: Text) -> Series | Records:
+def open_dicts(text: Text, precision: int) -> Series | Records:
     """Only Spark's vectors are not records, and only those need to be read here."""
     cells = (text.at(row) for row in range(len(text)))
     first = next(filter(is_dict_text, cells), "")
-    return read_dicts(text) if _VECTOR_KEYS.match(first) else Records()
+    return read_dicts(text, precision) if _VECTOR_KEYS.match(first) else Records()
 
 
 def settle_lists(rows: Ragged) -> Ragged:

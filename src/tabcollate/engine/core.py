@@ -114,7 +114,8 @@ class Engine:
                 result = work(run)
                 if run.nested:
                     for field in dict.fromkeys(run.nested):
-                        columns.answer(Request("nested", field, run.program.plan.wanted), issues)
+                        request = Request("nested", field, run.program.plan.wanted)
+                        self._answer(request, columns, issues, is_hooked)
                 elif issues:
                     bad_cells = bad_cells or BadCells(batch, run.program, self.bad_rows, is_hooked)
                     columns, issues = bad_cells.without(run), Issues(True)
@@ -135,7 +136,7 @@ class Engine:
             check_lengths(batch, program.used)
         while compiled.machine is None:
             for request in compiled.requests:
-                columns.answer(request, issues)
+                self._answer(request, columns, issues, is_hooked)
             compiled = self._compiled(columns, is_hooked)
         program = compiled.program
         for name, (fields, read) in program.fields.items():
@@ -149,6 +150,14 @@ class Engine:
                 stand_in = {field.name: alignment.missing_items(lengths)}
                 columns.groups[field.group] = group.with_columns(stand_in)
         return Run(program, compiled.machine, columns, self.options, issues)
+
+    def _answer(self, request: Request, columns: Columns, issues: Issues, is_hooked: bool) -> None:
+        name = request.field and request.field.name
+        columns.answer(request, issues, None if is_hooked else self.precision_for(name))
+
+    def precision_for(self, name: Hashable) -> int | None:
+        """That of the tensors of a column's fields, unless some field's cells may be kept."""
+        return None if self.routes.may_keep_part_of(name) else self.options.dtype.precision
 
     def _compiled(self, columns: Columns, is_hooked: bool) -> _Compiled:
         """Made once for a schema, unless `recipe_for` has come to answer otherwise."""
@@ -194,6 +203,6 @@ def _join_fields(recipe: Recipe, name: Hashable, column: Column, options: Option
         rows = run.rows_of(key, {})
         return {} if run.nested else recipe.lay_out(rows, options)
 
-    fields = split_fields(with_dicts_read(column))
+    fields = split_fields(with_dicts_read(column, None))
     engine = Engine(options, Routes({name: recipe}, DROP), None)
     return engine.run(Batch(tuple(fields), list(fields.values())), outputs, False)[0]

@@ -102,11 +102,13 @@ def check_padding(parent: Hashable, fields: Batch, read: Iterable[int], options:
 class Fields:
     """Splits each column of one batch into its fields at most once.
 
-    A `wanted` field that no row has is missing.
+    A `wanted` field that no row has is missing. `precision` is as for `read_dicts`.
     """
 
-    def __init__(self, wanted: Wanted = (), refuses_matrices: bool = False) -> None:
-        self._wanted, self._refuses_matrices = wanted, refuses_matrices
+    def __init__(
+        self, wanted: Wanted = (), precision: int | None = None, refuses_matrices: bool = False
+    ) -> None:
+        self._wanted, self._precision, self._refuses_matrices = wanted, precision, refuses_matrices
         self._split: dict[Hashable, Batch] = {}
 
     def of(self, parent: Hashable, value: Any) -> Batch:
@@ -127,7 +129,7 @@ class Fields:
         raise no_such_column(name, batch.names)
 
     def split(self, parent: Hashable, given: Column) -> Batch:
-        column = with_dicts_read(given)
+        column = with_dicts_read(given, self._precision)
         fields = split_fields(column)
         names = tuple([field_name(parent, key) for key in fields])
         if self._refuses_matrices:

@@ -47,7 +47,7 @@ def parse_column(
     if any(recipe.reads != "values" for recipe in recipes):
         return None
     if has_fields:
-        return _structs(column, arrow)
+        return as_structs(column, arrow, engine.precision_for(name))
     options = engine.options
     readings = [engine.routes.held(name, recipe.reading(options, name)) for recipe in recipes]
     if any(reading.needs_fit for reading in readings):
@@ -75,7 +75,7 @@ def parse_column(
     elif isinstance(codec, TimeCodec) and (codec.refused & TimeKind.NUMBER or codec.missing):
         return None  # a count would be refused under a learnt unit, or be one that `missing` lists
     if (rows := read_column(column, codec)) is None:
-        return _structs(column, arrow)
+        return as_structs(column, arrow, engine.precision_for(name))
     if (
         codec.reads_labels
         and arrow is not None
@@ -112,10 +112,11 @@ def _needs_parsing(arrow: pa.Array | None, reading: Reading) -> bool:
     return holds_text(arrow.type) and not is_other
 
 
-def _structs(column: Column, arrow: pa.Array | None) -> pa.Array | None:
+def as_structs(column: Column, arrow: pa.Array | None, precision: int | None) -> pa.Array | None:
+    """None unless it has dicts as text, which Arrow can hold."""
     if arrow is not None and not holds_text(arrow.type):
         return None
-    read = with_dicts_read(column)
+    read = with_dicts_read(column, precision)
     return None if read is column else to_arrow(read)
 
 

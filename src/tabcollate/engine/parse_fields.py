@@ -8,13 +8,16 @@ from collections.abc import Hashable
 import pyarrow as pa
 
 from tabcollate.engine.core import Engine
-from tabcollate.engine.parse_column import parse_column
+from tabcollate.engine.fields import Fields
+from tabcollate.engine.parse_column import as_structs, parse_column
 from tabcollate.engine.plan import Plan, recipe_of_field
 from tabcollate.engine.routes import is_dropped
 from tabcollate.errors import CollateError
 from tabcollate.recipes.base import Recipe
 from tabcollate.sources.buffers import chunks_of, concat
-from tabcollate.sources.fields import absent_field, field_name, parents_of, split_fields
+from tabcollate.sources.dict_text import is_dict_text
+from tabcollate.sources.export import to_list
+from tabcollate.sources.fields import absent_field, field_name, holds_text, parents_of, split_fields
 from tabcollate.sources.to_arrow import to_arrow
 
 
@@ -32,12 +35,14 @@ def typed_fields(
         recipes.append(routed or routes.default(name))
     if any(recipe.reads == "cells" for recipe in recipes):
         return array
-    fields = dict(split_fields(array))
-    present = {field_name(name, key) for key in fields}
-    for wanted in map(str, plan.wanted):
-        if wanted.startswith(prefix) and present.isdisjoint([wanted, *parents_of(wanted)]):
-            key = wanted.removeprefix(prefix).partition(".")[0]
-            fields[key] = to_arrow(absent_field(array))
+    if name in plan.parents and holds_text(array.type) and any(map(is_dict_text, to_list(array))):
+        if (structs := as_structs(array, array, engine.precision_for(name))) is None:
+            return array
+        array = structs
+    fields, split = dict(split_fields(array)), Fields(plan.wanted).split(name, array)
+    for absent in split.names[len(split.present_names()) :]:
+        key = str(absent).removeprefix(prefix).partition(".")[0]
+        fields[key] = to_arrow(absent_field(array))
     typed = {}
     for key in sorted(fields):
         child = field_name(name, key)
@@ -49,5 +54,5 @@ def typed_fields(
     parsed = None
     with contextlib.suppress(CollateError):  # collating reports it, unless it is cut off
         parsed = parse_column(name, array, None, recipes, False, engine)
-    is_read = recipes or name in engine.bad_rows.identify
+    is_read = recipes or name in plan.parents or name in engine.bad_rows.identify
     return parsed if parsed is not None else array if is_read else None

@@ -77,6 +77,18 @@ class Routes:
         is_source = any(name in (source, *parents_of(source)) for source in read)
         return is_dropped(self.recipe(name, self.rest)) and not is_source
 
+    def may_keep_part_of(self, name: Hashable) -> bool:
+        """Whether some key may give the cells of this column, or of a field of it, as they are."""
+        if self.override is not None or (self.rest is not None and self.rest.reads == "cells"):
+            return True
+        family = {name, *parents_of(name)}
+        return any(kept in family or name in parents_of(kept) for kept in self._kept)
+
+    @cached_property
+    def _kept(self) -> list[Hashable]:
+        keeping = ((k, each) for k, each in self.columns.items() if each and each.reads == "cells")
+        return [name for key, each in keeping for name in each.columns_of(key)]
+
     def may_lack(self, name: Hashable) -> bool:
         """Whether this column is missing where a batch lacks it, whatever its recipe says."""
         return self.is_lenient or not self._optional.isdisjoint([name, *parents_of(name)])

@@ -70,7 +70,8 @@ class Columns:
         is_split = fields and fields[0].parent is None
         return self.groups[fields[0].group].present_names() if is_split else names_of(fields)
 
-    def answer(self, request: Request, issues: Issues) -> None:
+    def answer(self, request: Request, issues: Issues, precision: int | None) -> None:
+        """`precision` is as for `read_dicts`."""
         what, field, names, _ = request
         recipe, name = None, field and field.name
         if field is None:
@@ -83,7 +84,7 @@ class Columns:
         elif (split := self.answers.get(("split", name))) is not None:
             group = self.groups[split[0]]
         else:
-            group = self._split(field, names, issues)
+            group = self._split(field, Fields(names, precision, refuses_matrices=True), issues)
         self.answers[what, name] = len(self.groups), recipe
         self.groups.append(group)
         # Equal recipes may differ, as 0.0 and -0.0 do. The program keeps the recipe, and its id.
@@ -109,8 +110,8 @@ class Columns:
                 unwrap(value, None)  # which refuses wrappers on some cells only
             return as_column(value)
 
-    def _split(self, field: Field, wanted: Wanted, issues: Issues) -> Batch:
-        split = partial(Fields(wanted, refuses_matrices=True).split, field.name)
+    def _split(self, field: Field, splitter: Fields, issues: Issues) -> Batch:
+        split = partial(splitter.split, field.name)
         with in_column(field.name):
             column = as_column(self.value(field))
             if (fields := issues.attempt(field.name, split, column)) is None:

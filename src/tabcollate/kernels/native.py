@@ -146,8 +146,8 @@ def parse_times(cells: Cells) -> tuple[Array, list[int]]:
     return counts.view(f"M8[{unit}]"), result[1]
 
 
-def parse_dicts(cells: Cells) -> pa.Array | None:
-    if (parsed := _native.parse_dicts(cells)) is None:
+def parse_dicts(cells: Cells, precision: int) -> pa.Array | None:
+    if (parsed := _native.parse_dicts(cells, precision)) is None:
         return None
     try:
         return _as_arrow(parsed)

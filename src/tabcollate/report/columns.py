@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 
 from tabcollate.codecs.numbers import Codec
-from tabcollate.core.dtypes import FLOAT64
+from tabcollate.core.dtypes import FLOAT32, FLOAT64
 from tabcollate.core.faults import HasFields
 from tabcollate.engine.fields import Fields
 from tabcollate.engine.names import check_lengths
@@ -67,7 +67,7 @@ def _leaves(
         yield _dropped(name, cells, "Only a column named by a string can have its fields routed.")
         return
     try:
-        fields = Fields().of(name, cells)
+        fields = Fields(precision=FLOAT32.precision).of(name, cells)
         is_struct = isinstance(cells, Mapping) or (isinstance(cells, ARROW) and not _is_text(cells))
         if len(fields.names) > _MOST_KEYS and not is_struct:
             yield _dropped(name, cells, f"Its dicts have over {_MOST_KEYS:,} different keys.")

@@ -34,10 +34,15 @@ def is_dict_text(cell: object) -> bool:
     return isinstance(cell, str) and _DICT_START.match(cell, 0, _START) is not None
 
 
-def read_dicts(text: Text) -> Series:
-    """As structs where the cells are alike, and otherwise as Python's objects."""
-    if len(text) > _FEW_ROWS and (structs := kernels.parse_dicts(text.for_kernels())) is not None:
-        return structs
+def read_dicts(text: Text, precision: int | None) -> Series:
+    """As Python's objects, or as structs if the fields are to be tensors of this precision.
+
+    Structs are far quicker, but give every dict all keys, and every number of a field one type.
+    """
+    if precision is not None and len(text) > _FEW_ROWS:
+        structs = kernels.parse_dicts(text.for_kernels(), precision)
+        if structs is not None:
+            return structs
     cells = text.cells if isinstance(text.cells, list) else buffers.as_strings(text).to_pylist()
     objects, faults = [], []
     for row, cell in enumerate(cells):

@@ -55,27 +55,27 @@ def refuse_matrices(
         )
 
 
-def with_dicts_read(column: Column) -> Column:
-    """The column with any dicts that are written as text in it as structs or dicts."""
+def with_dicts_read(column: Column, precision: int | None) -> Column:
+    """The column after `read_dicts`, if it has dicts that are written as text."""
     if isinstance(column, ARROW):
         if getattr(column.type, "extension_name", None) == extensions.PICKLED:
-            return with_dicts_read(to_list(column))
+            return with_dicts_read(to_list(column), precision)
         if not holds_text(column.type):
             return column
         if column.type.id in TEXT_WIDTHS:
             first, *others = buffers.chunks_of(column)
             if not others and len(first) and is_dict_text(Text(first).at(0)):
-                return read_dicts(Text(first))
+                return read_dicts(Text(first), precision)
             cells = buffers.concat([buffers.as_strings(Text(each)) for each in (first, *others)])
             has_dicts = pc.any(pc.match_substring_regex(cells, DICT_START)).as_py()
-            return read_dicts(Text(cells)) if has_dicts else column
+            return read_dicts(Text(cells), precision) if has_dicts else column
     elif not isinstance(column, list) and not _may_hold_text(column):
         return column
     cells = column if isinstance(column, list) else to_list(column)
     types = kernels.types_of(cells)
     if types <= {str, float, type(None)} and any(map(is_dict_text, cells)):
         texts = [None if is_missing(c) else str(c) for c in cells] if float in types else cells
-        return read_dicts(Text(texts))
+        return read_dicts(Text(texts), precision)
     return cells
 
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cells.h"
+#include "label_spelling.h"
 #include "number.h"
 
 namespace tabcollate {
@@ -43,16 +43,18 @@ struct ParsedColumn {
     entries.push_back(kind == kTexts || kind == kLists ? entries.back() : 0);
   }
 
-  TC_INLINE bool put_integer(int64_t value) {
-    if (kind == kDoubles) return passes_as_float(value) && put_double(double(value));
+  TC_INLINE bool put_integer(int64_t value, int precision) {
+    if (kind == kDoubles) return is_exact(value, precision) && put_double(double(value), precision);
     entries.push_back(value);
     return becomes(kIntegers);
   }
 
-  bool put_double(double value) {
+  bool put_double(double value, int precision) {
     if (kind == kIntegers) {
-      if (!std::all_of(entries.begin(), entries.end(), passes_as_float)) return false;
-      for (int64_t& entry : entries) entry = bit_cast<int64_t>(double(entry));
+      for (int64_t& entry : entries) {
+        if (!is_exact(entry, precision)) return false;
+        entry = bit_cast<int64_t>(double(entry));
+      }
       kind = kDoubles;
     }
     entries.push_back(bit_cast<int64_t>(value));
@@ -60,8 +62,11 @@ struct ParsedColumn {
   }
 
  private:
-  // A larger integer must stay one, or its loss in float32 would not be found.
-  static bool passes_as_float(int64_t value) { return value >= -(1 << 24) && value <= 1 << 24; }
+  // Any other integer must stay one, or its loss in the tensor's dtype would not be found.
+  static bool is_exact(int64_t value, int precision) {
+    const uint64_t size = value < 0 ? 0 - uint64_t(value) : uint64_t(value);
+    return size >> 53 == 0 && holds(size, precision);
+  }
 };
 
 class DictParser {
@@ -69,12 +74,12 @@ class DictParser {
   ParsedColumn rows;
 
   // Where the keys are each row's own, nulls would take far more memory than the text does.
-  explicit DictParser(int64_t bytes) : spare_nulls_(bytes + 4096) {}
+  DictParser(int64_t bytes, int precision) : precision_(precision), spare_nulls_(bytes + 4096) {}
 
   bool put(const Cell& cell) {
     p_ = cell.begin, end_ = cell.end, spellings_ = 0;
     skip_space();
-    if (p_ == end_) return rows.put_null(), true;
+    if (p_ == end_ || says_missing({p_, end_, end_, false})) return rows.put_null(), true;
     return put_value(rows, 0) && p_ == end_ && spellings_ != (kJson | kPython);
   }
 
@@ -91,6 +96,7 @@ class DictParser {
   enum Spelling { kJson = 1, kPython = 2 };
   static constexpr int kMostDepth = 16, kMostFields = 256;
 
+  const int precision_;
   const char *p_ = nullptr, *end_ = nullptr;
   int spellings_ = 0;  // that this cell has shown
   int fields_ = 0;
@@ -138,7 +144,15 @@ class DictParser {
       return column.entries.push_back(int64_t(column.text.size())), true;
     }
     if (take_word("null", kJson) || take_word("None", kPython)) return column.put_null(), true;
-    if (take_word("NaN", kJson) || take_word("nan", kPython)) return column.put_double(NAN);
+    if (take_word("NaN", kJson) || take_word("nan", kPython))
+      return column.put_double(NAN, precision_);
+    if (take_word("Infinity", kJson) || take_word("inf", kPython))
+      return column.put_double(HUGE_VAL, precision_);
+    if (take_word("-Infinity", kJson) || take_word("-inf", kPython))
+      return column.put_double(-HUGE_VAL, precision_);
+    for (const char* call : {"np.float64(", "np.int64(", "np.float32(", "np.int32("}) {
+      if (take_word(call, kPython)) return put_value(column, depth + 1) && take(')');
+    }
     const bool is_true = take_word("true", kJson) || take_word("True", kPython);
     if (!is_true && !take_word("false", kJson) && !take_word("False", kPython)) return false;
     column.entries.push_back(is_true);
@@ -155,12 +169,12 @@ class DictParser {
     skip_space();
     if (number.integer) {
       const Value<int64_t> integer = convert<int64_t>(number, 0);
-      return !integer.flag && column.put_integer(integer.value);
+      return !integer.flag && column.put_integer(integer.value, precision_);
     }
     const char* point = number.begin;
     while (is_digit(*point)) ++point;
     if (*point == '.' && (point + 1 == number.end || !is_digit(point[1]))) return false;
-    return column.put_double(convert<double>(number, 53).value);
+    return column.put_double(convert<double>(number, 53).value, precision_);
   }
 
   bool put_list(ParsedColumn& column, int depth) {

@@ -25,9 +25,11 @@ Object for_python(const ParsedColumn& column) {
 // Gives the members of a `ParsedColumn`, or None.
 PyObject* parse_dicts(PyObject* args) {
   PyObject* source;
-  checked(PyArg_ParseTuple(args, "O", &source));
+  int precision;
+  checked(PyArg_ParseTuple(args, "Oi", &source, &precision));
+  require(precision > 0 && precision < 64, "precision out of range");
   const Cells cells(source);
-  DictParser parser(cells.bytes);
+  DictParser parser(cells.bytes, precision);
   bool is_parsed = cells.corrupt_row < 0 && cells.bytes <= INT32_MAX;  // as Arrow's offsets are
   {
     const WithoutGil unlocked(cells.bytes > WithoutGil::kTextBytes);

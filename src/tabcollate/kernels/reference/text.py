@@ -191,9 +191,10 @@ def take_text(cells: Cells, rows: Array) -> Texts:
     return joined(texts)
 
 
-def parse_dicts(cells: Cells) -> pa.Array | None:
+def parse_dicts(cells: Cells, precision: int) -> pa.Array | None:
     """Dicts in JSON's or Python's spelling as structs, also inside lists.
 
+    Integers beside floats become floats, if `precision` bits hold them.
     None leaves them to `load` in sources/dict_text.py, which defines what each cell means.
     """
     return None
