@@ -90,8 +90,8 @@ $(SANITIZED)/.built: $(shell find src/tabcollate -name '*.py') $(KERNEL) | setup
 # that start a DataLoader are marked slow, and the test of forking has a process of its own.
 sanitize: $(SANITIZED)/.built
 	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys -m "not slow and not ray" \
-		tests/kernels tests/sources tests/codecs tests/recipes tests/engine tests/test_collator.py \
-		--ignore tests/engine/test_threads.py
+		tests/kernels tests/sources tests/codecs tests/steps tests/recipes tests/engine \
+		tests/test_collator.py --ignore tests/engine/test_threads.py
 	$(UNDER_SANITIZERS) $(BIN)/python -m pytest --capture=sys tests/engine/test_threads.py
 
 fuzz: $(SANITIZED)/.built

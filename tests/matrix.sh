@@ -16,7 +16,7 @@ export TABCOLLATE_BACKEND=native PIP_ROOT_USER_ACTION=ignore
 mkdir -p "$work"
 
 kernel_only=(tests/kernels/test_{loops,parser,fuzzers}.py)
-core=(-m "not slow and not ray" tests/{kernels,codecs,recipes,engine,sources,files,fitting,config}
+core=(-m "not slow and not ray" tests/{kernels,codecs,steps,recipes,engine,sources,files,fitting,config}
   tests/{release,loading} tests/test_{collator,extend,portability}.py)
 
 conda_forge() { # FOLDER ARG...
