@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,10 @@ __all__ = ["Unpack", "collate_dataset"]
 
 _COLUMN = "packed_batch"
 _BINARY = (pa.large_binary(), pa.binary(), pa.binary_view())
+# Ray 2.52 and 2.53 would otherwise apply a later `limit` to the rows, not to the batches.
+_NEW_ROWS: dict[str, Any] = dict.fromkeys(
+    {"udf_modifying_row_count"} & inspect.signature(Dataset.map_batches).parameters.keys(), True
+)
 
 
 def collate_dataset(
@@ -75,7 +80,7 @@ def collate_dataset(
 
     # Ray cuts the batches where it can, since it joins small blocks for that.
     size = batch_size if length_column is None and not skips_rows(collate) else None
-    packed = ds.map_batches(collate_batches, batch_size=size, batch_format="pyarrow")
+    packed = ds.map_batches(collate_batches, batch_size=size, batch_format="pyarrow", **_NEW_ROWS)
     return packed.map_batches(_in_one_chunk, batch_size=None, batch_format="pyarrow")
 
 

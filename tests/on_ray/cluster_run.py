@@ -89,7 +89,7 @@ def run(cluster, folder):
     ray.train.torch.TorchTrainer(
         train_loop,
         train_loop_config={"folder": folder},
-        datasets={"train": epoch, "packed": packed(folder, folder / "trained")},
+        datasets={"train": epoch, "packed": packed(folder, folder / "trained").limit(201)},
         scaling_config=ray.train.ScalingConfig(num_workers=2, placement_strategy="STRICT_SPREAD"),
         run_config=ray.train.RunConfig(storage_path=str(folder)),
     ).fit()

@@ -33,6 +33,11 @@ def rows_of(found):
     return sorted(itertools.chain.from_iterable(batch["row"].tolist() for batch in found))
 
 
+def test_a_limit_counts_batches(local_ray):
+    packed = collate_dataset(in_blocks(TABLE), PADDED, batch_size=2).limit(6)
+    assert [len(batch["row"]) for batch in unpacked(packed)] == [2] * 6
+
+
 def test_batches_are_the_collator_s_also_from_parquet(local_ray, tmp_path):
     table = TABLE[:100].append_column("j", TABLE["x"][:100]).append_column("name", [["é"] * 100])
     columns = {"row": ROW, "x": Pad(mask=True), "text": Chain(offsets=True), "j": Jagged()}
