@@ -4,6 +4,7 @@ HOME is a temporary folder inside the block, so credentials that are stored at h
 Give Ray Train a `storage_path`, or its results go to that folder too.
 """
 
+import atexit
 import logging
 import os
 import shutil
@@ -12,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -26,26 +28,34 @@ QUIET = {
 }
 
 
+@cache
+def _home() -> str:
+    """One for the whole process, since a second Ray looks there for the first one's token."""
+    home = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    return home
+
+
 @contextmanager
 def offline_settings() -> Iterator[None]:
     """Keep any Ray that is started in this block on loopback and out of the home directory."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        # Without this file Ray queries cloud metadata addresses, even with usage stats off.
-        Path(home, "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
-        settings = {
-            "HOME": home,
-            "USERPROFILE": home,
-            "PYTHONUSERBASE": site.getuserbase(),  # Workers still find `pip install --user`.
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "",  # A cluster would report that stats are off.
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this means loopback only.
-        }
-        if sys.platform != "win32":
-            settings["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
-        # This process read the loopback setting when it imported Ray.
-        loopback = patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False)
-        with patch.dict(os.environ, settings), loopback:
-            yield
+    home = _home()
+    # Without this file Ray queries cloud metadata addresses, even with usage stats off.
+    Path(home, "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
+    settings = {
+        "HOME": home,
+        "USERPROFILE": home,
+        "PYTHONUSERBASE": site.getuserbase(),  # Workers still find `pip install --user`.
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "",  # A cluster would report that stats are off.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this means loopback only.
+    }
+    if sys.platform != "win32":
+        settings["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    # This process read the loopback setting when it imported Ray.
+    loopback = patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False)
+    with patch.dict(os.environ, settings), loopback:
+        yield
 
 
 @contextmanager

@@ -42,3 +42,14 @@ def test_a_failure_shows_the_logs():
     )
     assert done.returncode == 1
     assert re.search("a log line.*ValueError: the cause", done.stderr, re.DOTALL)
+
+
+def test_one_process_may_start_ray_twice():
+    done = run(
+        "-c",
+        "import local_ray, ray\n"
+        "for number in range(2):\n"
+        "    with local_ray.local_ray(1):\n"
+        "        print(ray.get(ray.put(number)))",
+    )
+    assert (done.returncode, done.stdout.split()) == (0, ["0", "1"])
