@@ -71,7 +71,8 @@ demo)
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   git clone --quiet . "$scratch/source"
-  for version in ${*:-3.10 3.14 3.15}; do
+  [ $# != 0 ] || set -- 3.10 3.14 3.15
+  for version in "$@"; do
     if [ "$version" = 3.15 ]; then
       conda_forge "$version" "python=$version" pip
       extras=pandas example=travel_time.py libraries=
@@ -79,7 +80,7 @@ demo)
       conda_forge "$version" "python=$version" pip pytorch-cpu
       extras=ray,pandas example=train_with_ray.py libraries=$work/$version/lib/libstdc++.so.6
     fi
-    python=(env "LD_PRELOAD=$libraries" "$work/$version/bin/python")
+    run=(env "LD_PRELOAD=$libraries" "$work/$version/bin/python")
     pip=("$work/$version/bin/python" -m pip --quiet)
     "${pip[@]}" wheel --no-deps --wheel-dir "$scratch/$version" "$scratch/source"
     cp -R "$scratch"/source/{examples/*.py,docker/smoke_test.py} "$scratch/$version"
@@ -87,7 +88,7 @@ demo)
       "${pip[@]}" install "tabcollate[$extras] @ $origin" scikit-learn
       echo "Python $version, from ${origin##*/}"
       # shellcheck disable=SC2086 # OFFLINE is a command with its arguments.
-      (cd "$scratch/$version" && "${python[@]}" smoke_test.py && ${OFFLINE:-} "${python[@]}" $example)
+      (cd "$scratch/$version" && "${run[@]}" smoke_test.py && ${OFFLINE:-} "${run[@]}" $example)
       "${pip[@]}" uninstall --yes tabcollate
     done
     git -C "$scratch/source" clean --quiet -dfx

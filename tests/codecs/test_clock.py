@@ -1,6 +1,7 @@
 """TimePart gives what pandas gives, however the times come."""
 
 import datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,12 @@ def test_it_is_in_the_columns_own_zone_or_the_given_one(part, zone):
 def test_it_holds_over_centuries(part):
     seconds = np.random.default_rng(0).integers(-5e9, 9e9, 500)
     times = pd.Series(pd.to_datetime(seconds, unit="s", utc=True))
-    expected = [getattr(t.tz_convert("Europe/Paris"), IN_PANDAS.get(part, part)) for t in times]
+    # pandas 2 would take the zone's name to pytz, whose rules end in 2037.
+    local = (
+        datetime.datetime.fromtimestamp(at, ZoneInfo("Europe/Paris")) for at in seconds.tolist()
+    )
+    clocks = (pd.Timestamp(time.replace(tzinfo=None)) for time in local)
+    expected = [getattr(clock, IN_PANDAS.get(part, part)) for clock in clocks]
     step = TimePart(part, "Europe/Paris")
     same(one(times, Scalar(transform=step)), expected)
     same(one(seconds * 1000, Scalar(transform=step, time_unit="ms")), expected)

@@ -112,3 +112,13 @@ def test_a_listed_number_is_no_date(day):
 @pytest.mark.parametrize("column", [["99999999", "1e8"], [99999999, 1e8], ["100000000"]])
 def test_a_listed_integer_is_told_from_the_float32_that_it_rounds_to(column):
     same(one(column, Scalar(missing=[99999999])), [nan, 1e8][-len(column) :])
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_a_slice_of_text_keeps_its_labels_beside_a_missing_word(kind):
+    column = pa.array(["bb", "a", "?", "bb", "a"], kind)[1:]
+    collate = Collate(rest=Pad(vocabulary=Vocabulary(), missing=["?"])).fit({"x": column})
+    assert collate.columns["x"].vocabulary.labels == ["a", "bb"]
+    same(collate({"x": column})["x"], torch.tensor([[3], [0], [4], [3]]))
+    lists = pa.array(["[22]", "[1, ?]", "?", "[333]"], kind)[1:]
+    same(one(lists, Pad(missing=["?"], value=0)), [[1, nan], [0, 0], [333, 0]])

@@ -47,6 +47,7 @@ def test_files_that_were_saved_alike_share_a_note(tmp_path):
     assert report.notes == (f"{tmp_path / 'a.csv'} and 1 more: The delimiter is ';'.",)
 
 
+@pytest.mark.skipif(pa.__version__.startswith("18."), reason="it can't add a field to a struct")
 def test_a_parquet_folder_has_the_union_of_its_schemas(tmp_path):
     first = {"x": [None], "f": pa.array([0.5], pa.float32()), "s": [{"a": 1}]}
     first["label"] = pa.array(["u"]).dictionary_encode()

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import statistics
+import sys
 import tracemalloc
 
 import numpy as np
@@ -72,6 +73,7 @@ def test_they_are_exact_where_there_are_few_distinct_values():
     assert list(edges) == np.quantile(column, np.arange(1, 50) / 50).tolist()
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="pstdev is not correctly rounded")
 @pytest.mark.parametrize("scale", [5e-324, 1e-200, 1, 1e300])
 def test_moments_are_correctly_rounded(scale):
     column = [*(NORMAL[:5000] * 100 * scale).tolist(), 0.0]

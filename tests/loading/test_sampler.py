@@ -130,6 +130,7 @@ def test_a_loaded_state_outlasts_a_peek_and_a_count_from_zero():
     assert epoch(resumed, 0) == epoch(sampler(), 3)[7:]
 
 
+@pytest.mark.skipif(np.__version__ == "1.26.0", reason="it opens no array that NumPy 2 pickled")
 def test_a_state_and_a_pickle_of_format_1_still_load():
     """Release 0.2.0 wrote both, and gave these batches. Never write them again."""
     state = {"format": 1, "epoch": 2, "step": 3, "plan": 2579158197}

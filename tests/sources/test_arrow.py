@@ -300,3 +300,22 @@ def test_chunks_with_their_own_dictionaries_of_float16_keep_their_values(in_list
     chained = tc.uncollate({"x": table["x"]}, offsets={"x": [0, 6]})
     for batch in (collate(table), loaded, collate(chained)):
         assert batch["x"].flatten().tolist() == [0, 9, 1, 9, 2, 9]
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [
+        lambda views: views,
+        lambda views: pa.StructArray.from_arrays([views], ["v"]),
+        lambda views: pa.ListArray.from_arrays([0, 1, 2], views),
+        lambda views: pa.DictionaryArray.from_arrays([0, 1], views),
+    ],
+)
+def test_short_text_that_was_cast_to_views(nest):
+    """Before version 25, Arrow leaves such an array's data buffer out."""
+    table = pa.table({"x": nest(pa.array(["1", "2"]).cast(pa.string_view()))})
+    for batch in (table, {"x": table["x"]}, table.to_batches()[0]):
+        assert [each.tolist() for each in LiteralEvalFloat32Collate()(batch).values()] == [
+            [[1], [2]]
+        ]
+    assert len(LiteralEvalFloat32Collate().fit(table.to_reader())(table)) == 1

@@ -138,7 +138,11 @@ def test_a_dropped_column_is_never_read():
         assert list(collate(batch)) == ["a"]
 
 
-@pytest.mark.parametrize("hold", [lambda table: table, pa.Table.to_pandas], ids=["table", "frame"])
+@pytest.mark.parametrize(
+    "hold",
+    [lambda table: table, lambda table: table.to_batches()[0], pa.Table.to_pandas],
+    ids=["table", "record batch", "frame"],
+)
 def test_columns_of_one_name_may_be_dropped(hold):
     batch = hold(pa.table([["a"], [1.5], ["b"]], names=["note", "x", "note"]))
     for collate in (Collate(columns={"note": Drop()}), Collate(columns={"x": None}, rest=Drop())):

@@ -164,4 +164,6 @@ def _plain(word: str, stated: Format) -> str | int | float:
 def with_nulls(text: Text, where: Array) -> Text:
     if not where.any():
         return text
-    return Text(pc.if_else(where, None, buffers.as_strings(text, LABELS)), flag=text.flag)
+    # Before Arrow 24, `if_else` gives a slice of text the wrong offsets.
+    rows = pa.array(np.arange(len(where)), mask=where)
+    return Text(buffers.as_strings(text, LABELS).take(rows), flag=text.flag)

@@ -92,7 +92,7 @@ def _batches(data: Any) -> Iterator[Any]:
     if hasattr(data, "__arrow_c_stream__") and not isinstance(data, Sized | pa.RecordBatchReader):
         data = pa.RecordBatchReader.from_stream(data)
     if isinstance(data, pa.RecordBatchReader):
-        tables = map(pa.table, data)
+        tables = (pa.Table.from_batches([batch]) for batch in data)
         yield next(tables, data.schema.empty_table())
         yield from tables
     elif _is_one_batch(data):

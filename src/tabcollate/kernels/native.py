@@ -29,11 +29,29 @@ from tabcollate.kernels.contract import (
 
 _HEADROOM = 1.125  # over the estimate from a sample of the rows
 _SMALL = 1 << 12  # so many entries are always allocated, if the text could hold them
+_LACKS_BUFFERS = int(pa.__version__.partition(".")[0]) < 25
+
+
+def _can_export_views(data: pa.Table | pa.ChunkedArray | pa.Array) -> bool:
+    """An older Arrow's cast to a view type may leave a buffer out, and its export then crashes."""
+    if not _LACKS_BUFFERS:
+        return True
+    if isinstance(data, pa.StringViewArray | pa.BinaryViewArray):
+        return all(buffer is not None for buffer in data.buffers()[2:])
+    if isinstance(data, pa.Table | pa.ChunkedArray):
+        parts = data.columns if isinstance(data, pa.Table) else data.chunks
+    elif isinstance(data, pa.StructArray | pa.UnionArray):
+        parts = map(data.field, range(data.type.num_fields))
+    else:
+        parts = (getattr(data, n) for n in ("storage", "dictionary", "values") if hasattr(data, n))
+    return all(map(_can_export_views, parts))
+
 
 _native.know_classes(
     *(np.ndarray, np.generic, np.float64, np.str_, pa.ChunkedArray, datetime, date),
     *(datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=timezone.utc), date(1970, 1, 1)),
     *("tzinfo", "days", "seconds", "microseconds"),
+    _can_export_views,
 )
 rebase, longest_lists, gather, pad = (
     _native.rebase,

@@ -63,7 +63,7 @@ class FrameBatch(Batch):
         without_repeats(names, None)
         frame = self._frame.copy(deep=False)
         for name in names:
-            frame[name] = index.get_level_values(name)
+            frame[name] = index if index.nlevels == 1 else index.get_level_values(name)
         return FrameBatch(frame, None, tuple(names))
 
     def given(self, index: int) -> Any:
@@ -163,7 +163,7 @@ def as_batch(data: Any, enums: bool = True, is_unread: IsUnread | None = None) -
     if isinstance(data, pa.Table):
         return TableBatch(data, is_unread)
     if type(data) is pa.RecordBatch:
-        return TableBatch(pa.Table.from_batches([data]))
+        return TableBatch(pa.Table.from_batches([data]), is_unread)
     if type(data) is list and data and type(data[0]) is dict:
         return RowsBatch(data)
     if type(data) is LazyColumns:

@@ -27,12 +27,11 @@ class Ingest {
     }
     if (Py_TYPE(column) != classes.chunked_array) return {};
     const Object kept(Py_NewRef(column));
-    std::unique_ptr<ArrowType> type;
     ArrowChunks& data = chunks_.emplace_back();
-    if (!data.open(column, &type) || (type->has_text && !ArrowChunks::is_sound(column))) return {};
+    if (!data.open(column, nullptr)) return {};
     return ArrowReader(arena_, {read.path.begin() + 1, read.path.end()},
                        read.decoder.gives_floats())
-        .read(data, *type);
+        .read(data);
   }
 
  private:
@@ -66,12 +65,11 @@ class Ingest {
       PyObject* source = given.object();
       table.type = &in_capsule<ArrowType>(given.object());
       ArrowChunks& data = chunks_.emplace_back();
-      if ((!table.type->has_text || ArrowChunks::is_sound(source)) && data.open(source, nullptr))
-        table.data = &data;
+      if (data.open(source, table.type)) table.data = &data;
     }
-    return table.data ? ArrowReader(arena_, read.path, read.decoder.gives_floats())
-                            .read(*table.data, *table.type)
-                      : Column{};
+    return table.data
+               ? ArrowReader(arena_, read.path, read.decoder.gives_floats()).read(*table.data)
+               : Column{};
   }
 };
 

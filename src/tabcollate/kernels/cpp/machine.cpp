@@ -136,8 +136,9 @@ PyObject* know_classes(PyObject* args) {
         &classes.chunked_array, &classes.datetime, &classes.date}) {
     *each = as_class(given.object());
   }
-  for (PyObject** each : {&classes.epoch, &classes.utc_epoch, &classes.first_day, &classes.tzinfo,
-                          &classes.days, &classes.seconds, &classes.microseconds})
+  for (PyObject** each :
+       {&classes.epoch, &classes.utc_epoch, &classes.first_day, &classes.tzinfo, &classes.days,
+        &classes.seconds, &classes.microseconds, &classes.can_export_views})
     *each = Py_NewRef(given.object());
   Py_RETURN_NONE;
 }

@@ -12,6 +12,7 @@ struct Classes {
   PyTypeObject *array, *scalar, *double_scalar, *text_scalar, *chunked_array, *datetime, *date;
   PyObject *epoch, *utc_epoch, *first_day;
   PyObject *tzinfo, *days, *seconds, *microseconds;  // the names of attributes
+  PyObject* can_export_views;
 };
 inline Classes classes;
 

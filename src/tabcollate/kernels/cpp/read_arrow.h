@@ -1,8 +1,11 @@
 // Reads Arrow's arrays where they lie, through the C data interface.
 #pragma once
 
+#include <optional>
+
 #include "array.h"
 #include "arrow_abi.h"
+#include "numpy.h"
 
 namespace tabcollate {
 
@@ -15,12 +18,13 @@ struct ArrowType {
   Form form = kUnknown;
   Array model;  // has the members that the type decides
   std::vector<ArrowType> children;
-  bool has_text = false;
+  bool has_text = false, has_views = false;
   int scale = 0;               // of decimals
   std::vector<int64_t> shape;  // of each list, if it is a tensor's storage
 
   // `is_storage` passes over an extension type, whose meaning the caller knows.
   explicit ArrowType(const ArrowSchema& schema, int depth = 0, bool is_storage = false) {
+    has_views = !depth && holds_views(schema);
     if (depth > 2 * kMaxRank || (depth && !is_storage && is_extension(schema.metadata))) return;
     for (int64_t i = 0; i < schema.n_children; ++i)
       children.emplace_back(*schema.children[i], depth + 1);
@@ -33,6 +37,12 @@ struct ArrowType {
   }
 
  private:
+  static bool holds_views(const ArrowSchema& schema) {
+    return schema.format[0] == 'v' || (schema.dictionary && holds_views(*schema.dictionary)) ||
+           std::any_of(schema.children, schema.children + schema.n_children,
+                       [](const ArrowSchema* child) { return holds_views(*child); });
+  }
+
   static bool is_extension(const char* metadata) {
     const char* p = metadata;
     for (int32_t texts = p ? 2 * load<int32_t>(std::exchange(p, p + 4)) : 0; texts > 0; --texts) {
@@ -107,6 +117,7 @@ struct ArrowType {
 class ArrowChunks {
  public:
   std::vector<ArrowArray> chunks;
+  const ArrowType* type = nullptr;
 
   ArrowChunks() = default;
   ArrowChunks(const ArrowChunks&) = delete;
@@ -114,23 +125,25 @@ class ArrowChunks {
     for (ArrowArray& chunk : chunks) chunk.release(&chunk);
   }
 
-  // The interface has no sizes for buffers of text, so Arrow checks the outer offsets.
-  static bool is_sound(PyObject* data) {
-    return succeeded(PyObject_CallMethod(data, "validate", nullptr));
-  }
-
-  // False if Arrow can't export it. The type is read if one is asked for.
-  bool open(PyObject* data, std::unique_ptr<ArrowType>* type) {
+  // False if Arrow can't export it. The type is read unless it is `known`.
+  bool open(PyObject* data, const ArrowType* known) {
     PyObject* given = PyObject_CallMethod(data, "__arrow_c_stream__", nullptr);
     if (!given) return succeeded(given);
     const Object capsule(given);
     auto* stream =
         static_cast<ArrowArrayStream*>(checked(PyCapsule_GetPointer(given, "arrow_array_stream")));
-    if (type) {
+    if (!(type = known)) {
       ArrowSchema schema;
       if (stream->get_schema(stream, &schema)) return false;
       const std::unique_ptr<ArrowSchema, void (*)(ArrowSchema*)> owner(&schema, schema.release);
-      *type = std::make_unique<ArrowType>(schema);
+      type = &own_type_.emplace(schema);
+    }
+    // The interface has no sizes for buffers of text, so Arrow checks the outer offsets.
+    if (type->has_text && !succeeded(PyObject_CallMethod(data, "validate", nullptr))) return false;
+    if (type->has_views &&
+        Object(PyObject_CallFunctionObjArgs(classes.can_export_views, data, nullptr)).get() !=
+            Py_True) {
+      return false;
     }
     while (true) {
       if (chunks.size() == chunks.capacity()) chunks.reserve(2 * chunks.size() + 2);
@@ -142,6 +155,8 @@ class ArrowChunks {
   }
 
  private:
+  std::optional<ArrowType> own_type_;
+
   static bool succeeded(PyObject* result) {
     if (!result && !PyErr_ExceptionMatches(PyExc_Exception)) throw PythonError{};
     if (!result) PyErr_Clear();
@@ -157,11 +172,11 @@ class ArrowReader {
   ArrowReader(Arena& arena, const std::vector<int64_t>& path, bool become_floats)
       : arena_(arena), path_(path), become_floats_(become_floats) {}
 
-  Column read(const ArrowChunks& data, const ArrowType& type) {
+  Column read(const ArrowChunks& data) {
     Column column = Column::with_room(arena_, int64_t(data.chunks.size()));
     for (const ArrowArray& chunk : data.chunks) {
       if (!chunk.length) continue;
-      const Array* array = open(chunk, type, 0, 0, 0, chunk.length);
+      const Array* array = open(chunk, *data.type, 0, 0, 0, chunk.length);
       if (!array || array->rank() > kMaxRank) return {};
       append(column, array, 0, chunk.length);
     }

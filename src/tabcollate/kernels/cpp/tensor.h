@@ -30,7 +30,7 @@ struct Tensor {
   }
 
   static Tensor* make(Type type, const int64_t* shape, int axes) {
-    constexpr size_t kLine = 64, kHuge = 1 << 22, kPage = 4096;
+    constexpr size_t kLine = 64;
     constexpr uint8_t kCodes[] = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 6, 2, 0, 4};  // by Type
     const size_t head = sizeof(Tensor) + 16 * size_t(axes);
     double most = 8;
@@ -44,6 +44,7 @@ struct Tensor {
       return p + -reinterpret_cast<uintptr_t>(p) % to;
     };
 #if defined(MADV_HUGEPAGE)  // as NumPy does, since page faults would take most of the time
+    constexpr size_t kHuge = 1 << 22, kPage = 4096;
     if (bytes >= kHuge) madvise(aligned(memory, kPage), bytes - kPage, MADV_HUGEPAGE);
 #endif
     int64_t* sizes = reinterpret_cast<int64_t*>(memory + sizeof(Tensor));
