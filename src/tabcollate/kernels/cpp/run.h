@@ -24,11 +24,14 @@ class Run {
       (new (&sources[sources.size++]) Rows)->source = &source;
   }
 
-  // About the nanoseconds that the columns will take.
+  // About the nanoseconds that the sources will take.
   int64_t cost() const {
     int64_t total = 0;
-    for (const Column& column : columns) {
-      for (const Span& span : column) total += cost_of(*span.array, span.count);
+    for (const Source& source : program_.sources) {
+      const bool is_copied =
+          source.decoder && source.decoder->gives_floats() && source.finish.steps.empty();
+      for (const Span& span : columns[int64_t(source.read)])
+        total += cost_of(*span.array, span.count, is_copied);
     }
     return total;
   }
@@ -60,10 +63,10 @@ class Run {
 
   const Program& program_;
 
-  static int64_t cost_of(const Array& array, int64_t count) {
+  static int64_t cost_of(const Array& array, int64_t count, bool is_copied = false) {
     if (array.kind == Array::kLists)
-      return count + cost_of(*array.items, array.items->length - array.items->first);
-    if (array.kind != Array::kTexts || !count) return count;
+      return 5 * count + cost_of(*array.items, array.items->length - array.items->first, is_copied);
+    if (array.kind != Array::kTexts || !count) return is_copied ? count / 3 : count;
     const int64_t sample = std::min<int64_t>(count, 8);
     return count * (8 + array.text_bytes(array.first, sample) / sample);
   }
