@@ -111,7 +111,8 @@ free-threaded)
     'import sys, tabcollate; assert sys._is_gil_enabled(), "the kernel needs the GIL"'
   PYTHONPATH=$work/site TABCOLLATE_BACKEND=python "$python" -c \
     'import sys, tabcollate; assert not sys._is_gil_enabled()'
-  PYTHON_GIL=1 test_with "$python" -- "${kernel_only[@]}" "$@"
+  # The fuzzers need polars, which has no free-threaded build.
+  PYTHON_GIL=1 test_with "$python" -- "${kernel_only[@]:0:2}" "$@"
   ;;
 clang)
   CC=clang CXX="clang++ -stdlib=libc++" CPPFLAGS="-stdlib=libc++ -Wall -Wextra -Werror" build_with "$main"
@@ -126,7 +127,7 @@ aarch64)
     --python-version 3.11 --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64)
   if [ ! -e "$packages/torch" ]; then
     # pip reads torch's dependencies as for this processor, and would bring CUDA's libraries.
-    "${install[@]}" "${tools[@]:0:2}" chardet numpy pyarrow tqdm \
+    "${install[@]}" "${tools[@]}" chardet numpy pandas pyarrow tqdm \
       filelock fsspec jinja2 networkx sympy typing-extensions
     "${install[@]}" --no-deps torch==2.9.1
   fi

@@ -78,9 +78,9 @@ def train_loop(config):
 
 
 def run(cluster, folder):
+    cluster.connect()  # Now, or the driver may attach to the node that is killed.
     # Each has a slot for a Ray Train worker, and one for the tasks that feed the workers.
     nodes = {node.node_id: node for node in (cluster.add_node(num_cpus=2) for _ in range(2))}
-    cluster.connect()
 
     epoch, doomed = shuffled(folder, folder / "whole"), shuffled(folder, folder / "killed")
     whole = list(epoch.iter_torch_batches(batch_size=100, collate_fn=COLLATE))
