@@ -62,7 +62,7 @@ oldest)
 newest)
   conda_forge python python=3.14 pip pytorch-cpu
   python=$work/python/bin/python
-  "$python" -m pip install --quiet --upgrade "${tools[@]}" chardet pandas pyarrow tqdm "ray[data]"
+  "$python" -m pip install --quiet --upgrade "${tools[@]}" chardet pandas pyarrow scikit-learn tqdm "ray[data]"
   build_with "$python"
   test_with "${conda_libraries[@]}" "$python" -- "${core[@]}" "$@"
   ;;
