@@ -149,7 +149,7 @@ def test_fitted_from_a_file_parsed_saved_and_pickled(tmp_path):
         {"decimal": ",", "vocabulary": Hash(9)},
         {"decimal": ",", "time_format": "%Y"},
         {"time_format": "%Y", "frombuffer": "uint8"},
-        *({"time_format": form} for form in ("dd/mm/yyyy", "%Q", "%d%d", "%Y %Z", "%Y%", 5)),
+        *({"time_format": form} for form in ("dd/mm/yyyy", "%Q", "%Y%d%d", "%Y %Z", "%Y%", 5)),
     ],
     ids=str,
 )

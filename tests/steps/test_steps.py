@@ -7,8 +7,10 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
+import sklearn
 import torch
 from helpers import containers, nan, one, outputs, same
+from packaging.version import Version
 from sklearn.preprocessing import MinMaxScaler, QuantileTransformer
 
 import tabcollate as tc
@@ -51,6 +53,8 @@ def test_quantile_is_scikit_learns(output, rows):
     seen = matrix(rows, 1)
     values = np.concatenate([seen, 2 * matrix(300, 2) - 0.5])
     peer = QuantileTransformer(n_quantiles=min(rows, 1000), output_distribution=output).fit(seen)
+    if Version(sklearn.__version__) >= Version("1.10"):  # whose quantiles aren't interpolated
+        peer.quantiles_ = np.nanpercentile(seen, 100 * peer.references_, axis=0)
     collate, found = stacked(Quantile(output), seen, values)
     np.testing.assert_allclose(found, peer.transform(values), rtol=0, atol=1e-8)
     back = collate.inverse("x", found)

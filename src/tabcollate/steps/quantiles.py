@@ -89,7 +89,8 @@ class Quantile(NativeStep):
     """Gives the value's rank among those that `fit` saw, as scikit-learn's `QuantileTransformer`.
 
     Quantiles, also those of `Clip` and `Bucketize`, are exact for up to 32,768 distinct values, and
-    otherwise within 0.001 in rank. They take up to 512 KiB a column while fitting.
+    otherwise within 0.001 in rank. They take up to 512 KiB a column while fitting. They are
+    interpolated, as by `np.quantile` and by scikit-learn before 1.10.
 
     Args:
         output: "uniform" gives ranks from 0 to 1, and "normal" their places in a standard normal
