@@ -51,7 +51,9 @@ def _documents():
 
 def _hugging_face_collator(packed):
     if packed:
-        return transformers.DataCollatorWithFlattening(return_flash_attn_kwargs=True)
+        return transformers.DataCollatorWithFlattening(
+            return_flash_attn_kwargs=True, return_seq_idx=True
+        )
     words = Tokenizer(models.WordLevel({"<pad>": 0}, "<pad>"))
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="<pad>")
     return transformers.DataCollatorForLanguageModeling(tokenizer, mlm=False)
@@ -65,7 +67,9 @@ def _language_model(documents, packed, count):
 
     def hugging_face():
         batch = theirs(documents.__getitems__(rows))
-        return {key: torch.as_tensor(value) for key, value in batch.items()}  # two are ints
+        if packed:
+            batch["use_cache"] = False
+        return {key: torch.as_tensor(value) for key, value in batch.items()}  # some are no tensors
 
     best = race({"theirs": hugging_face, "ours": lambda: ours(dataset.__getitems__(rows))})
     against = f"{times(best['theirs'] / best['ours'])} `{type(theirs).__name__}`"
