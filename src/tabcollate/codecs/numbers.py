@@ -142,9 +142,8 @@ class Codec(Decoding):
 
     def text(self, text: Text, depth: int) -> Decoded:
         if len(text) > _FEW and all(is_dict_text(text.at(row)) for row in (0, len(text) // 2, -1)):
-            return open_dicts(
-                text, self.dtype.precision
-            )  # which spares the parser a fault for every cell
+            # This spares the parser a fault for every cell.
+            return open_dicts(text, self.dtype.precision)
         try:
             return read_text(text, self, depth)
         except HasFields:

@@ -25,7 +25,7 @@ from tabcollate.core.policy import Options
 from tabcollate.core.ragged import Ragged, row_ranks, rows_of
 from tabcollate.core.reshape import as_scalars, cut, sliced, with_levels, with_rank, with_size
 from tabcollate.engine.read import deeper_rows, read_column
-from tabcollate.errors import CollateError, first_of, quote
+from tabcollate.errors import CollateError, first_of, quote, refuse_rows
 from tabcollate.kernels.contract import (
     FRACTION,
     OVERFLOW,
@@ -35,6 +35,7 @@ from tabcollate.kernels.contract import (
     UNKNOWN,
     Array,
     Instruction,
+    joined_flags,
 )
 from tabcollate.recipes.reading import PerAxis, Reading
 from tabcollate.sources.column import Column, SingleValue
@@ -194,13 +195,12 @@ class Inner(Op):
             rows = with_levels(rows, rows.rank)
             lengths = np.diff(rows.offsets[axis])
             is_odd = (lengths != size) & (lengths > 0)
-            if odd := rows_of(rows.offsets[:axis], np.flatnonzero(is_odd)):
-                problem = (
-                    f"fit() saw only lists of {size} on axis {axis + 1}, but this row has another "
-                    "length. Fix it or, if they may differ, route the column with "
-                    f"Pad(max_length={(None,) * (axis + 1)})."
-                )
-                raise first_of(CollateError(problem, row=row) for row in odd)
+            refuse_rows(
+                rows_of(rows.offsets[:axis], np.flatnonzero(is_odd)),
+                f"fit() saw only lists of {size} on axis {axis + 1}, but this row has another "
+                "length. Fix it or, if they may differ, route the column with "
+                f"Pad(max_length={(None,) * (axis + 1)}).",
+            )
             if int((lengths == 0).sum()) * size * 8 > given.options.max_padding_bytes:
                 raise CollateError(
                     f"filling its empty lists to a length of {size:,} would take more than "
@@ -251,8 +251,7 @@ class Cast(Op):
 
     def __call__(self, rows: Ragged, given: Given) -> Ragged:
         values, flags = self.dtype.cast(rows.values)
-        if rows.flags is not None:
-            flags = rows.flags if flags is None else flags | rows.flags
+        flags = joined_flags(flags, rows.flags)
         fresh = rows.fresh or values is not rows.values
         return replace(rows, values=values, flags=flags, fresh=fresh)
 
@@ -278,7 +277,7 @@ class Check(Op):
                 "Fix the cell, or give the recipe fill=."
             )
             places = np.flatnonzero(missing.reshape(len(missing), -1).any(axis=1))
-            raise first_of(CollateError(problem, row=row) for row in rows_of(rows.offsets, places))
+            refuse_rows(rows_of(rows.offsets, places), problem)
         if rows.flags is not None:
             settled = reading.settled(given.name, rows.rank)
             policy.judge(rows, settled, given.options, partial(_quote, given.column, reading))
