@@ -62,6 +62,9 @@ def beside_scikit_learn(table):
     counting = once(lambda: [pc.value_counts(table[name]) for name in TEXTS])[1]
     others = f"{times(theirs / ours)} scikit-learn, {times(counting / ours)} Arrow's `value_counts`"
     yield "fit in one process", duration(ours), others
+    moved, comparing = once(partial(fitted.compare, frame))
+    assert max(moved["distance"].to_pylist()) < 0.01
+    yield "`compare` on the same rows", duration(comparing), f"{times(ours / comparing)} `fit`"
 
 
 def beside_ray(table):
